@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.25)
+project(tensorferry VERSION 0.1.0 LANGUAGES CXX)
+
+option(TENSORFERRY_TESTS "Build the unit tests" OFF)
+option(TENSORFERRY_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+
+# Sizes and axes are signed throughout and index standard containers, hence no sign warnings.
+# Contraction is off so that folded constants are the same bytes on every processor.
+add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
+                    -ffp-contract=off $<$<BOOL:${TENSORFERRY_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # False alarms inside std::string.
+endif()
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
+list(REMOVE_ITEM library_sources ${cli_sources})
+
+add_library(tensorferry STATIC ${library_sources})
+add_library(tensorferry::tensorferry ALIAS tensorferry)
+target_compile_features(tensorferry PUBLIC cxx_std_20)
+target_include_directories(tensorferry
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE src)
+target_include_directories(tensorferry SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(tensorferry PRIVATE fmt::fmt Snappy::snappy)
+set_source_files_properties(src/api/version.cc PROPERTIES
+  COMPILE_DEFINITIONS TENSORFERRY_VERSION="${PROJECT_VERSION}")
+
+add_executable(tensorferry_cli ${cli_sources})
+set_target_properties(tensorferry_cli PROPERTIES OUTPUT_NAME tensorferry)
+target_include_directories(tensorferry_cli PRIVATE src)
+target_link_libraries(tensorferry_cli
+  PRIVATE tensorferry fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+include(cmake/Install.cmake)
+
+if(TENSORFERRY_TESTS)
+  enable_testing()
+  file(GLOB unit_test_sources CONFIGURE_DEPENDS tests/unit/*.cc)
+  add_executable(unit_tests ${unit_test_sources})
+  target_include_directories(unit_tests PRIVATE src)
+  target_include_directories(unit_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_link_libraries(unit_tests PRIVATE tensorferry fmt::fmt Snappy::snappy GTest::gtest_main)
+  add_test(NAME unit COMMAND unit_tests)
+endif()

@@ -1,0 +1,35 @@
+# Each dependency comes from the system if it is there, and otherwise from its pinned release.
+include(FetchContent)
+
+function(declare_dependency name repository tag)
+  FetchContent_Declare(${name}
+    GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW TRUE
+    SYSTEM ${ARGN})
+endfunction()
+
+set(FMT_INSTALL ON CACHE BOOL "")
+set(SNAPPY_BUILD_TESTS OFF CACHE BOOL "")
+set(SNAPPY_BUILD_BENCHMARKS OFF CACHE BOOL "")
+set(INSTALL_GTEST OFF CACHE BOOL "")
+
+declare_dependency(fmt fmtlib/fmt 9.1.0 FIND_PACKAGE_ARGS 9)
+declare_dependency(Snappy google/snappy 1.2.2 GIT_SUBMODULES "" FIND_PACKAGE_ARGS)
+declare_dependency(CLI11 CLIUtils/CLI11 v2.4.2 FIND_PACKAGE_ARGS 2.1)
+declare_dependency(nlohmann_json nlohmann/json v3.11.3 FIND_PACKAGE_ARGS 3.11)
+FetchContent_MakeAvailable(fmt Snappy CLI11 nlohmann_json)
+if(NOT TARGET Snappy::snappy)
+  add_library(Snappy::snappy ALIAS snappy)
+endif()
+
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+if(NOT PROTOZERO_INCLUDE_DIR)
+  # Only its headers are wanted, so point at a folder with no CMakeLists.txt.
+  declare_dependency(protozero mapbox/protozero v1.7.1 SOURCE_SUBDIR include)
+  FetchContent_MakeAvailable(protozero)
+  set(PROTOZERO_INCLUDE_DIR ${protozero_SOURCE_DIR}/include)
+endif()
+
+if(TENSORFERRY_TESTS)
+  declare_dependency(GTest google/googletest v1.14.0 FIND_PACKAGE_ARGS)
+  FetchContent_MakeAvailable(GTest)
+endif()

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "formats/tf/checkpoint.h"
+#include "formats/tf/graph_def.h"
+
+namespace tensorferry::tf {
+
+/// A sparse or ragged endpoint is listed as its component tensors, keyed "<key>_<component>".
+struct SignatureTensor {
+  std::string key;
+  std::string tensor;
+  DataType dtype = DataType::kInvalid;
+  PartialShape shape;
+};
+
+/// Tensors are in the order in which the model's author declared them, as far as the file tells,
+/// and otherwise sorted by key (output_2 before output_10).
+struct Signature {
+  std::string key;
+  std::vector<SignatureTensor> inputs;
+  std::vector<SignatureTensor> outputs;
+};
+
+struct Asset {
+  std::string tensor;  // Holds the file's path when the model runs.
+  std::string path;    // Checked to lie inside the model's folder.
+};
+
+enum class Format { kSavedModel, kGraphDef, kCheckpoint };
+
+/// A TensorFlow model, whichever files it came from.
+struct Model {
+  Format format = Format::kGraphDef;
+  GraphDef graph;
+  std::vector<std::string> tags;
+  std::vector<Signature> signatures;  // Sorted by key, without TensorFlow's internal ones.
+  /// The node that loads `checkpoint` into the variables, or "".
+  std::string restore_node;
+  /// Nodes that run once after that, to fill tables.
+  std::vector<std::string> init_nodes;
+  std::shared_ptr<const Checkpoint> checkpoint;  // Null if there is none.
+  std::vector<Asset> assets;
+  /// Every file that belongs to the model, so that no output overwrites one.
+  std::vector<std::string> files;
+};
+
+/// Finds the format from the content. `tags` picks among a SavedModel's graphs; with none, it is
+/// the only graph or the one tagged "serve". Throws FileError, or UsageError for unknown tags.
+Model read_model(const std::string& path, const std::vector<std::string>& tags);
+
+}  // namespace tensorferry::tf

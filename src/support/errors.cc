@@ -1,0 +1,45 @@
+#include "support/errors.h"
+
+#include <algorithm>
+
+#include "support/text.h"
+
+namespace tensorferry {
+namespace {
+
+std::string describe(const std::vector<Obstacle>& obstacles) {
+  constexpr size_t kNodesShown = 5;
+  std::string text = "the model cannot be converted:";
+  for (const Obstacle& obstacle : obstacles) {
+    text += fmt::format("\n\n  {}: {}", obstacle.op, obstacle.reason);
+    if (!obstacle.nodes.empty()) text += "\n    at " + join_some(obstacle.nodes, kNodesShown);
+    if (!obstacle.advice.empty()) text += "\n    fix: " + obstacle.advice;
+  }
+  return text;
+}
+
+}  // namespace
+
+ConversionError::ConversionError(std::vector<Obstacle> obstacles)
+    : Error(describe(obstacles)), obstacles_(std::move(obstacles)) {}
+
+void ObstacleList::add(std::string_view op, std::string_view node, const Refusal& refusal) {
+  auto same = std::ranges::find_if(obstacles_, [&](const Obstacle& known) {
+    return known.op == op && known.reason == refusal.what() && known.advice == refusal.advice();
+  });
+  if (same == obstacles_.end()) {
+    same = obstacles_.insert(same, {std::string(op), refusal.what(), refusal.advice(), {}});
+  }
+  if (!node.empty() && std::ranges::find(same->nodes, node) == same->nodes.end()) {
+    same->nodes.emplace_back(node);
+  }
+}
+
+void ObstacleList::throw_if_any() const {
+  if (empty()) return;
+  std::vector<Obstacle> grouped = obstacles_;
+  std::ranges::stable_sort(grouped, {}, &Obstacle::op);
+  throw ConversionError(std::move(grouped));
+}
+
+}  // namespace tensorferry
