@@ -1,0 +1,174 @@
+#include <limits>
+#include <utility>
+
+#include "formats/tf/checkpoint_formats.h"
+#include "formats/tf/checkpoint_paths.h"
+#include "formats/tf/data_type.h"
+#include "formats/tf/fields.h"
+#include "formats/tf/slices.h"
+#include "formats/tf/table.h"
+#include "formats/tf/tensor.h"
+#include "formats/tf/wire.h"
+#include "support/crc32c.h"
+#include "support/files.h"
+
+namespace tensorferry::tf {
+namespace {
+
+/// A tensor's record in the index. One with slices has no data of its own.
+struct Entry {
+  DataType dtype = DataType::kInvalid;
+  std::vector<int64_t> shape;
+  uint64_t shard = 0;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  uint32_t checksum = 0;
+  std::vector<Slice> slices;
+};
+
+Entry parse_entry(std::string_view message) {
+  Entry entry;
+  for (Message<BundleEntryField> reader(message); reader.next();) {
+    switch (reader.field()) {
+      case BundleEntryField::kType:
+        entry.dtype = data_type_numbered(reader.integer());
+        break;
+      case BundleEntryField::kShape:
+        entry.shape = parse_full_shape(reader.bytes());
+        break;
+      case BundleEntryField::kShard:
+        entry.shard = reader.integer();
+        break;
+      case BundleEntryField::kOffset:
+        entry.offset = reader.integer();
+        break;
+      case BundleEntryField::kSize:
+        entry.size = reader.integer();
+        break;
+      case BundleEntryField::kChecksum:
+        entry.checksum = reader.fixed32();
+        break;
+      case BundleEntryField::kSlice:
+        entry.slices.push_back(parse_slice(reader.bytes()));
+        break;
+    }
+  }
+  return entry;
+}
+
+void verify(const Entry& entry, uint32_t crc) {
+  if (masked_checksum(crc) != entry.checksum) damaged("the data does not match its checksum");
+}
+
+std::vector<std::string> read_strings(const Entry& entry, std::string_view stored) {
+  const std::vector<uint64_t> lengths = take_string_lengths(stored, element_count(entry.shape));
+  // The checksum covers the lengths as plain integers, not as the varints that are stored.
+  uint32_t crc = 0;
+  for (const uint64_t& length : lengths) {
+    const size_t width = length <= std::numeric_limits<uint32_t>::max() ? 4 : 8;
+    crc = crc32c({reinterpret_cast<const char*>(&length), width}, crc);
+  }
+  verify(entry, crc32c(stored, crc));
+  take_fixed32(stored);  // A checksum of the lengths alone.
+  return split_strings(stored, lengths);
+}
+
+TensorData read_data(const Entry& entry, const Bytes& shard) {
+  std::string_view rest = shard.view();
+  take_bytes(rest, entry.offset);
+  const std::string_view stored = take_bytes(rest, entry.size);
+  TensorData tensor{.dtype = entry.dtype, .shape = entry.shape};
+  if (entry.dtype == DataType::kString) {
+    tensor.strings = read_strings(entry, stored);
+  } else {
+    verify(entry, crc32c(stored));
+    tensor.bytes = shard.share(stored);
+  }
+  return tensor;
+}
+
+Bytes map_part(const std::string& path) {
+  if (!is_present(path)) {
+    throw FileError(fmt::format(
+        "'{}' is missing; a checkpoint needs its index and all its data files side by side", path));
+  }
+  return map_file(path);
+}
+
+class Bundle : public Checkpoint, public std::enable_shared_from_this<Bundle> {
+ public:
+  explicit Bundle(const std::string& prefix)
+      : index_{index_path(prefix), map_part(index_path(prefix))} {
+    const int64_t count = blaming(index_.path, index_.content.view(), [&] { return read_index(); });
+    for (int64_t shard = 0; shard < count; ++shard) {
+      const std::string path = shard_path(prefix + ".data", shard, count);
+      shards_.push_back({path, map_part(path)});
+    }
+  }
+
+  [[nodiscard]] std::optional<SavedTensor> find(std::string_view key) const override {
+    if (key.empty()) return std::nullopt;
+    const std::optional<Entry> entry = index_.reading(key, [&] { return find_entry(key); });
+    if (!entry) return std::nullopt;
+    return SavedTensor{entry->dtype, entry->shape,
+                       [self = shared_from_this(), name = std::string(key), entry = *entry] {
+                         return self->load(name, entry);
+                       }};
+  }
+
+ private:
+  /// Returns the number of shards.
+  int64_t read_index() {
+    table_ = read_table(index_.content);
+    const auto header = table_.find("");
+    if (header == table_.end()) damaged("it has no header");
+    if (integer_of(header->second.view(), BundleHeaderField::kBigEndian) != 0) {
+      throw FileError(fmt::format(
+          "'{}' was written on a big-endian machine; load and save it on a little-endian one",
+          index_.path));
+    }
+    return integer_of(header->second.view(), BundleHeaderField::kShardCount);
+  }
+
+  [[nodiscard]] std::optional<Entry> find_entry(std::string_view key) const {
+    const auto found = table_.find(key);
+    if (found == table_.end()) return std::nullopt;
+    return parse_entry(found->second.view());
+  }
+
+  [[nodiscard]] TensorData load(std::string_view key, const Entry& entry) const {
+    check_loadable(key, entry.dtype);
+    return index_.reading(key, [&] {
+      if (entry.slices.empty()) return load_stored(key, entry);
+      std::vector<Piece> pieces;
+      for (const Slice& slice : entry.slices) {
+        const std::optional<Entry> part = find_entry(slice_key(key, slice));
+        if (!part) damaged("a part of it is missing");
+        pieces.push_back({slice, load_stored(key, *part)});
+      }
+      return join_pieces(entry.dtype, entry.shape, std::move(pieces));
+    });
+  }
+
+  [[nodiscard]] TensorData load_stored(std::string_view key, const Entry& entry) const {
+    if (entry.shard >= shards_.size()) damaged("there is no shard {}", entry.shard);
+    if (entry.dtype != DataType::kString &&
+        entry.size != element_count(entry.shape) * size_of(entry.dtype)) {
+      damaged("its size does not fit its shape");
+    }
+    const CheckpointFile& shard = shards_[entry.shard];
+    return shard.reading(key, [&] { return read_data(entry, shard.content); });
+  }
+
+  CheckpointFile index_;
+  Table table_;
+  std::vector<CheckpointFile> shards_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Checkpoint> open_bundle(const std::string& prefix) {
+  return std::make_shared<Bundle>(prefix);
+}
+
+}  // namespace tensorferry::tf

@@ -1,0 +1,21 @@
+#include "formats/tf/checkpoint.h"
+
+#include "formats/tf/checkpoint_formats.h"
+#include "formats/tf/checkpoint_paths.h"
+
+namespace tensorferry::tf {
+
+void check_loadable(std::string_view key, DataType dtype) {
+  if (dtype == DataType::kString || size_of(dtype) > 0) return;
+  throw FileError(fmt::format("the checkpoint's tensor '{}' is of type {}, which cannot be read",
+                              key, name_of(dtype)));
+}
+
+std::shared_ptr<const Checkpoint> open_checkpoint(const std::string& prefix) {
+  const CheckpointPaths paths = checkpoint_paths(prefix);
+  if (!paths.bundle.empty()) return open_bundle(prefix);
+  if (!paths.v1.empty()) return open_v1_checkpoint(paths.v1);
+  return nullptr;
+}
+
+}  // namespace tensorferry::tf

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+
+// The numbers of the protobuf fields that we read, one enum per message.
+namespace tensorferry::tf {
+
+enum class MapField : uint32_t { kKey = 1, kValue = 2 };
+
+// Tensors.
+enum class ShapeField : uint32_t { kDimension = 2, kUnknownRank = 3 };
+enum class DimensionField : uint32_t { kSize = 1 };
+enum class TensorField : uint32_t {
+  kType = 1,
+  kShape = 2,
+  kContent = 4,
+  kFloats = 5,
+  kDoubles = 6,
+  kSmallIntegers = 7,
+  kStrings = 8,
+  kComplexFloats = 9,
+  kInt64s = 10,
+  kBools = 11,
+  kComplexDoubles = 12,
+  kHalves = 13,
+  kUint32s = 16,
+  kUint64s = 17,
+};
+
+// Graphs.
+enum class GraphField : uint32_t { kNode = 1, kLibrary = 2, kVersions = 4 };
+enum class VersionsField : uint32_t { kProducer = 1 };
+enum class NodeField : uint32_t { kName = 1, kOp = 2, kInput = 3, kAttr = 5 };
+/// An attribute and its list number their values alike, functions aside.
+enum class AttrField : uint32_t {
+  kList = 1,
+  kString = 2,
+  kInteger = 3,
+  kFloat = 4,
+  kBool = 5,
+  kType = 6,
+  kShape = 7,
+  kTensor = 8,
+  kListedFunction = 9,
+  kFunction = 10,
+};
+/// Function references and function parameters, of which only the name matters.
+enum class NamedField : uint32_t { kName = 1 };
+enum class LibraryField : uint32_t { kFunction = 1 };
+enum class FunctionField : uint32_t { kHeader = 1, kNode = 3, kResult = 4, kControlResult = 6 };
+enum class FunctionHeaderField : uint32_t { kName = 1, kInput = 2, kOutput = 3 };
+
+// SavedModels and meta graphs.
+enum class SavedModelField : uint32_t { kMetaGraph = 2 };
+enum class MetaGraphField : uint32_t {
+  kInfo = 1,
+  kGraph = 2,
+  kSaver = 3,
+  kCollection = 4,
+  kSignature = 5,
+  kAsset = 6,
+  kObjects = 7,
+};
+enum class MetaInfoField : uint32_t { kTag = 4 };
+enum class SaverField : uint32_t { kRestoreNode = 3 };
+enum class CollectionField : uint32_t { kNodes = 1, kBoxes = 5 };
+enum class CollectionListField : uint32_t { kItem = 1 };
+/// A google.protobuf.Any.
+enum class BoxField : uint32_t { kContent = 2 };
+enum class AssetField : uint32_t { kEndpoint = 1, kFileName = 2 };
+enum class SignatureField : uint32_t { kInput = 1, kOutput = 2 };
+enum class EndpointField : uint32_t {
+  kTensor = 1,
+  kType = 2,
+  kShape = 3,
+  kSparse = 4,
+  kComposite = 5,
+};
+enum class SparseField : uint32_t { kValues = 1, kIndices = 2, kDenseShape = 3 };
+enum class CompositeField : uint32_t { kComponent = 2 };
+
+// Keras 2 describes a model in its object graph, or from TensorFlow 2.5 on in a file of its own.
+enum class ObjectGraphField : uint32_t { kObject = 1 };
+enum class ObjectField : uint32_t { kUserObject = 4 };
+enum class UserObjectField : uint32_t { kDescription = 3 };
+enum class KerasFileField : uint32_t { kObject = 1 };
+enum class KerasObjectField : uint32_t { kPath = 3, kDescription = 5 };
+
+// Checkpoints.
+enum class CheckpointStateField : uint32_t { kLatest = 1 };
+enum class SliceField : uint32_t { kExtent = 1 };
+enum class ExtentField : uint32_t { kStart = 1, kLength = 2 };
+enum class BundleHeaderField : uint32_t { kShardCount = 1, kBigEndian = 2 };
+enum class BundleEntryField : uint32_t {
+  kType = 1,
+  kShape = 2,
+  kShard = 3,
+  kOffset = 4,
+  kSize = 5,
+  kChecksum = 6,
+  kSlice = 7,
+};
+enum class V1RecordField : uint32_t { kCatalog = 1, kPiece = 2 };
+enum class V1CatalogField : uint32_t { kTensor = 1 };
+enum class V1TensorField : uint32_t { kName = 1, kShape = 2, kType = 3 };
+enum class V1PieceField : uint32_t { kName = 1, kSlice = 2, kValues = 3 };
+
+}  // namespace tensorferry::tf
