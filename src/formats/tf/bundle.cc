@@ -137,7 +137,7 @@ class Bundle : public Checkpoint, public std::enable_shared_from_this<Bundle> {
   }
 
   [[nodiscard]] TensorData load(std::string_view key, const Entry& entry) const {
-    check_loadable(key, entry.dtype);
+    index_.check_loadable(key, entry.dtype);
     return index_.reading(key, [&] {
       if (entry.slices.empty()) return load_stored(key, entry);
       std::vector<Piece> pieces;

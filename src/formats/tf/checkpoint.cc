@@ -5,10 +5,11 @@
 
 namespace tensorferry::tf {
 
-void check_loadable(std::string_view key, DataType dtype) {
+void CheckpointFile::check_loadable(std::string_view key, DataType dtype) const {
   if (dtype == DataType::kString || size_of(dtype) > 0) return;
-  throw FileError(fmt::format("the checkpoint's tensor '{}' is of type {}, which cannot be read",
-                              key, name_of(dtype)));
+  throw FileError(fmt::format(
+      "'{}' holds tensor '{}' as {}, which cannot be read; save it as a plain numeric type", path,
+      key, name_of(dtype)));
 }
 
 std::shared_ptr<const Checkpoint> open_checkpoint(const std::string& prefix) {

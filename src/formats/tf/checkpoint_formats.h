@@ -17,12 +17,12 @@ std::shared_ptr<const Checkpoint> open_bundle(const std::string& prefix);
 /// V1: tables whose records hold the values themselves. Throws FileError.
 std::shared_ptr<const Checkpoint> open_v1_checkpoint(const std::vector<std::string>& paths);
 
-/// Throws FileError unless tensors of this type can be loaded.
-void check_loadable(std::string_view key, DataType dtype);
-
 struct CheckpointFile {
   std::string path;
   Bytes content;
+
+  /// Throws FileError unless tensors of this type can be loaded.
+  void check_loadable(std::string_view key, DataType dtype) const;
 
   /// Calls `read`, and blames its Damage on one tensor of this file.
   template <typename Read>

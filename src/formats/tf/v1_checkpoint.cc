@@ -27,7 +27,7 @@ struct StoredTensor {
 };
 
 TensorData load(std::string_view key, const StoredTensor& tensor) {
-  check_loadable(key, tensor.dtype);
+  tensor.file.check_loadable(key, tensor.dtype);
   std::vector<Piece> pieces;
   for (const StoredPiece& piece : tensor.pieces) {
     TensorData data = piece.file.reading(key, [&] {
