@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tensorferry/error.h"
+
+namespace tensorferry {
+
+/// Each field is the command's flag of the same name; see docs/usage.md.
+struct Options {
+  /// "onnx". If empty, it follows from the output's extension.
+  std::string to;
+  /// Such as "x=N,32*h,32*w,3".
+  std::vector<std::string> shapes;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::string signature;
+  std::vector<std::string> tags;
+  int opset = 18;
+  std::vector<std::string> inputs_as_nchw;
+  std::vector<std::string> outputs_as_nchw;
+  bool unroll = false;
+  bool optimize = true;
+};
+
+/// An input or output of a model.
+struct Endpoint {
+  std::string name;
+  /// As NumPy spells it; empty if an obstacle hides it.
+  std::string dtype;
+  /// Numbers and expressions, such as "3" and "ceil(H/32)"; no value if the rank is unknown.
+  std::optional<std::vector<std::string>> shape;
+};
+
+struct Report {
+  /// "saved_model", "graphdef" or "checkpoint".
+  std::string format;
+  /// The signature that was used, and all that the model has.
+  std::string signature;
+  std::vector<std::string> signatures;
+  std::vector<Endpoint> inputs;
+  std::vector<Endpoint> outputs;
+  /// How often each source op occurs on the way to the outputs.
+  std::map<std::string, int> ops;
+  /// What the user should know about the result, such as state that became an input.
+  std::vector<std::string> notes;
+  std::vector<Obstacle> obstacles;
+};
+
+/// Converts the model at the path `model` and writes `output`, whole or not at all.
+/// Like every function here, it throws the errors of error.h, and is safe to call from many threads.
+Report convert(const std::string& model, const std::string& output, const Options& options = {});
+
+/// Converts without writing. Obstacles are returned in the report, not thrown.
+Report check(const std::string& model, const Options& options = {});
+
+/// Describes the model, with the obstacles that stand whatever the target.
+Report inspect(const std::string& model, const Options& options = {});
+
+/// A listing of the graph as tensorferry understands it, for people to read.
+std::string list_graph(const std::string& model, const Options& options = {});
+
+std::string_view version();
+
+}  // namespace tensorferry
