@@ -1,0 +1,92 @@
+#include "cli/report_text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "support/text.h"
+
+namespace tensorferry::cli {
+namespace {
+
+constexpr size_t kLineWidth = 100;
+
+std::string type_text(const Endpoint& endpoint) {
+  if (endpoint.dtype.empty() && !endpoint.shape) return "unknown";
+  const std::string dtype = endpoint.dtype.empty() ? "unknown" : endpoint.dtype;
+  return dtype + (endpoint.shape ? " [" + join(*endpoint.shape) + "]" : ", rank unknown");
+}
+
+size_t longest_name(const std::vector<Endpoint>& endpoints) {
+  size_t longest = 0;
+  for (const Endpoint& endpoint : endpoints) {
+    longest = std::max(longest, printable(endpoint.name).size());
+  }
+  return longest;
+}
+
+std::string endpoint_lines(const std::vector<Endpoint>& endpoints, size_t name_width) {
+  if (endpoints.empty()) return "  none\n";
+  std::string text;
+  for (const Endpoint& endpoint : endpoints) {
+    text += fmt::format("  {:<{}}  {}\n", printable(endpoint.name), name_width,
+                        printable(type_text(endpoint)));
+  }
+  return text;
+}
+
+std::string op_lines(const std::map<std::string, int>& ops) {
+  std::vector<std::string> lines;
+  for (const auto& [op, count] : ops) {
+    const std::string entry = fmt::format("{} {}", printable(op), count);
+    if (!lines.empty() && lines.back().size() + entry.size() + 3 <= kLineWidth) {
+      lines.back() += ", " + entry;
+    } else {
+      lines.push_back("  " + entry);
+    }
+  }
+  return join(lines, ",\n") + "\n";
+}
+
+std::string signature_line(const Report& report, const Style& style) {
+  std::vector<std::string> others = report.signatures;
+  std::erase(others, report.signature);
+  if (report.signature.empty() && others.empty()) return "";
+  std::string text = report.signature.empty() ? "none used" : report.signature;
+  if (!others.empty()) text += " (others: " + join(others) + ")";
+  return fmt::format("{} {}\n", style.heading("signature:"), printable(text));
+}
+
+}  // namespace
+
+std::string summary_text(const Report& report, const Style& style) {
+  const size_t name_width = std::max(longest_name(report.inputs), longest_name(report.outputs));
+  std::string text = style.heading("inputs:") + "\n" + endpoint_lines(report.inputs, name_width) +
+                     style.heading("outputs:") + "\n" + endpoint_lines(report.outputs, name_width);
+  for (const std::string& note : report.notes) {
+    text += fmt::format("{} {}\n", style.heading("note:"), printable(note));
+  }
+  return text;
+}
+
+std::string inspection_text(const Report& report, const Style& style) {
+  std::string text = fmt::format("{} {}\n", style.heading("format:"), report.format);
+  text += signature_line(report, style) + summary_text(report, style);
+  if (!report.ops.empty()) text += style.heading("ops:") + "\n" + op_lines(report.ops);
+  if (!report.obstacles.empty()) text += "\n" + obstacles_text(report.obstacles);
+  return text;
+}
+
+std::string obstacles_text(std::vector<Obstacle> obstacles) {
+  // Field by field, so that a line break in a name cannot pass for one of the list's own.
+  for (Obstacle& obstacle : obstacles) {
+    obstacle.op = printable(obstacle.op);
+    obstacle.reason = printable(obstacle.reason);
+    obstacle.advice = printable(obstacle.advice);
+    for (std::string& node : obstacle.nodes) node = printable(node);
+  }
+  return std::string(ConversionError(std::move(obstacles)).what()) + "\n";
+}
+
+}  // namespace tensorferry::cli
