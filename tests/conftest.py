@@ -1,0 +1,31 @@
+import os
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--family",
+        action="append",
+        metavar="NAME",
+        help="collect only the cases of tests/cases/NAME.py; may be repeated",
+    )
+    parser.addoption(
+        "--opset", type=int, help="convert at this ONNX opset (also $TENSORFERRY_OPSET)"
+    )
+    parser.addoption(
+        "--examples",
+        type=int,
+        default=int(os.environ.get("TENSORFERRY_EXAMPLES", "120")),
+        help="how many random cases the property tests share (also $TENSORFERRY_EXAMPLES)",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if opset := config.getoption("opset"):
+        os.environ["TENSORFERRY_OPSET"] = str(opset)
+
+
+# TensorFlow reads these as it loads, which a test module may make it do before the harness can.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")

@@ -1,0 +1,29 @@
+"""Runs the real command."""
+
+import os
+import subprocess
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BUILD_DIR = CHECKOUT / "build" / "dev"
+# Only so that a hang fails one test instead of stalling them all.
+HANG_SECONDS = 300
+
+
+def executable() -> Path:
+    return Path(os.environ.get("TENSORFERRY", BUILD_DIR / "tensorferry")).absolute()
+
+
+def run_command(*arguments: object, status: int = 0) -> subprocess.CompletedProcess[str]:
+    """Runs tensorferry, and fails unless it exits with `status` and no internal error."""
+    __tracebackhide__ = True
+    command = [str(executable()), *map(str, arguments)]
+    result = subprocess.run(
+        command, capture_output=True, text=True, errors="replace", timeout=HANG_SECONDS
+    )
+    if result.returncode != status or "internal error" in result.stderr:
+        raise AssertionError(
+            f"exit status {result.returncode}, expected {status}\n"
+            f"{result.stderr}{result.stdout}\n{' '.join(command)}"
+        )
+    return result

@@ -1,0 +1,108 @@
+"""ONNX files, run by ONNX Runtime's CPU provider."""
+
+import ctypes
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import onnx
+import onnxruntime
+from onnxruntime import OrtValue
+
+from harness.comparison import as_reals, as_text
+from harness.declared_shapes import DeclaredShape, assert_shapes_hold
+from harness.definition import Case, assert_accepts
+from harness.target import ConvertedModel
+
+_DEFAULT_OPSET = 18
+_STANDARD_DOMAINS = {"", "ai.onnx.ml"}
+_BFLOAT16 = "tensor(bfloat16)"
+_LOG_ERRORS_ONLY = 3
+
+
+class OnnxModel(ConvertedModel):
+    suffix = ".onnx"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.proto = onnx.load(path)
+        graph = self.proto.graph
+        onnx.checker.check_model(path, full_check=True)
+        domains = {item.domain for item in (*self.proto.opset_import, *_nodes_in(graph))}
+        assert domains <= _STANDARD_DOMAINS, f"the model uses the domains {domains}"
+
+        self.input_names = [value.name for value in graph.input]
+        self.output_names = [value.name for value in graph.output]
+        self.shapes = {value.name: _shape_of(value) for value in (*graph.input, *graph.output)}
+        self.node_counts = Counter(node.op_type for node in _nodes_in(graph))
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = _LOG_ERRORS_ONLY
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+    @staticmethod
+    def flag_sets(case: Case | None) -> list[list[str]]:
+        opset = int(os.environ.get("TENSORFERRY_OPSET") or _DEFAULT_OPSET)
+        opsets = (case.opsets or [max(opset, case.min_opset or opset)]) if case else [opset]
+        return [["--opset", str(each)] for each in opsets]
+
+    def check_structure(self, case: Case) -> None:
+        __tracebackhide__ = True
+        for op, allowed in case.nodes.items():
+            count = self.node_counts.total() if op == "*" else self.node_counts[op]
+            if count not in (allowed if isinstance(allowed, range) else [allowed]):
+                raise AssertionError(f"{count} {op} nodes, not {allowed}: {self.node_counts}")
+        if case.onnx_check:
+            assert_accepts(case.onnx_check, self.proto)
+
+    def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        arrays = {name: as_text(as_reals(np.asarray(array))) for name, array in inputs.items()}
+        outputs = dict(zip(self.output_names, self._run_session(arrays), strict=True))
+        assert_shapes_hold(
+            self.shapes,
+            {name: array.shape for name, array in arrays.items()},
+            {name: array.shape for name, array in outputs.items()},
+        )
+        return outputs
+
+    def _run_session(self, arrays: dict[str, np.ndarray]) -> list[np.ndarray]:
+        # The plain call knows strings but not bfloat16, and OrtValues the other way round.
+        endpoints = (*self._session.get_inputs(), *self._session.get_outputs())
+        if all(endpoint.type != _BFLOAT16 for endpoint in endpoints):
+            return self._session.run(self.output_names, arrays)
+        feeds = {name: _to_ort_value(array) for name, array in arrays.items()}
+        results = self._session.run_with_ort_values(self.output_names, feeds)
+        return [_from_ort_value(result) for result in results]
+
+
+def _nodes_in(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from _nodes_in(attribute.g)
+
+
+def _shape_of(value: onnx.ValueInfoProto) -> DeclaredShape:
+    return [
+        dim.dim_value if dim.HasField("dim_value") else dim.dim_param or None
+        for dim in value.type.tensor_type.shape.dim
+    ]
+
+
+def _to_ort_value(array: np.ndarray) -> OrtValue:
+    if array.dtype != ml_dtypes.bfloat16:
+        return OrtValue.ortvalue_from_numpy(array)
+    bits = array.view(np.uint16)
+    return OrtValue.ortvalue_from_numpy_with_onnx_type(bits, onnx.TensorProto.BFLOAT16)
+
+
+def _from_ort_value(value: OrtValue) -> np.ndarray:
+    if value.data_type() != _BFLOAT16:
+        return value.numpy().copy()
+    content = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+    return np.frombuffer(content, ml_dtypes.bfloat16).reshape(value.shape())

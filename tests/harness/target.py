@@ -1,0 +1,34 @@
+"""What the harness needs from a target."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from harness.definition import Case
+
+
+class ConvertedModel(ABC):
+    """A file that tensorferry wrote, validated and loaded into the target's own runtime."""
+
+    suffix: ClassVar[str]
+    input_names: list[str]
+    output_names: list[str]
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @staticmethod
+    @abstractmethod
+    def flag_sets(case: Case | None) -> list[list[str]]:
+        """The target's own flags, for each conversion of a case or of a hand-made model."""
+
+    @abstractmethod
+    def check_structure(self, case: Case) -> None:
+        """Asserts what the case expects of the file itself."""
+
+    @abstractmethod
+    def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Takes arrays as TensorFlow would. Complex results may come as pairs of reals."""

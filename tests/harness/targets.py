@@ -1,0 +1,6 @@
+"""Every target, under its name for --to."""
+
+from harness.onnx_target import OnnxModel
+from harness.target import ConvertedModel
+
+TARGETS: dict[str, type[ConvertedModel]] = {"onnx": OnnxModel}
