@@ -16,7 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption(
         "--examples",
         type=int,
-        default=int(os.environ.get("TENSORFERRY_EXAMPLES", "120")),
+        default=int(os.environ.get("TENSORFERRY_EXAMPLES", "270")),
         help="how many random cases the property tests share (also $TENSORFERRY_EXAMPLES)",
     )
 

@@ -1,0 +1,27 @@
+"""Seeded random cases against TensorFlow. For a long run, pass --examples 5000."""
+
+import dataclasses
+import itertools
+
+import pytest
+from harness import TARGETS, check
+from properties import patches, reshapes, same_padding
+from properties.draw import Draw
+
+PROPERTIES = [*patches.PROPERTIES, *same_padding.PROPERTIES, *reshapes.PROPERTIES]
+
+
+def pytest_generate_tests(metafunc):
+    examples = ((make, seed) for seed in itertools.count() for make in PROPERTIES)
+    runs = [
+        pytest.param(make, seed, target, id=f"{target}-{make.__name__}/{seed}")
+        for make, seed in itertools.islice(examples, metafunc.config.getoption("examples"))
+        for target in TARGETS
+    ]
+    metafunc.parametrize(("make_case", "seed", "target"), runs)
+
+
+def test_property(make_case, seed, target, tmp_path):
+    draw = Draw(f"{make_case.__name__}/{seed}")
+    case = dataclasses.replace(make_case(draw), pass_shapes=draw.chance(0.8))
+    check(case, target, tmp_path)
