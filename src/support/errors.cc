@@ -35,11 +35,14 @@ void ObstacleList::add(std::string_view op, std::string_view node, const Refusal
   }
 }
 
+std::vector<Obstacle> ObstacleList::grouped() const {
+  std::vector<Obstacle> sorted = obstacles_;
+  std::ranges::stable_sort(sorted, {}, &Obstacle::op);
+  return sorted;
+}
+
 void ObstacleList::throw_if_any() const {
-  if (empty()) return;
-  std::vector<Obstacle> grouped = obstacles_;
-  std::ranges::stable_sort(grouped, {}, &Obstacle::op);
-  throw ConversionError(std::move(grouped));
+  if (!obstacles_.empty()) throw ConversionError(grouped());
 }
 
 }  // namespace tensorferry

@@ -37,9 +37,9 @@ void require(bool condition, fmt::format_string<Args...> reason, Args&&... args)
 class ObstacleList {
  public:
   void add(std::string_view op, std::string_view node, const Refusal& refusal);
-  [[nodiscard]] bool empty() const { return obstacles_.empty(); }
-  [[nodiscard]] const std::vector<Obstacle>& all() const { return obstacles_; }
-  /// Throws a ConversionError, grouped by op, unless the list is empty.
+  /// In order of op.
+  [[nodiscard]] std::vector<Obstacle> grouped() const;
+  /// Throws a ConversionError unless the list is empty.
   void throw_if_any() const;
 
  private:

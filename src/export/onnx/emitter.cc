@@ -1,0 +1,199 @@
+#include "export/onnx/emitter.h"
+
+#include <algorithm>
+
+#include "export/onnx/onnx.h"
+#include "export/onnx/rules.h"
+#include "support/errors.h"
+#include "tensorferry/tensorferry.h"
+
+namespace tensorferry::onnx {
+namespace {
+
+/// Inside a loop a name would stand for a different size on each turn, so only endpoints get names.
+ValueInfo describe(const Name& name, const Type& type, bool with_names) {
+  ValueInfo info{name, type.dtype};
+  for (const Dim size : type.shape) {
+    if (size.is_constant()) {
+      info.shape.emplace_back(size.value());
+    } else {
+      info.shape.emplace_back(with_names ? size.str() : "");
+    }
+  }
+  return info;
+}
+
+int64_t oldest_ir_version(int opset) {
+  return opset <= 14 ? 7 : opset <= 18 ? 8 : opset <= 20 ? 9 : opset <= 22 ? 10 : 11;
+}
+
+void rename_values(GraphProto& graph, const std::unordered_map<Name, Name>& new_names) {
+  for (NodeProto& node : graph.nodes) {
+    for (Names* names : {&node.inputs, &node.outputs}) {
+      for (Name& name : *names) {
+        if (const auto found = new_names.find(name); found != new_names.end()) name = found->second;
+      }
+    }
+    for (const Attribute& attribute : node.attributes) {
+      if (const auto* inner = std::get_if<std::shared_ptr<GraphProto>>(&attribute.value)) {
+        rename_values(**inner, new_names);
+      }
+    }
+  }
+}
+
+bool produces(const GraphProto& graph, const Name& name) {
+  return std::any_of(graph.nodes.rbegin(), graph.nodes.rend(), [&](const NodeProto& node) {
+    return std::ranges::find(node.outputs, name) != node.outputs.end();
+  });
+}
+
+}  // namespace
+
+Model Emitter::run(std::vector<std::string>& notes) {
+  for (const auto* ports : {&graph_.inputs, &graph_.outputs}) {
+    for (const Port& port : *ports) name_uses_.try_emplace(port.name, 0);
+  }
+  for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+    const Port& port = graph_.inputs[i];
+    GraphProto& main = scopes_.front().graph;
+    define(graph_.main.params[i], port.name);
+    main.inputs.push_back(describe(port.name, graph_.main.params[i].type(), true));
+    if (port.default_value) main.initializers.emplace_back(port.name, *port.default_value);
+  }
+  emit_nodes(graph_.main);
+  emit_outputs(notes);
+  Model model{oldest_ir_version(opset_),
+              std::string(version()),
+              {{"", opset_}},
+              std::move(scopes_.front().graph)};
+  model.graph.name = "main";
+  if (uses_ml_domain_) model.opsets.emplace_back("ai.onnx.ml", 2);
+  return model;
+}
+
+void Emitter::emit_outputs(std::vector<std::string>& notes) {
+  std::unordered_map<Name, Name> new_names;
+  for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+    const Value result = graph_.main.results[i];
+    Name wanted = stem_ = graph_.outputs[i].name;
+    Name actual = name(result);
+    if (actual != wanted && std::ranges::count(graph_.inputs, wanted, &Port::name) > 0) {
+      wanted = unique(wanted + "_output");
+      notes.push_back(fmt::format(
+          "ONNX does not let an input and an output share a name, so output '{}' is '{}'", stem_,
+          wanted));
+    }
+    if (actual != wanted) {
+      if (new_names.contains(actual) || !produces(scopes_.front().graph, actual)) {
+        actual = node("Identity", {actual});
+      }
+      new_names[actual] = wanted;
+    }
+    scopes_.front().graph.outputs.push_back(describe(wanted, result.type(), true));
+  }
+  rename_values(scopes_.front().graph, new_names);
+}
+
+void Emitter::emit_nodes(const Region& region) {
+  for (const Node* op : region.nodes) {
+    // These two are written where they are used, if they are.
+    if (op->op == Op::kConstant || op->op == Op::kDims) continue;
+    stem_ = op->origin->name;
+    const Rule& rule = *find_rule(op->op);
+    const Names results =
+        rule.emit != nullptr ? rule.emit(*this, *op) : Names{node(rule.kernel, names(op->inputs))};
+    for (const Value result : op->results()) define(result, results.at(result.index));
+  }
+}
+
+std::shared_ptr<GraphProto> Emitter::subgraph(const Region& region,
+                                              const std::vector<DType>& leading) {
+  const std::string stem = stem_;
+  GraphProto& started = scopes_.emplace_back().graph;
+  started.name = unique(stem + "/graph");
+  for (const DType dtype : leading) started.inputs.push_back({unique(stem + "/unused"), dtype});
+  for (const Value param : region.params) {
+    started.inputs.push_back(describe(unique(stem + "/state"), param.type(), false));
+    define(param, started.inputs.back().name);
+  }
+  emit_nodes(region);
+  stem_ = stem;
+  for (const Value result : region.results) {
+    Name output = name(result);
+    GraphProto& graph = scopes_.back().graph;
+    if (!produces(graph, output) ||
+        std::ranges::count(graph.outputs, output, &ValueInfo::name) > 0) {
+      output = node("Identity", {output});
+    }
+    graph.outputs.push_back(describe(output, result.type(), false));
+  }
+  auto graph = std::make_shared<GraphProto>(std::move(scopes_.back().graph));
+  scopes_.pop_back();
+  return graph;
+}
+
+Name Emitter::unique(const std::string& stem) {
+  Name name = stem;
+  while (name.empty() || !name_uses_.try_emplace(name, 0).second) {
+    name = fmt::format("{}__{}", stem, ++name_uses_[stem]);
+  }
+  return name;
+}
+
+void Emitter::define(Value value, const Name& name) {
+  names_[value] = name;
+  for (int64_t axis = 0; axis < value.rank(); ++axis) {
+    const Dim dim = value.dim(axis);
+    if (dim.offset() != 0 || dim.terms().size() != 1) continue;
+    const auto& [multiple, factors] = dim.terms().front();
+    if (factors.size() == 1 && factors.front()->kind == Atom::Kind::kSymbol) {
+      symbol_sources_.try_emplace(factors.front(), SymbolSource{name, true, axis, multiple});
+    }
+  }
+}
+
+Name Emitter::name(Value value) {
+  if (value.is(Op::kDims)) return dims_tensor(value);
+  if (const Tensor* tensor = value.constant()) return constant(*tensor);
+  return names_.at(value);
+}
+
+Names Emitter::names(const Values& values) {
+  Names found;
+  for (const Value value : values) found.push_back(name(value));
+  return found;
+}
+
+Name Emitter::node(std::string_view op_type, Names inputs, Attributes attributes) {
+  return node_with_outputs(1, op_type, std::move(inputs), std::move(attributes)).front();
+}
+
+Names Emitter::node_with_outputs(size_t count, std::string_view op_type, Names inputs,
+                                 Attributes attributes, std::string_view domain) {
+  NodeProto added{std::string(op_type), std::string(domain), unique(stem_), std::move(inputs), {},
+                  std::move(attributes)};
+  for (size_t i = 0; i < count; ++i)
+    added.outputs.push_back(unique(fmt::format("{}:{}", added.name, i)));
+  uses_ml_domain_ = uses_ml_domain_ || !domain.empty();
+  return scopes_.back().graph.nodes.emplace_back(std::move(added)).outputs;
+}
+
+Name Emitter::constant(const Tensor& tensor) {
+  const auto [entry, is_new] = constants_.try_emplace(tensor);
+  if (is_new) {
+    entry->second = unique(stem_ + "/constant");
+    scopes_.front().graph.initializers.emplace_back(entry->second, tensor);
+  }
+  return entry->second;
+}
+
+Name Emitter::cast(const Name& x, DType dtype) {
+  return node("Cast", {x}, {{"to", code_of(dtype)}});
+}
+
+Model export_graph(const Graph& graph, int opset, std::vector<std::string>& notes) {
+  return Emitter(graph, opset).run(notes);
+}
+
+}  // namespace tensorferry::onnx

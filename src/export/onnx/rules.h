@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+
+#include "export/onnx/emitter.h"
+#include "ir/builder.h"
+
+namespace tensorferry::onnx {
+
+/// How one IR op becomes ONNX. An op with no rule is decomposed.
+struct Rule {
+  /// The ONNX op whose kernels decide which dtypes are legal; empty if all are.
+  std::string_view kernel;
+  /// Writes the node. Without it, the node becomes `kernel` on the same operands.
+  Names (*emit)(Emitter&, const Node&) = nullptr;
+  /// Rules out nodes that the kernel cannot compute, or gets wrong. They are widened or decomposed.
+  bool (*supports)(const Node&, DType, int opset) = nullptr;
+  /// See Target::adapt.
+  Values (*adapt)(Builder&, const Node&) = nullptr;
+};
+using Rules = std::map<Op, Rule>;
+
+/// Null if the op has none.
+const Rule* find_rule(Op op);
+
+/// Whether the standard allows, and ONNX Runtime's CPU provider runs, this op on this dtype.
+bool runs(std::string_view op_type, DType dtype, int opset);
+
+}  // namespace tensorferry::onnx

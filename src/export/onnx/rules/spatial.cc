@@ -1,0 +1,121 @@
+// ONNX is channels-first. Each op is wrapped in transposes here, and a later pass cancels them.
+#include "ir/spatial.h"
+
+#include "export/onnx/rules.h"
+#include "ir/axes.h"
+
+namespace tensorferry::onnx {
+namespace {
+
+bool is_adapted(const Node& node) { return node.attrs.flag("channels_first"); }
+
+Values channels_first(Builder& b, const Node& node) {
+  Values inputs = node.inputs;
+  const int64_t rank = inputs[0].rank();
+  inputs[0] = b.move_axis(inputs[0], -1, 1);
+  if (inputs.size() > 1) {
+    inputs[1] = b.transpose(inputs[1], chain({rank - 1, rank - 2}, axis_range(0, rank - 2)));
+  }
+  return {b.move_axis(b.make(node.op, inputs, node.attrs.with("channels_first", true)), 1, -1)};
+}
+
+/// ONNX Runtime rejects SAME_UPPER with dilation, and pads differently when stride > kernel.
+bool can_pad_itself(const Node& node) {
+  const Window& window = node.attrs.window();
+  if (has_static_padding(window)) return true;
+  const auto is_plain = [](const WindowAxis& axis) {
+    return axis.rate == 1 && axis.stride <= axis.kernel;
+  };
+  return std::ranges::all_of(window, is_plain) &&
+         window == same_padded(window, spatial_sizes(node.input(0)));
+}
+
+Values adapt_conv(Builder& b, const Node& node) {
+  if (is_adapted(node)) return {};
+  if (can_pad_itself(node)) return channels_first(b, node);
+  Values inputs = node.inputs;
+  inputs[0] = pad_for_window(b, inputs[0], node.attrs.window());
+  return {b.make(node.op, inputs, node.attrs.with("window", without_padding(node.attrs.window())))};
+}
+
+Values adapt_pool(Builder& b, const Node& node) {
+  if (is_adapted(node)) return {};
+  const auto pads_too_much = [](const WindowAxis& axis) {
+    return always_le(axis.kernel, max(axis.low, axis.high));
+  };
+  if (can_pad_itself(node) && std::ranges::none_of(node.attrs.window(), pads_too_much)) {
+    return channels_first(b, node);
+  }
+  return {pool_with_real_padding(b, node)};
+}
+
+Values adapt_conv_transpose(Builder& b, const Node& node) {
+  if (is_adapted(node)) return {};
+  const Window& window = node.attrs.window();
+  const auto crops_natively = [](const WindowAxis& axis) {
+    return always_le(0, axis.low) && always_lt(-axis.stride, axis.high);
+  };
+  if (has_static_padding(window) && std::ranges::all_of(window, crops_natively)) {
+    return channels_first(b, node);
+  }
+  Value y =
+      b.make(node.op, part(node.inputs, 0, 2), node.attrs.with("window", without_padding(window)));
+  for (size_t i = 0; i < window.size(); ++i) {
+    y = pad_or_crop(b, y, i + 1, -window[i].low, -window[i].high);
+  }
+  return {node.inputs.size() > 2 ? y + node.input(2) : y};
+}
+
+Names emit_windowed(Emitter& e, const Node& node) {
+  const Window& window = node.attrs.window();
+  Attributes attributes{{"kernel_shape", each_axis(window, &WindowAxis::kernel)},
+                        {"strides", each_axis(window, &WindowAxis::stride)}};
+  if (node.inputs.size() > 1) {
+    attributes.push_back({"dilations", each_axis(window, &WindowAxis::rate)});
+    attributes.push_back({"group", node.attrs.integer("groups")});
+  }
+  if (has_static_padding(window)) {
+    Ints high = to_ints(each_axis(window, &WindowAxis::high));
+    if (node.op == Op::kConvTranspose) {
+      Ints extra;
+      for (int64_t& crop : high) crop += extra.emplace_back(std::max<int64_t>(-crop, 0));
+      attributes.push_back({"output_padding", extra});
+    }
+    attributes.push_back({"pads", chain(to_ints(each_axis(window, &WindowAxis::low)), high)});
+  } else {
+    attributes.push_back({"auto_pad", "SAME_UPPER"});
+  }
+  return {e.node(find_rule(node.op)->kernel, e.names(node.inputs), attributes)};
+}
+
+bool is_plain_pool(const Node& node, DType /*dtype*/, int /*opset*/) {
+  const Window& window = node.attrs.window();
+  return window.size() <= 3 && std::ranges::count(window, 1, &WindowAxis::rate) == window.size();
+}
+
+bool has_square_block(const Node& node, DType /*dtype*/, int /*opset*/) {
+  const Dims& block = node.attrs.dims("block");
+  return node.input(0).rank() == 4 && block.size() == 2 && is_static(block) && block[0] == block[1];
+}
+
+Values adapt_blocks(Builder& b, const Node& node) {
+  return is_adapted(node) ? Values() : channels_first(b, node);
+}
+
+Names emit_blocks(Emitter& e, const Node& node) {
+  return {e.node(find_rule(node.op)->kernel, e.names(node.inputs),
+                 {{"blocksize", node.attrs.dims("block").front().value()}})};
+}
+
+}  // namespace
+
+void add_spatial_rules(Rules& rules) {
+  rules[Op::kConv] = {"Conv", emit_windowed, nullptr, adapt_conv};
+  rules[Op::kConvTranspose] = {"ConvTranspose", emit_windowed, nullptr, adapt_conv_transpose};
+  rules[Op::kMaxPool] = {"MaxPool", emit_windowed, is_plain_pool, adapt_pool};
+  rules[Op::kAvgPool] = {"AveragePool", emit_windowed, is_plain_pool, adapt_pool};
+  rules[Op::kDepthToSpace] = {"DepthToSpace", emit_blocks, has_square_block, adapt_blocks};
+  rules[Op::kSpaceToDepth] = {"SpaceToDepth", emit_blocks, has_square_block, adapt_blocks};
+}
+
+}  // namespace tensorferry::onnx

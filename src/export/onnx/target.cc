@@ -1,0 +1,104 @@
+#include <algorithm>
+
+#include "export/onnx/onnx.h"
+#include "export/onnx/rules.h"
+#include "ir/op_info.h"
+#include "support/errors.h"
+
+namespace tensorferry::onnx {
+
+// One for each file in rules/.
+void add_control_flow_rules(Rules& rules);
+void add_elementwise_rules(Rules& rules);
+void add_movement_rules(Rules& rules);
+void add_reduction_rules(Rules& rules);
+void add_spatial_rules(Rules& rules);
+
+namespace {
+
+constexpr int kOldestOpset = 13;
+constexpr int kNewestOpset = 23;
+
+struct Kernel {
+  std::string_view op_type;
+  int first_opset;
+  int last_opset;
+  unsigned dtypes;  // A bit for each DType.
+};
+
+constexpr Kernel kKernels[] = {
+#include "export/onnx/kernels.inc"
+};
+
+bool can_write(const Node& node, DType dtype, int opset) {
+  const Rule* rule = find_rule(node.op);
+  return rule != nullptr && (rule->kernel.empty() || runs(rule->kernel, dtype, opset)) &&
+         (rule->supports == nullptr || rule->supports(node, dtype, opset));
+}
+
+class OnnxTarget : public Target {
+ public:
+  explicit OnnxTarget(int opset) : opset_(opset) {}
+
+  [[nodiscard]] std::string name() const override {
+    return fmt::format("ONNX Runtime at opset {}", opset_);
+  }
+
+  [[nodiscard]] bool has_kernel(const Node& node, DType dtype) const override {
+    return can_write(node, dtype, opset_);
+  }
+
+  [[nodiscard]] Values adapt(Builder& b, const Node& node) const override {
+    const Rule& rule = *find_rule(node.op);
+    return rule.adapt != nullptr ? rule.adapt(b, node) : Values();
+  }
+
+  [[nodiscard]] std::string advice(const Node& node) const override {
+    for (int opset = opset_ + 1; opset <= kNewestOpset; ++opset) {
+      if (can_write(node, data_dtype(node), opset)) return fmt::format("pass --opset {}", opset);
+    }
+    for (const DType dtype : {DType::kF32, DType::kI64}) {
+      if (is_float(dtype) == is_float(data_dtype(node)) && has_kernel(node, dtype)) {
+        return fmt::format("compute it in {} in the model", name_of(dtype));
+      }
+    }
+    return "cut it away with --inputs or --outputs";
+  }
+
+ private:
+  int opset_;
+};
+
+}  // namespace
+
+const Rule* find_rule(Op op) {
+  static const Rules kRules = [] {
+    Rules rules;
+    add_control_flow_rules(rules);
+    add_elementwise_rules(rules);
+    add_movement_rules(rules);
+    add_reduction_rules(rules);
+    add_spatial_rules(rules);
+    return rules;
+  }();
+  const auto found = kRules.find(op);
+  return found == kRules.end() ? nullptr : &found->second;
+}
+
+bool runs(std::string_view op_type, DType dtype, int opset) {
+  const auto versions = std::ranges::equal_range(kKernels, op_type, {}, &Kernel::op_type);
+  return std::ranges::any_of(versions, [&](const Kernel& kernel) {
+    return kernel.first_opset <= opset && opset <= kernel.last_opset &&
+           (kernel.dtypes >> static_cast<unsigned>(dtype) & 1) != 0;
+  });
+}
+
+std::unique_ptr<Target> make_target(int opset) {
+  if (opset < kOldestOpset || opset > kNewestOpset) {
+    throw UsageError(fmt::format("--opset {} is not supported; choose one from {} to {}", opset,
+                                 kOldestOpset, kNewestOpset));
+  }
+  return std::make_unique<OnnxTarget>(opset);
+}
+
+}  // namespace tensorferry::onnx

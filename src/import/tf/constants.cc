@@ -1,0 +1,95 @@
+#include "import/tf/constants.h"
+
+#include <array>
+
+#include "ir/axes.h"
+
+namespace tensorferry::tf {
+namespace {
+
+constexpr std::array<std::pair<DataType, DType>, 16> kDTypes{{
+    {DataType::kBool, DType::kBool},
+    {DataType::kInt8, DType::kI8},
+    {DataType::kInt16, DType::kI16},
+    {DataType::kInt32, DType::kI32},
+    {DataType::kInt64, DType::kI64},
+    {DataType::kUint8, DType::kU8},
+    {DataType::kUint16, DType::kU16},
+    {DataType::kUint32, DType::kU32},
+    {DataType::kUint64, DType::kU64},
+    {DataType::kHalf, DType::kF16},
+    {DataType::kBfloat16, DType::kBF16},
+    {DataType::kFloat, DType::kF32},
+    {DataType::kDouble, DType::kF64},
+    {DataType::kString, DType::kString},
+    {DataType::kComplex64, DType::kF32},
+    {DataType::kComplex128, DType::kF64},
+}};
+
+/// The first `count` elements of `data`, as a tensor of `shape`.
+Value stored_elements(Builder& b, const TensorData& data, const Ints& shape) {
+  const int64_t count = element_count(shape);
+  if (data.dtype == DataType::kString) {
+    return b.constant(Tensor::of_strings(shape, part(data.strings, 0, count)));
+  }
+  const Bytes bytes = data.bytes.share(data.bytes.view().substr(0, count * size_of(data.dtype)));
+  return b.constant(
+      {element_dtype(data.dtype), is_complex(data.dtype) ? chain(shape, {2}) : shape, bytes});
+}
+
+}  // namespace
+
+DType element_dtype(DataType type) {
+  const auto* found = std::ranges::find(kDTypes, type, &std::pair<DataType, DType>::first);
+  require(found != kDTypes.end(), "tensors of type {} are not supported", name_of(type));
+  return found->second;
+}
+
+DataType data_type_of(const Operand& operand) {
+  const DType dtype = operand.parts.at(0).dtype();
+  if (operand.kind == Operand::Kind::kComplex) {
+    return dtype == DType::kF32 ? DataType::kComplex64 : DataType::kComplex128;
+  }
+  return std::ranges::find(kDTypes, dtype, &std::pair<DataType, DType>::second)->first;
+}
+
+Operand import_constant(Builder& b, const TensorData& data) {
+  const DType dtype = element_dtype(data.dtype);
+  const int64_t count = element_count(data.shape);
+  const int64_t stored =
+      dtype == DType::kString ? data.strings.size() : data.bytes.size() / size_of(data.dtype);
+  const Dims pair = is_complex(data.dtype) ? Dims{2} : Dims();
+  const Dims shape = chain(to_dims(data.shape), pair);
+  Value value;
+  if (stored >= count) {
+    value = stored_elements(b, data, data.shape);
+  } else if (stored == 0) {
+    const bool is_text = dtype == DType::kString;
+    value = b.full(dtype, shape, is_text ? Arg(b.constant(Tensor::of_strings({}, {""}))) : Arg(0));
+  } else if (stored == 1) {
+    value = b.broadcast_to(stored_elements(b, data, {}), shape);
+  } else {
+    const Value given = stored_elements(b, data, {stored});
+    const Value rest = b.broadcast_to(b.take(given, 0, stored - 1), chain({count - stored}, pair));
+    value = b.reshape(b.concat({given, rest}, 0), shape);
+  }
+  return is_complex(data.dtype) ? from_pairs(b, value) : value;
+}
+
+Operand import_saved_tensor(Builder& b, const SavedTensor& saved) {
+  if (saved.dtype == DataType::kString || is_complex(saved.dtype)) {
+    return import_constant(b, saved.load());
+  }
+  const auto read = [load = saved.load] { return load().bytes; };
+  return b.constant(Tensor::deferred(element_dtype(saved.dtype), saved.shape, read));
+}
+
+Operand from_pairs(Builder& b, Value pairs) {
+  return Operand::complex(b.take(pairs, -1, 0), b.take(pairs, -1, 1));
+}
+
+Value to_pairs(Builder& b, const Operand& operand) {
+  return operand.kind == Operand::Kind::kComplex ? b.stack(operand.parts, -1) : operand.tensor();
+}
+
+}  // namespace tensorferry::tf

@@ -1,0 +1,174 @@
+#include "import/tf/graph_endpoints.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "import/tf/edge.h"
+
+namespace tensorferry::tf {
+namespace {
+
+using Names = std::unordered_set<std::string_view>;
+
+/// Up to this version of GraphDef, an empty shape on a Placeholder also meant an unknown rank.
+constexpr int kLastAmbiguousScalarVersion = 21;
+
+bool is_placeholder(const NodeDef& node) {
+  return node.op == "Placeholder" || node.op == "PlaceholderV2";
+}
+
+/// Whether it serves training, saving or logging; whatever follows from it does too.
+bool is_housekeeping(const NodeDef& node) {
+  constexpr std::array kPrefixes{"Save",
+                                 "Restore",
+                                 "Apply",
+                                 "ResourceApply",
+                                 "SparseApply",
+                                 "ResourceSparseApply",
+                                 "Initialize",
+                                 "LookupTableImport",
+                                 "IsVariableInitialized",
+                                 "VarIsInitializedOp",
+                                 "ShardedFile"};
+  const auto in_gradients = [](std::string_view scope) {
+    return scope == "gradient_tape" || scope == "gradients" || scope.starts_with("gradients_");
+  };
+  return std::ranges::any_of(kPrefixes, [&](const char* op) { return node.op.starts_with(op); }) ||
+         node.op.find("Summary") != std::string::npos ||
+         std::ranges::any_of(split(node.name, '/'), in_gradients);
+}
+
+bool gives_no_answer(const NodeDef& node) {
+  static const Names kOps{
+      "NoOp",        "Assert", "PrintV2", "Variable",           "VariableV2",
+      "VarHandleOp", "Switch", "Exit",    "TensorArrayCloseV3", "PlaceholderWithDefault"};
+  return kOps.contains(node.op) || is_placeholder(node) || node.op.starts_with("Assign");
+}
+
+/// The nodes that `is_source` picks, and all that take data from them.
+Names downstream_of(const GraphDef& graph, bool (*is_source)(const NodeDef&)) {
+  std::unordered_multimap<std::string_view, std::string_view> consumers;
+  std::vector<std::string_view> pending;
+  for (const NodeDef& node : graph.nodes) {
+    if (is_source(node)) pending.push_back(node.name);
+    for (const std::string& input : node.inputs) {
+      if (const Edge edge(input); !edge.is_control) consumers.emplace(edge.node, node.name);
+    }
+  }
+  Names reached;
+  while (!pending.empty()) {
+    const std::string_view name = pending.back();
+    pending.pop_back();
+    if (!reached.insert(name).second) continue;
+    for (auto [at, end] = consumers.equal_range(name); at != end; ++at)
+      pending.push_back(at->second);
+  }
+  return reached;
+}
+
+DataType type_attribute(const NodeDef& node, std::initializer_list<std::string_view> names,
+                        size_t index = 0) {
+  for (const std::string_view name : names) {
+    const AttrValue* attr = node.find(name);
+    if (attr != nullptr && index < attr->types.size()) return attr->types[index];
+  }
+  return DataType::kInvalid;
+}
+
+/// The dtype that a consumer declares for the operand at this position.
+DataType operand_type(const NodeDef& node, size_t position) {
+  if (node.op.ends_with("PartitionedCall")) return type_attribute(node, {"Tin"}, position);
+  if (position == 0) return type_attribute(node, {"SrcT", "Tparams", "T"});
+  return position == 1 ? type_attribute(node, {"Tindices"}) : DataType::kInvalid;
+}
+
+/// The nodes of the graph or function that a tensor's path leads to, and its name in there.
+std::pair<const std::vector<NodeDef>*, std::string_view> locate(const GraphDef& graph,
+                                                                std::string_view path) {
+  const std::vector<NodeDef>* nodes = &graph.nodes;
+  while (std::ranges::count(*nodes, Edge(path).node, &NodeDef::name) == 0) {
+    const auto call = std::ranges::find_if(*nodes, [&](const NodeDef& node) {
+      const AttrValue* callee = node.find("f");
+      return callee && !callee->strings.empty() && path.starts_with(node.name + "/");
+    });
+    if (call == nodes->end()) break;
+    const FunctionDef* function = graph.library.find(call->find("f")->strings.front());
+    if (function == nullptr) break;
+    path.remove_prefix(call->name.size() + 1);
+    nodes = &function->nodes;
+  }
+  return {nodes, path};
+}
+
+}  // namespace
+
+std::vector<PlannedInput> find_placeholders(const GraphDef& graph) {
+  std::vector<PlannedInput> inputs;
+  for (const NodeDef& node : graph.nodes) {
+    if (!is_placeholder(node)) continue;
+    PlannedInput input{node.name + ":0", node.name + ":0", type_attribute(node, {"dtype"})};
+    if (const AttrValue* shape = node.find("shape"); shape && !shape->shapes.empty()) {
+      input.sizes = to_size_specs(shape->shapes.front());
+    }
+    if (input.sizes && input.sizes->empty() && node.op == "Placeholder" &&
+        graph.producer_version <= kLastAmbiguousScalarVersion) {
+      input.sizes.reset();
+      input.may_be_scalar = true;
+    }
+    inputs.push_back(std::move(input));
+  }
+  return inputs;
+}
+
+std::vector<std::string> find_final_nodes(const GraphDef& graph) {
+  const Names housekeeping = downstream_of(graph, is_housekeeping);
+  const Names fed = downstream_of(graph, is_placeholder);
+  Names used;
+  for (const NodeDef& node : graph.nodes) {
+    if (housekeeping.contains(node.name)) continue;
+    for (const std::string& input : node.inputs) used.insert(Edge(input).node);
+  }
+  // The two halves of a TF1 condition's pivot are made whether or not a branch uses them.
+  const auto is_pivot = [](std::string_view name) {
+    return name.ends_with("/switch_t") || name.ends_with("/switch_f") || name.ends_with("/pred_id");
+  };
+  std::vector<std::string> finals;
+  for (const NodeDef& node : graph.nodes) {
+    if (!used.contains(node.name) && !housekeeping.contains(node.name) && !gives_no_answer(node) &&
+        !is_pivot(node.name)) {
+      finals.push_back(node.name);
+    }
+  }
+  const auto is_fed = [&](const std::string& name) { return fed.contains(name); };
+  if (std::ranges::any_of(finals, is_fed)) std::erase_if(finals, std::not_fn(is_fed));
+  return finals;
+}
+
+PlannedInput describe_from_attributes(const GraphDef& graph, const std::string& tensor) {
+  const auto [nodes, local] = locate(graph, tensor);
+  const Edge edge(local);
+  PlannedInput input{tensor, tensor};
+  for (const NodeDef& node : *nodes) {
+    for (size_t i = 0; i < node.inputs.size() && input.dtype == DataType::kInvalid; ++i) {
+      const Edge used(node.inputs[i]);
+      if (!used.is_control && used.tensor() == edge.tensor()) input.dtype = operand_type(node, i);
+    }
+  }
+  const auto producer = std::ranges::find(*nodes, edge.node, &NodeDef::name);
+  if (producer == nodes->end()) return input;
+  if (input.dtype == DataType::kInvalid) {
+    input.dtype = type_attribute(
+        *producer, {"dtype", "out_type", "output_type", "output_types", "DstT", "Tout", "T"},
+        edge.index);
+  }
+  const AttrValue* hints = producer->find("_output_shapes");
+  if (hints && edge.index < std::ssize(hints->shapes) &&
+      (edge.output.empty() || hints->shapes.size() == 1)) {
+    input.sizes = to_size_specs(hints->shapes[edge.index]);
+  }
+  return input;
+}
+
+}  // namespace tensorferry::tf

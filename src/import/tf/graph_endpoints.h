@@ -1,0 +1,17 @@
+#pragma once
+
+#include "import/tf/plan.h"
+
+// What a graph without signatures tells about its inputs and outputs.
+namespace tensorferry::tf {
+
+/// Every Placeholder, in the order of the file.
+std::vector<PlannedInput> find_placeholders(const GraphDef& graph);
+
+/// The nodes whose results nothing uses, once training, saving and logging are set aside.
+std::vector<std::string> find_final_nodes(const GraphDef& graph);
+
+/// The type of a tensor that we cannot compute, from the attributes around it.
+PlannedInput describe_from_attributes(const GraphDef& graph, const std::string& tensor);
+
+}  // namespace tensorferry::tf

@@ -1,0 +1,179 @@
+#include "import/tf/input_shapes.h"
+
+#include <cctype>
+
+#include "import/tf/attempt.h"
+#include "ir/axes.h"
+#include "support/text.h"
+
+namespace tensorferry::tf {
+namespace {
+
+constexpr int64_t kHighestTriedRank = 6;
+
+std::string show_model_shape(const SizeSpecs& sizes) {
+  const auto show = [](const auto& size) { return size ? std::to_string(size->number) : "?"; };
+  return "[" + join_shown(sizes, show) + "]";
+}
+
+PlannedInput& input_named(Plan& plan, const std::string& name, const std::string& flag) {
+  auto& unnamed_means = plan.inputs.empty() ? plan.spare_inputs : plan.inputs;
+  if (name.empty() && unnamed_means.size() == 1) return unnamed_means.front();
+  std::vector<std::string> names;
+  for (auto* inputs : {&plan.inputs, &plan.spare_inputs}) {
+    for (PlannedInput& input : *inputs) {
+      if (input.name == name || input.name == name + ":0") return input;
+      if (inputs == &unnamed_means) names.push_back(input.name);
+    }
+  }
+  if (name.empty()) {
+    throw UsageError(fmt::format("--shape {}: say which input it is for, as NAME={}; they are {}",
+                                 flag, flag, join(names)));
+  }
+  throw UsageError(fmt::format("--shape {}: the model has no input '{}'; its inputs are {}{}", flag,
+                               name, join(names), suggestion(name, names)));
+}
+
+/// What the --shape flags and the model together say about one name.
+struct SymbolFacts {
+  int64_t bound = Bounds::kNoUpper;
+  std::optional<int64_t> value;
+};
+
+bool merge_size(std::optional<SizeSpec>& size, const SizeSpec& given,
+                std::map<std::string, SymbolFacts>& symbols) {
+  if (given.symbol.empty())
+    return std::exchange(size, given).value_or(given).number == given.number;
+  SymbolFacts& facts = symbols[given.symbol];
+  facts.bound = std::min(facts.bound, given.symbol_bound);
+  if (size) {
+    const int64_t value = size->number / given.number;
+    if (value * given.number != size->number || facts.value.value_or(value) != value) return false;
+    facts.value = value;
+  }
+  size = given;
+  return facts.value.value_or(0) <= facts.bound;
+}
+
+std::string example_flag(const PlannedInput& input, int64_t rank) {
+  const auto axis_name = [&](int64_t axis) { return conventional_axis_name(axis, rank); };
+  return fmt::format("--shape {}={}", input.name, join_shown(axis_range(0, rank), axis_name, ","));
+}
+
+/// The ranks of this input with which the fewest nodes are refused.
+Ints fitting_ranks(Plan plan, size_t index, const Model& model) {
+  const Options plain;
+  Ints ranks;
+  size_t fewest = std::numeric_limits<size_t>::max();
+  for (int64_t rank = 0; rank <= kHighestTriedRank; ++rank) {
+    plan.inputs[index].sizes = SizeSpecs(rank);
+    const size_t refused = Attempt(model, plain, plan).refusal_count();
+    if (refused < fewest) ranks.clear();
+    if (refused <= fewest) ranks.push_back(rank);
+    fewest = std::min(fewest, refused);
+  }
+  return ranks;
+}
+
+std::string identifier_for(std::string name) {
+  if (name.ends_with(":0")) name.resize(name.size() - 2);
+  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return name.empty() || std::isdigit(name.front()) != 0 ? "_" + name : name;
+}
+
+}  // namespace
+
+void apply_shape_options(Plan& plan, const Options& options) {
+  std::map<std::string, SymbolFacts> symbols;
+  std::set<PlannedInput*> shaped;
+  for (const std::string& flag : options.shapes) {
+    const ShapeSpec spec = parse_shape_spec(flag);
+    PlannedInput& input = input_named(plan, spec.input, flag);
+    if (!shaped.insert(&input).second) {
+      throw UsageError(fmt::format("--shape is given twice for '{}'", input.name));
+    }
+    const SizeSpecs declared = input.sizes.value_or(SizeSpecs(spec.sizes.size()));
+    input.sizes = declared;
+    bool fits = declared.size() == spec.sizes.size();
+    for (size_t i = 0; fits && i < declared.size(); ++i) {
+      fits = !spec.sizes[i] || merge_size((*input.sizes)[i], *spec.sizes[i], symbols);
+    }
+    if (!fits) {
+      throw UsageError(fmt::format("--shape {} contradicts the model, in which '{}' has shape {}",
+                                   flag, input.name, show_model_shape(declared)));
+    }
+  }
+  for (PlannedInput* input : shaped) {
+    for (auto& size : *input->sizes) {
+      if (!size || size->symbol.empty()) continue;
+      const SymbolFacts& facts = symbols.at(size->symbol);
+      size->symbol_bound = facts.bound;
+      if (facts.value) size = SizeSpec{(Dim(size->number) * *facts.value).value()};
+    }
+  }
+  for (const auto& [name, facts] : symbols) {
+    if (facts.value)
+      plan.notes.push_back(fmt::format("the model fixes {} at {}", name, *facts.value));
+  }
+}
+
+void settle_ranks(Plan& plan, const Model& model) {
+  // One input's rank can settle another's, so go round until nothing is learnt.
+  for (bool learnt = true; std::exchange(learnt, false);) {
+    std::optional<size_t> possible_scalar;
+    for (size_t i = 0; i < plan.inputs.size(); ++i) {
+      PlannedInput& input = plan.inputs[i];
+      if (input.sizes) continue;
+      const Ints ranks = fitting_ranks(plan, i, model);
+      if (ranks.size() == 1) {
+        input.sizes = SizeSpecs(ranks.front());
+        learnt = true;
+        continue;
+      }
+      if (input.may_be_scalar && ranks.front() == 0) possible_scalar = i;
+      const int64_t likely =
+          contains(ranks, 4) && ranks.front() > 2 ? 4 : ranks[ranks.front() == 0];
+      input.shape_advice = "pass its shape, such as " + example_flag(input, likely);
+      if (ranks.front() == 0)
+        input.shape_advice += ", or " + example_flag(input, 0) + " for a scalar";
+    }
+    if (!learnt && possible_scalar) {
+      PlannedInput& input = plan.inputs[*possible_scalar];
+      input.sizes.emplace();
+      plan.notes.push_back(fmt::format(
+          "this old graph gives '{}' an empty shape, read as a scalar; if not, pass --shape",
+          input.name));
+      learnt = true;
+    }
+  }
+}
+
+void name_open_sizes(Plan& plan) {
+  std::set<std::string> taken;
+  int64_t dynamic_inputs = 0;
+  for (const PlannedInput& input : plan.inputs) {
+    bool is_dynamic = false;
+    for (const auto& size : input.sizes.value_or(SizeSpecs())) {
+      if (size) taken.insert(size->symbol);
+      is_dynamic = is_dynamic || !size || !size->symbol.empty();
+    }
+    dynamic_inputs += is_dynamic ? 1 : 0;
+  }
+  for (PlannedInput& input : plan.inputs) {
+    if (!input.sizes) continue;
+    SizeSpecs& sizes = *input.sizes;
+    const int64_t rank = std::ssize(sizes);
+    const bool channels_first =
+        rank >= 4 && sizes[1] && sizes[1]->symbol.empty() && !sizes[2] && !sizes.back();
+    // Two inputs' batches need not be equal, so they may not share a name.
+    const std::string prefix = dynamic_inputs > 1 ? identifier_for(input.name) + "_" : "";
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      if (sizes[axis]) continue;
+      std::string name = prefix + conventional_axis_name(axis, rank, channels_first);
+      while (!taken.insert(name).second) name += "_";
+      sizes[axis] = SizeSpec{1, name};
+    }
+  }
+}
+
+}  // namespace tensorferry::tf

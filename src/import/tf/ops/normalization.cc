@@ -1,0 +1,60 @@
+#include "import/tf/image_layout.h"
+#include "import/tf/registry.h"
+#include "ir/axes.h"
+
+namespace tensorferry::tf {
+namespace {
+
+Value bias_add(Builder& b, const SourceNode& node) {
+  const ImageLayout layout(b, node);
+  require(node.input(0).rank() >= 2, "the input's rank is below 2");
+  const Value x = layout.enter(node.input(0));
+  return layout.leave(x + node.input(1));
+}
+
+Values fused_batch_norm(Builder& b, const SourceNode& node) {
+  const ImageLayout layout(b, node);
+  const Value scale = node.input(1);
+  require(node.input(0).rank() == 4 || node.input(0).rank() == 5, "the input's rank is not 4 or 5");
+  const Value x = b.cast(layout.enter(node.input(0)), scale.dtype());
+  const auto factor = [&](Value variance) {
+    return scale * b.apply(Op::kRsqrt, variance + node.real("epsilon", 1e-4F));
+  };
+  const auto result = [&](Value y) { return layout.leave(b.cast(y, node.input(0).dtype())); };
+  if (!node.flag("is_training", true)) {
+    const Value gain = factor(node.input(4));
+    return {result(x * gain + (node.input(2) - node.input(3) * gain)), node.input(3),
+            node.input(4)};
+  }
+  const Ints axes = axis_range(0, x.rank() - 1);
+  const Value mean = b.reduce(Op::kReduceMean, x, axes);
+  const Value centred = x - mean;
+  const Value variance = b.reduce(Op::kReduceMean, centred * centred, axes);
+  const Dim count = product(pick(x.shape(), axes));
+  const double weight = node.real("exponential_avg_factor", 1);
+  const auto running = [&](int64_t old, Value now) {
+    return weight == 1 ? now : node.input(old) * (1 - weight) + now * weight;
+  };
+  return {result(centred * factor(variance) + node.input(2)), running(3, mean),
+          running(4, variance * count / max(count - 1, 1))};
+}
+
+Value softmax(Builder& b, const SourceNode& node) {
+  return b.softmax(node.input(0), -1, node.op() == "Softmax" ? Op::kSoftmax : Op::kLogSoftmax);
+}
+
+}  // namespace
+
+void register_normalization_ops(Registry& ops) {
+  ops.add({"BiasAdd", "BiasAddV1"}, bias_add, {.partwise = true});
+  constexpr std::string_view kReserveSpace = "no reserve_space results";
+  ops.add({"FusedBatchNorm", "FusedBatchNormV2"}, fused_batch_norm,
+          {.outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2",
+           .limits = kReserveSpace});
+  ops.add("FusedBatchNormV3", fused_batch_norm,
+          {.outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3",
+           .limits = kReserveSpace});
+  ops.add({"Softmax", "LogSoftmax"}, softmax);
+}
+
+}  // namespace tensorferry::tf

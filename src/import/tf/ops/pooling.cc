@@ -1,0 +1,26 @@
+#include "import/tf/image_layout.h"
+#include "import/tf/registry.h"
+#include "ir/spatial.h"
+
+namespace tensorferry::tf {
+namespace {
+
+Value pool(Builder& b, const SourceNode& node) {
+  const ImageLayout layout(b, node);
+  const bool in_operands = node.op() == "MaxPoolV2";
+  const Ints kernel = in_operands ? node.constant(1).ints() : node.list("ksize").ints;
+  const Ints strides = in_operands ? node.constant(2).ints() : node.list("strides").ints;
+  const Value x = layout.enter(node.input(0));
+  const Window window = layout.window(spatial_sizes(x), layout.spatial_steps(kernel), strides);
+  return layout.leave(
+      b.pool(node.op().starts_with("Max") ? Op::kMaxPool : Op::kAvgPool, x, window));
+}
+
+}  // namespace
+
+void register_pooling_ops(Registry& ops) {
+  ops.add({"AvgPool", "AvgPool3D", "MaxPool", "MaxPool3D"}, pool);
+  ops.add("MaxPoolV2", pool, {.limits = "constant kernel size and strides"});
+}
+
+}  // namespace tensorferry::tf

@@ -1,0 +1,104 @@
+// Variables. They get their values by running the model's own restore op at import.
+#include "import/tf/constants.h"
+#include "import/tf/importer.h"
+#include "import/tf/registry.h"
+#include "support/text.h"
+
+namespace tensorferry::tf {
+namespace {
+
+Operand variable(Builder& /*b*/, const SourceNode& node) {
+  const std::string shared = node.text("shared_name", "");
+  return {node.op() == "VarHandleOp" ? Operand::Kind::kResource : Operand::Kind::kReference,
+          {},
+          shared.empty() ? node.path() : shared};
+}
+
+Operand read_variable(Builder& /*b*/, const SourceNode& node) {
+  return node.importer().read(node.operand(0));
+}
+
+Operand assign(Builder& /*b*/, const SourceNode& node) {
+  node.importer().write(node.operand(0), node.operand(1));
+  return node.operand(0);
+}
+
+Operand assign_change(Builder& b, const SourceNode& node) {
+  const Value old = node.importer().read(node.operand(0)).tensor();
+  const Op op = node.op().starts_with("AssignAdd") ? Op::kAdd : Op::kSub;
+  node.importer().write(node.operand(0), b.assume(b.apply(op, old, node.input(1)), old.shape()));
+  return node.operand(0);
+}
+
+Value is_initialized(Builder& b, const SourceNode& node) {
+  const Operand& handle = node.operand(0);
+  const bool was_read = handle.name.empty();
+  return b.scalar(DType::kBool, was_read || node.importer().state().contains(handle.name) ? 1 : 0);
+}
+
+Value variable_shape(Builder& b, const SourceNode& node) {
+  const Value value = node.importer().read(node.operand(0)).tensor();
+  return b.vector(value.shape(), node.dtype("out_type", DataType::kInt32));
+}
+
+/// `spec` is the whole shape and then a partition of it, as in "10 4 5,5:-".
+Operand partition_of(Builder& b, Operand whole, std::string_view spec) {
+  if (spec.empty()) return whole;
+  const auto ranges = split(split(spec, ' ').back(), ':');
+  for (size_t axis = 0; axis < ranges.size(); ++axis) {
+    if (ranges[axis] == "-") continue;
+    const auto ends = split(ranges[axis], ',');
+    const auto start = parse_integer(ends.front());
+    const auto size = parse_integer(ends.back());
+    require(start && size, "'{}' is not a partition of a variable", spec);
+    for (Value& part : whole.parts) part = b.slice_axis(part, axis, *start, *size);
+  }
+  return whole;
+}
+
+Operand restore_one(Builder& b, const SourceNode& node, const std::string& key,
+                    std::string_view spec) {
+  try {
+    const auto& checkpoint = node.importer().model().checkpoint;
+    const auto saved = checkpoint ? checkpoint->find(key) : std::nullopt;
+    if (!saved) {
+      throw Refusal(
+          checkpoint ? "the checkpoint lacks this variable" : "the model has no saved weights",
+          "copy the model again, with all of its variables");
+    }
+    return partition_of(b, import_saved_tensor(b, *saved), spec);
+  } catch (const Refusal& refusal) {
+    return node.importer().fail({node.op(), key}, refusal);
+  }
+}
+
+Operands restore(Builder& b, const SourceNode& node) {
+  const std::vector<std::string>& keys = node.constant(1).strings();
+  const auto specs =
+      node.op() == "Restore" ? std::vector<std::string>(keys.size()) : node.constant(2).strings();
+  require(specs.size() == keys.size(), "the names and partitions to restore differ in number");
+  Operands tensors;
+  for (size_t i = 0; i < keys.size(); ++i)
+    tensors.push_back(restore_one(b, node, keys[i], specs[i]));
+  return tensors;
+}
+
+Operands nothing(Builder& /*b*/, const SourceNode& /*node*/) { return {}; }
+
+}  // namespace
+
+void register_variable_ops(Registry& ops) {
+  ops.add({"VarHandleOp", "Variable", "VariableV2"}, variable);
+  ops.add("ReadVariableOp", read_variable);
+  ops.add({"Assign", "AssignVariableOp"}, assign, {.forwards_failures = true, .writes = true});
+  ops.add({"AssignAdd", "AssignSub", "AssignAddVariableOp", "AssignSubVariableOp"}, assign_change,
+          {.writes = true});
+  ops.add({"IsVariableInitialized", "VarIsInitializedOp"}, is_initialized);
+  ops.add("VariableShape", variable_shape);
+  ops.add("DisableCopyOnRead", nothing);
+  // The first operand, the checkpoint's path, is a placeholder that nothing feeds.
+  ops.add({"Restore", "RestoreSlice"}, restore, {.forwards_failures = true});
+  ops.add("RestoreV2", restore, {.outputs = "tensors*", .forwards_failures = true});
+}
+
+}  // namespace tensorferry::tf

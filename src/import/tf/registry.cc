@@ -1,0 +1,65 @@
+#include "import/tf/registry.h"
+
+#include <stdexcept>
+
+namespace tensorferry::tf {
+
+// One for each file in ops/.
+void register_convolution_ops(Registry& ops);
+void register_elementwise_ops(Registry& ops);
+void register_graph_ops(Registry& ops);
+void register_matmul_ops(Registry& ops);
+void register_normalization_ops(Registry& ops);
+void register_pooling_ops(Registry& ops);
+void register_reduction_ops(Registry& ops);
+void register_shape_ops(Registry& ops);
+void register_slicing_ops(Registry& ops);
+void register_spatial_ops(Registry& ops);
+void register_variable_ops(Registry& ops);
+
+const Registry& registry() {
+  static const Registry kRegistry = [] {
+    Registry ops;
+    register_convolution_ops(ops);
+    register_elementwise_ops(ops);
+    register_graph_ops(ops);
+    register_matmul_ops(ops);
+    register_normalization_ops(ops);
+    register_pooling_ops(ops);
+    register_reduction_ops(ops);
+    register_shape_ops(ops);
+    register_slicing_ops(ops);
+    register_spatial_ops(ops);
+    register_variable_ops(ops);
+    return ops;
+  }();
+  return kRegistry;
+}
+
+Operands Translator::as_operands(const Operand& operand) { return {operand}; }
+
+Operands Translator::as_operands(const Values& values) { return {values.begin(), values.end()}; }
+
+void Registry::add(std::string_view op, Translator translate, OpTraits traits) {
+  OpEntry& entry = entries_[op];
+  if (entry.translate) throw std::logic_error(std::string(op) + " is registered twice");
+  entry.translate = std::move(translate);
+  entry.traits = traits;
+}
+
+void Registry::add(std::initializer_list<std::string_view> ops, const Translator& translate,
+                   OpTraits traits) {
+  for (const std::string_view op : ops) add(op, translate, traits);
+}
+
+void Registry::add_complex(std::initializer_list<std::string_view> ops,
+                           const Translator& translate) {
+  for (const std::string_view op : ops) entries_[op].translate_complex = translate;
+}
+
+const OpEntry* Registry::find(std::string_view op) const {
+  const auto found = entries_.find(op);
+  return found == entries_.end() || !found->second.translate ? nullptr : &found->second;
+}
+
+}  // namespace tensorferry::tf

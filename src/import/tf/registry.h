@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <string_view>
+
+#include "import/tf/source_node.h"
+
+namespace tensorferry::tf {
+
+/// Turns one TensorFlow node into IR. It may return a Value, an Operand, Values or Operands.
+class Translator {
+ public:
+  Translator() = default;
+  template <std::invocable<Builder&, const SourceNode&> Function>
+  Translator(Function function)
+      : function_([function](Builder& b, const SourceNode& node) {
+          return as_operands(function(b, node));
+        }) {}
+
+  Operands operator()(Builder& b, const SourceNode& node) const { return function_(b, node); }
+  explicit operator bool() const { return function_ != nullptr; }
+
+ private:
+  static Operands as_operands(Operands operands) { return operands; }
+  static Operands as_operands(const Operand& operand);
+  static Operands as_operands(const Values& values);
+
+  std::function<Operands(Builder&, const SourceNode&)> function_;
+};
+
+/// What the importer must know about an op besides its translator.
+struct OpTraits {
+  /// The names of its results, if there can be several, as functions refer to them: "values
+  /// indices". A star marks a list: "output*".
+  std::string_view outputs;
+  /// Complex operands are handled by translating once for each part, as suits linear ops.
+  bool partwise = false;
+  /// It runs even if some operands failed, and passes those on.
+  bool forwards_failures = false;
+  /// It may change the variables or tables that it is given. TF1 variables reach it unread.
+  bool writes = false;
+  /// What is not converted, for docs/ops.md.
+  std::string_view limits;
+};
+
+struct OpEntry {
+  Translator translate;
+  /// Takes over when an operand is complex.
+  Translator translate_complex;
+  OpTraits traits;
+};
+
+class Registry {
+ public:
+  void add(std::string_view op, Translator translate, OpTraits traits = {});
+  void add(std::initializer_list<std::string_view> ops, const Translator& translate,
+           OpTraits traits = {});
+  void add_complex(std::initializer_list<std::string_view> ops, const Translator& translate);
+
+  /// Null for an op that we do not convert.
+  [[nodiscard]] const OpEntry* find(std::string_view op) const;
+  [[nodiscard]] const std::map<std::string_view, OpEntry>& all() const { return entries_; }
+
+ private:
+  std::map<std::string_view, OpEntry> entries_;
+};
+
+const Registry& registry();
+
+}  // namespace tensorferry::tf

@@ -1,0 +1,187 @@
+// The builder's own machinery: scopes, deduplication and symbols.
+#include "ir/builder.h"
+
+#include <unordered_map>
+
+#include "ir/axes.h"
+#include "ir/fold.h"
+#include "ir/op_info.h"
+#include "support/errors.h"
+#include "support/hash.h"
+
+namespace tensorferry {
+namespace {
+
+constexpr size_t kHighestRank = 64;
+
+struct Scope {
+  Region region;
+  std::unordered_multimap<size_t, const Node*> nodes_by_hash;
+  std::unordered_map<Value, Dims, ValueHash> bound_symbols;
+};
+
+size_t hash_of(const Node& node) {
+  size_t hash = mix(static_cast<size_t>(node.op), node.attrs.hash());
+  for (const Value input : node.inputs) hash = mix(hash, ValueHash()(input));
+  return hash;
+}
+
+void check_types(const Node& node) {
+  const OpInfo& info = info_of(node.op);
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    require(!info.is_data(i) || node.input(i).dtype() == data_dtype(node),
+            "the operands of {} are {} and {}", info.name, name_of(data_dtype(node)),
+            name_of(node.input(i).dtype()));
+  }
+  for (const Type& type : node.types) {
+    require(type.shape.size() <= kHighestRank, "a rank is above {}", kHighestRank);
+    for (const Dim size : type.shape) {
+      if (always_lt(size, 0)) refuse("the shape {} has a negative size", to_string(type.shape));
+    }
+  }
+}
+
+}  // namespace
+
+struct Builder::State {
+  Graph graph;
+  std::vector<Scope> scopes = std::vector<Scope>(1);
+  std::shared_ptr<const Origin> origin = std::make_shared<Origin>();
+};
+
+Builder::Builder(std::shared_ptr<SymbolTable> symbols) : state_(std::make_unique<State>()) {
+  state_->graph.symbols = std::move(symbols);
+}
+
+Builder::~Builder() = default;
+
+Value Builder::parameter(Type type) {
+  const Node& node = *state_->graph.storage.emplace_back(std::make_unique<Node>(
+      Node{.types = {std::move(type)}, .origin = state_->origin, .builder = this}));
+  return state_->scopes.back().region.params.emplace_back(Value{&node});
+}
+
+Value Builder::add_input(Port port, Type type) {
+  state_->graph.inputs.push_back(std::move(port));
+  return parameter(std::move(type));
+}
+
+void Builder::add_output(Port port, Value value) {
+  state_->graph.outputs.push_back(std::move(port));
+  state_->scopes.front().region.results.push_back(value);
+}
+
+Graph Builder::finish() {
+  state_->graph.main = std::move(state_->scopes.front().region);
+  prune(state_->graph);
+  return std::move(state_->graph);
+}
+
+void Builder::set_origin(std::shared_ptr<const Origin> origin) {
+  state_->origin = std::move(origin);
+}
+
+const std::shared_ptr<const Origin>& Builder::origin() const { return state_->origin; }
+
+Value Builder::make(Op op, Values inputs, Attrs attrs) {
+  return make_all(op, std::move(inputs), std::move(attrs)).front();
+}
+
+Values Builder::make_all(Op op, Values inputs, Attrs attrs) {
+  const OpInfo& info = info_of(op);
+  Node node{.op = op, .inputs = std::move(inputs), .attrs = std::move(attrs)};
+  const size_t hash = hash_of(node);
+  for (const Scope& scope : state_->scopes) {
+    for (auto [known, end] = scope.nodes_by_hash.equal_range(hash); known != end; ++known) {
+      const Node& twin = *known->second;
+      if (twin.op == op && twin.inputs == node.inputs && twin.attrs == node.attrs) {
+        return twin.results();
+      }
+    }
+  }
+  node.types = info.infer(node);
+  check_types(node);
+  if (info.simplify != nullptr) {
+    if (const Value simpler = info.simplify(*this, node)) return {simpler};
+  }
+  if (const Value folded = fold_node(*this, node)) return {folded};
+  Values results = append(std::move(node));
+  // Two draws are two values, however alike they look.
+  if (op != Op::kRandom) state_->scopes.back().nodes_by_hash.emplace(hash, results.front().node);
+  return results;
+}
+
+Values Builder::append(Node node) {
+  node.origin = state_->origin;
+  node.builder = this;
+  Node* added = state_->graph.storage.emplace_back(std::make_unique<Node>(std::move(node))).get();
+  state_->scopes.back().region.nodes.push_back(added);
+  return added->results();
+}
+
+Region Builder::region(const Types& params, const Body& body) {
+  const auto origin = state_->origin;
+  state_->scopes.emplace_back();
+  Values values;
+  for (const Type& type : params) values.push_back(parameter(type));
+  try {
+    values = body(values);
+  } catch (...) {
+    state_->scopes.pop_back();
+    throw;
+  }
+  Region built = std::move(state_->scopes.back().region);
+  built.results = std::move(values);
+  state_->scopes.pop_back();
+  state_->origin = origin;
+  return built;
+}
+
+size_t Builder::depth() const { return state_->scopes.size() - 1; }
+
+Dim Builder::fresh_size(int64_t most) { return state_->graph.symbols->fresh("n", {0, most}); }
+
+Dim Builder::opaque_size(Dim size) {
+  return size.is_constant() ? size : bind(vector({size}), {0, size.bounds().upper}).front();
+}
+
+Dims Builder::dims_of(Value integers, Bounds bounds) {
+  require(is_integer(integers.dtype()), "expected integers, got {}", name_of(integers.dtype()));
+  if (const Tensor* tensor = integers.constant()) return to_dims(tensor->ints());
+  if (const auto known = known_dims(integers)) return *known;
+  if (!is_static(integers.shape()) || integers.size().value() > kMostKnownDims) {
+    throw Refusal(fmt::format("needs a short list of sizes or axes of known length, but has {}",
+                              to_string(integers.type())),
+                  "give the inputs fixed sizes with --shape");
+  }
+  // A list that is only partly computed keeps the parts that are known.
+  const bool same_elements = integers.is(Op::kReshape) || integers.is(Op::kCast);
+  if (same_elements && is_index(integers.dtype()) && is_index(integers.input(0).dtype()) &&
+      is_static(integers.input(0).shape())) {
+    return dims_of(integers.input(0), bounds);
+  }
+  if (integers.is(Op::kConcat) && integers.attrs().integer("axis") == 0) {
+    Dims elements;
+    for (const Value piece : integers.node->inputs) {
+      elements = chain(elements, dims_of(piece, bounds));
+    }
+    return elements;
+  }
+  return bind(integers, bounds);
+}
+
+Dims Builder::bind(Value integers, Bounds bounds) {
+  for (const Scope& scope : state_->scopes) {
+    const auto bound = scope.bound_symbols.find(integers);
+    if (bound != scope.bound_symbols.end() && always_le(bounds.lower, bound->second.front())) {
+      return bound->second;
+    }
+  }
+  Dims symbols(integers.size().value());
+  if (symbols.empty()) return symbols;
+  for (Dim& symbol : symbols) symbol = state_->graph.symbols->fresh("n", bounds);
+  make(Op::kBind, {cast(integers, DType::kI64)}, {{"symbols", symbols}});
+  return state_->scopes.back().bound_symbols[integers] = symbols;
+}
+
+}  // namespace tensorferry

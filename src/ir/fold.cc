@@ -1,0 +1,205 @@
+#include "ir/fold.h"
+
+#include <algorithm>
+
+#include "ir/axes.h"
+#include "ir/op_info.h"
+#include "ir/strided.h"
+
+namespace tensorferry {
+namespace {
+
+constexpr int64_t kMostGrownElements = int64_t{1} << 16;
+constexpr int64_t kMostMultiplications = int64_t{1} << 24;
+constexpr int kMostDeferredSteps = 16;
+
+Evaluation evaluation_of(const Node& node, std::vector<Tensor> inputs, DType dtype) {
+  return {node.op, node.attrs, std::move(inputs), dtype, to_ints(node.type().shape)};
+}
+
+/// These cannot fail, so it is safe to run them as late as the write.
+bool can_defer(const Node& node) {
+  return is_float(node.type().dtype) && (info_of(node.op).elementwise || node.op == Op::kSlice ||
+                                         node.op == Op::kTranspose || node.op == Op::kConcat);
+}
+
+Value fold_constants(Builder& b, const Node& node) {
+  const OpInfo& info = info_of(node.op);
+  const DType data = data_dtype(node);
+  // Evaluators compute in int64 and double, which do not hold these.
+  if (data == DType::kString) return {};
+  if (data == DType::kU64 && info.role != Role::kMoves && node.op != Op::kCast) return {};
+
+  std::vector<Tensor> inputs;
+  int64_t input_elements = 0;
+  int steps = 1;
+  for (const Value input : node.inputs) {
+    inputs.push_back(*input.constant());
+    input_elements += inputs.back().size();
+    steps += inputs.back().deferred_steps();
+  }
+  const int64_t elements = product(node.type().shape).value();
+  if (elements > std::max(input_elements, kMostGrownElements)) return {};
+  if (node.op == Op::kMatMul && (node.input(0).dim(-1) * elements).value() > kMostMultiplications) {
+    return {};
+  }
+  if (info.evaluate == nullptr) {
+    const bool is_small = info.role == Role::kMoves || input_elements <= kMostGrownElements;
+    return info.decompose != nullptr && is_small ? info.decompose(b, node).front() : Value();
+  }
+  const Evaluation call = evaluation_of(node, std::move(inputs), node.type().dtype);
+  if (!can_defer(node) || steps > kMostDeferredSteps) return b.constant(info.evaluate(call));
+  const auto compute = [call] { return info_of(call.op).evaluate(call).bytes(); };
+  return b.constant(Tensor::deferred(call.dtype, call.shape, compute, steps));
+}
+
+/// Moves symbolic elements by running the op's own evaluator on their positions.
+Value move_dims(Builder& b, const Node& node) {
+  const OpInfo& info = info_of(node.op);
+  Dims elements;
+  std::vector<Tensor> inputs;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const Value input = node.input(i);
+    if (!info.is_data(i)) {
+      if (input.constant() == nullptr) return {};
+      inputs.push_back(*input.constant());
+      continue;
+    }
+    const int64_t first = std::ssize(elements);
+    elements = chain(elements, *known_dims(input));
+    inputs.push_back(Tensor::of_ints(DType::kI64, to_ints(input.shape()),
+                                     axis_range(first, std::ssize(elements))));
+  }
+  const Tensor positions = info.evaluate(evaluation_of(node, std::move(inputs), DType::kI64));
+  return b.dims(node.type().dtype, positions.shape(), pick(elements, positions.ints()));
+}
+
+std::optional<Dim> decide(bool surely_true, bool surely_false) {
+  if (surely_true == surely_false) return std::nullopt;
+  return surely_true ? 1 : 0;
+}
+
+std::optional<Dim> divide(Op op, Dim x, Dim y) {
+  const bool truncates = op == Op::kDiv || op == Op::kRem;
+  if (y == 0 || (truncates && !(always_le(0, x) && always_le(0, y)))) return std::nullopt;
+  return op == Op::kDiv || op == Op::kFloorDiv ? floor_div(x, y) : floor_mod(x, y);
+}
+
+std::optional<Dim> compute(Op op, Dim x, Dim y) {
+  switch (op) {
+    case Op::kCast:
+      return x;
+    case Op::kNeg:
+      return -x;
+    case Op::kAbs:
+      return max(x, -x);
+    case Op::kAdd:
+    case Op::kReduceSum:
+      return x + y;
+    case Op::kSub:
+      return x - y;
+    case Op::kMul:
+    case Op::kReduceProd:
+      return x * y;
+    case Op::kMin:
+    case Op::kReduceMin:
+      return min(x, y);
+    case Op::kMax:
+    case Op::kReduceMax:
+      return max(x, y);
+    case Op::kDiv:
+    case Op::kRem:
+    case Op::kFloorDiv:
+    case Op::kFloorMod:
+      return divide(op, x, y);
+    case Op::kEqual:
+      return decide(x == y, never_equal(x, y));
+    case Op::kLess:
+      return decide(always_lt(x, y), always_le(y, x));
+    case Op::kLessEqual:
+      return decide(always_le(x, y), always_lt(y, x));
+    default:
+      return std::nullopt;
+  }
+}
+
+Value compute_dims(Builder& b, const Node& node) {
+  const DType dtype = node.type().dtype;
+  if (!is_index(dtype) && (dtype != DType::kBool || node.op == Op::kCast)) return {};
+  const Ints shape = to_ints(node.type().shape);
+  const auto spread = [&](Value input) {
+    return pick(*known_dims(input), broadcast_positions(to_ints(input.shape()), shape));
+  };
+  Dims elements = spread(node.inputs.front());
+  const Dims others = spread(node.inputs.back());
+  for (size_t i = 0; i < elements.size(); ++i) {
+    const auto result = compute(node.op, elements[i], others[i]);
+    if (!result) return {};
+    elements[i] = *result;
+  }
+  return b.dims(dtype, shape, elements);
+}
+
+Value reduce_dims(Builder& b, const Node& node) {
+  const Dims elements = *known_dims(node.input(0));
+  if (product(node.type().shape) != 1) return {};
+  std::optional<Dim> total = elements.front();
+  for (size_t i = 1; total && i < elements.size(); ++i)
+    total = compute(node.op, *total, elements[i]);
+  return total ? b.dims(node.type().dtype, to_ints(node.type().shape), {*total}) : Value();
+}
+
+/// A result with no elements needs no computing, and runtimes often fail at it.
+Value fold_empty(Builder& b, const Node& node) {
+  const auto& [dtype, shape] = node.type();
+  Ints fixed;
+  for (const Dim size : shape) fixed.push_back(size.is_constant() ? size.value() : 1);
+  const Value empty = b.constant(dtype == DType::kString ? Tensor::of_strings(fixed, {})
+                                                         : Tensor(dtype, fixed, Bytes()));
+  if (is_static(shape)) return empty;
+  return node.op == Op::kBroadcast && node.input(0) == empty ? Value()
+                                                             : b.broadcast_to(empty, shape);
+}
+
+Value fold_dims(Builder& b, const Node& node) {
+  const OpInfo& info = info_of(node.op);
+  if (product(node.type().shape).value() > kMostKnownDims) return {};
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (info.is_data(i) && !known_dims(node.input(i))) return {};
+  }
+  if (info.role == Role::kMoves) {
+    return info.evaluate != nullptr ? move_dims(b, node) : info.decompose(b, node).front();
+  }
+  if (info.elementwise) return compute_dims(b, node);
+  const bool reduces = Op::kReduceSum <= node.op && node.op <= Op::kReduceMax;
+  return reduces ? reduce_dims(b, node) : Value();
+}
+
+}  // namespace
+
+Value fold_node(Builder& b, const Node& node) {
+  const OpInfo& info = info_of(node.op);
+  if (node.types.size() != 1 || node.op == Op::kConstant) return {};
+  if (std::ranges::count(node.type().shape, Dim(0)) > 0) return fold_empty(b, node);
+  if (!is_static(node.type().shape)) return {};
+  if (info.evaluate == nullptr && info.decompose == nullptr) return {};
+  // Decompositions are channels-last.
+  if (!node.attrs.symbolic_dims().empty() || node.attrs.flag("channels_first")) return {};
+  bool symbolic = false;
+  for (const Value input : node.inputs) {
+    if (!input.is(Op::kConstant) && !input.is(Op::kDims)) return {};
+    symbolic = symbolic || input.is(Op::kDims);
+  }
+  return symbolic ? fold_dims(b, node) : fold_constants(b, node);
+}
+
+std::optional<Dims> known_dims(Value value) {
+  if (value.is(Op::kDims)) return value.attrs().dims("elements");
+  const Tensor* tensor = value.constant();
+  if (tensor == nullptr || !is_integer(tensor->dtype()) || tensor->size() > kMostKnownDims) {
+    return std::nullopt;
+  }
+  return to_dims(tensor->ints());
+}
+
+}  // namespace tensorferry

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/attrs.h"
+#include "ir/op.h"
+
+namespace tensorferry {
+
+class Builder;
+struct Node;
+
+/// Ranks are always known; sizes may be symbolic.
+struct Type {
+  DType dtype = DType::kF32;
+  Dims shape;
+  bool operator==(const Type&) const = default;
+};
+using Types = std::vector<Type>;
+
+/// "float32[N, 3]".
+std::string to_string(const Type& type);
+
+/// One result of a node.
+struct Value {
+  const Node* node = nullptr;
+  int index = 0;
+
+  [[nodiscard]] const Type& type() const;
+  [[nodiscard]] DType dtype() const { return type().dtype; }
+  [[nodiscard]] const Dims& shape() const { return type().shape; }
+  [[nodiscard]] int64_t rank() const { return std::ssize(shape()); }
+  /// A negative axis counts from the end. Refuses an axis out of range.
+  [[nodiscard]] Dim dim(int64_t axis) const;
+  [[nodiscard]] Dim size() const { return product(shape()); }
+
+  [[nodiscard]] bool is(Op op) const;
+  [[nodiscard]] Value input(size_t position) const;
+  [[nodiscard]] const Attrs& attrs() const;
+  /// Null unless this is a constant.
+  [[nodiscard]] const Tensor* constant() const;
+  /// The number, if this is a constant of one element.
+  [[nodiscard]] std::optional<double> single_number() const;
+
+  explicit operator bool() const { return node != nullptr; }
+  bool operator==(const Value&) const = default;
+};
+using Values = std::vector<Value>;
+
+struct ValueHash {
+  size_t operator()(Value value) const {
+    return std::hash<const Node*>()(value.node) + value.index;
+  }
+};
+
+/// Nodes in an order in which they can run. They may use the values of enclosing regions.
+struct Region {
+  Values params;
+  std::vector<Node*> nodes;
+  Values results;
+};
+
+/// The source node that an IR node came from, for messages and for names in the output.
+struct Origin {
+  std::string op;
+  std::string name;
+};
+
+struct Node {
+  Op op = Op::kParameter;
+  Values inputs;
+  Attrs attrs;
+  Types types;
+  std::vector<Region> regions;
+  std::shared_ptr<const Origin> origin;
+  Builder* builder = nullptr;  // Lets `x + y` add a node. Valid while the graph is being built.
+
+  [[nodiscard]] Value input(size_t position) const { return inputs.at(position); }
+  [[nodiscard]] const Type& type() const { return types.at(0); }
+  [[nodiscard]] Values results() const;
+};
+
+struct Port {
+  std::string name;
+  /// For an input: its value when the caller gives none.
+  std::optional<Tensor> default_value;
+};
+
+/// A typed SSA graph. Passes do not change one; they build the next.
+///
+/// A symbol is defined by the first input, parameter or result whose shape has it as a size (for
+/// inputs, a multiple of it will do), or by a kBind node.
+struct Graph {
+  std::shared_ptr<SymbolTable> symbols;
+  Region main;
+  std::vector<Port> inputs;   // One for each of main.params.
+  std::vector<Port> outputs;  // One for each of main.results.
+  std::vector<std::unique_ptr<Node>> storage;
+};
+
+/// Visits every node, those inside a node's regions before the node itself.
+void for_each_node(const Region& region, const std::function<void(const Node&)>& visit);
+
+/// Drops the nodes that no output needs, either for data or to define a symbol.
+void prune(Graph& graph);
+
+/// A listing for people to read.
+std::string to_string(const Graph& graph);
+
+/// Turns a negative axis into its position. Refuses an axis out of range.
+int64_t normalize_axis(int64_t axis, int64_t rank);
+
+}  // namespace tensorferry

@@ -1,0 +1,120 @@
+// Convolutions and pools. A convolution may have a third operand, a bias for each output channel.
+// The decompositions serve dtypes for which a target has no kernel.
+#include "ir/axes.h"
+#include "ir/op_info.h"
+#include "ir/spatial.h"
+#include "support/errors.h"
+
+namespace tensorferry {
+namespace {
+
+bool is_channels_first(const Node& node) { return node.attrs.flag("channels_first"); }
+
+Dim channels_of(const Node& node) { return node.input(0).dim(is_channels_first(node) ? 1 : -1); }
+
+Types image_type(const Node& node, const Dims& sizes, Dim channels) {
+  const Value x = node.input(0);
+  return {{x.dtype(), is_channels_first(node) ? chain({x.dim(0), channels}, sizes)
+                                              : chain({x.dim(0)}, sizes, {channels})}};
+}
+
+Dims positions_of(const Node& node) {
+  return window_positions(node.attrs.window(),
+                          spatial_sizes(node.input(0), is_channels_first(node)));
+}
+
+/// The input and output channels of the forward convolution.
+std::pair<Dim, Dim> filter_channels(const Node& node) {
+  const Value filter = node.input(1);
+  const int64_t groups = node.attrs.integer("groups");
+  require(filter.rank() == node.input(0).rank() && groups > 0,
+          "a filter of shape {} does not fit {}", to_string(filter.shape()),
+          to_string(node.input(0).type()));
+  if (is_channels_first(node)) return {filter.dim(1) * groups, filter.dim(0)};
+  return {filter.dim(-2) * groups, filter.dim(-1)};
+}
+
+void require_channels(const Node& node, Dim expected) {
+  require(!never_equal(channels_of(node), expected), "the input has {} channels, the filter {}",
+          channels_of(node).str(), expected.str());
+}
+
+Types infer_conv(const Node& node) {
+  const auto [from, to] = filter_channels(node);
+  require_channels(node, from);
+  return image_type(node, positions_of(node), to);
+}
+
+Types infer_conv_transpose(const Node& node) {
+  const auto [to, from] = filter_channels(node);
+  require_channels(node, from);
+  Dims sizes = spatial_sizes(node.input(0), is_channels_first(node));
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const WindowAxis& axis = node.attrs.window().at(i);
+    sizes[i] = (sizes[i] - 1) * axis.stride + axis.extent() - axis.low - axis.high;
+  }
+  return image_type(node, sizes, to);
+}
+
+Types infer_pool(const Node& node) {
+  return image_type(node, positions_of(node), channels_of(node));
+}
+
+Values with_bias(const Node& node, Value y) {
+  return {node.inputs.size() > 2 ? y + node.input(2) : y};
+}
+
+/// The filter as [groups, taps * input channels / groups, output channels / groups].
+Value filter_matrices(Builder& b, const Node& node) {
+  const Value filter = node.input(1);
+  const int64_t groups = node.attrs.integer("groups");
+  const Dims shape{filter.dim(-2) * tap_count(node.attrs.window()), groups,
+                   floor_div(filter.dim(-1), groups)};
+  return b.transpose(b.reshape(filter, shape), {1, 0, 2});
+}
+
+Values decompose_conv(Builder& b, const Node& node) {
+  const Window& window = node.attrs.window();
+  const int64_t groups = node.attrs.integer("groups");
+  const Dim rows = node.input(0).dim(0) * product(positions_of(node));
+  const Dim depth = node.input(1).dim(-2);
+  Value x = b.reshape(b.patches(node.input(0), window), {rows, tap_count(window), groups, depth});
+  x = b.reshape_axes(b.move_axis(x, 2, 0), 2, 2, {depth * tap_count(window)});
+  const Value y = b.transpose(b.matmul(x, filter_matrices(b, node)), {1, 0, 2});
+  return with_bias(node, b.reshape(y, node.type().shape));
+}
+
+Values decompose_conv_transpose(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Window& window = node.attrs.window();
+  const int64_t groups = node.attrs.integer("groups");
+  const Dims places = part(x.shape(), 0, x.rank() - 1);
+  const Dim depth = node.input(1).dim(-2);
+  const Value matrices = b.transpose(filter_matrices(b, node), {0, 2, 1});
+  Value y = b.transpose(b.reshape(x, {product(places), groups, matrices.dim(1)}), {1, 0, 2});
+  y = b.reshape_axes(b.matmul(y, matrices), 2, 1, {tap_count(window), depth});
+  y = b.reshape(b.move_axis(y, 0, 2), chain(places, {depth * groups * tap_count(window)}));
+  return with_bias(node, b.fold(y, window, part(node.type().shape, 1, x.rank() - 1)));
+}
+
+Values decompose_pool(Builder& b, const Node& node) {
+  const Window& window = node.attrs.window();
+  if (window != without_padding(window)) return {pool_with_real_padding(b, node)};
+  const Value x = node.input(0);
+  const Value taps = b.reshape_axes(b.patches(x, window), -1, 1, {tap_count(window), x.dim(-1)});
+  return {b.reduce(node.op == Op::kMaxPool ? Op::kReduceMax : Op::kReduceMean, taps, {-2})};
+}
+
+}  // namespace
+
+void define_convolution_ops(OpTable& table) {
+  table[Op::kConv] = {.name = "conv", .infer = infer_conv, .decompose = decompose_conv};
+  table[Op::kConvTranspose] = {.name = "conv_transpose",
+                               .infer = infer_conv_transpose,
+                               .decompose = decompose_conv_transpose};
+  table[Op::kAvgPool] = {.name = "avg_pool", .infer = infer_pool, .decompose = decompose_pool};
+  table[Op::kMaxPool] = {
+      .name = "max_pool", .infer = infer_pool, .decompose = decompose_pool, .role = Role::kOrders};
+}
+
+}  // namespace tensorferry

@@ -1,0 +1,272 @@
+// Ops that rearrange one block of elements, or join several.
+#include "ir/axes.h"
+#include "ir/builder.h"
+#include "ir/op_info.h"
+#include "ir/strided.h"
+#include "support/errors.h"
+
+namespace tensorferry {
+namespace {
+
+void require_one_per_axis(Value x, size_t count) {
+  require(count == x.rank(), "{} settings are given for the axes of {}", count,
+          to_string(x.type()));
+}
+
+Types infer_reshape(const Node& node) {
+  const Value x = node.input(0);
+  const Dims& shape = node.attrs.dims("shape");
+  if (never_equal(x.size(), product(shape))) {
+    refuse("cannot reshape {} to {}", to_string(x.shape()), to_string(shape));
+  }
+  return {{x.dtype(), shape}};
+}
+
+Value simplify_reshape(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Dims& shape = node.type().shape;
+  if (x.shape() == shape) return x;
+  if (x.is(Op::kReshape)) return b.reshape(x.input(0), shape);
+  if (x.constant() && is_static(shape)) return b.constant(x.constant()->reshaped(to_ints(shape)));
+  return {};
+}
+
+Tensor evaluate_reshape(const Evaluation& call) { return call.inputs[0].reshaped(call.shape); }
+
+Types infer_transpose(const Node& node) {
+  const Value x = node.input(0);
+  const Ints& perm = node.attrs.ints("perm");
+  require(std::ranges::is_permutation(perm, axis_range(0, x.rank())),
+          "the order of axes is not a permutation for {}", to_string(x.type()));
+  return {{x.dtype(), pick(x.shape(), perm)}};
+}
+
+Value simplify_transpose(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  Ints moved = node.attrs.ints("perm");
+  if (x.is(Op::kTranspose)) return b.transpose(x.input(0), pick(x.attrs().ints("perm"), moved));
+  std::erase_if(moved, [&](int64_t axis) { return x.dim(axis) == 1; });
+  return std::ranges::is_sorted(moved) ? b.reshape(x, node.type().shape) : Value();
+}
+
+Tensor evaluate_transpose(const Evaluation& call) {
+  return transposed(call.inputs[0], call.attrs.ints("perm"));
+}
+
+Types infer_broadcast(const Node& node) {
+  const Value x = node.input(0);
+  const Dims& shape = node.attrs.dims("shape");
+  const auto can_stretch = [](Dim from, Dim to) {
+    return !never_equal(from, 1) || !never_equal(from, to);
+  };
+  require(std::ranges::equal(left_padded(x.shape(), std::ssize(shape)), shape, can_stretch),
+          "cannot broadcast {} to {}", to_string(x.shape()), to_string(shape));
+  return {{x.dtype(), shape}};
+}
+
+Value simplify_broadcast(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Dims& shape = node.type().shape;
+  if (left_padded(x.shape(), std::ssize(shape)) == shape) return b.reshape(x, shape);
+  return x.is(Op::kBroadcast) ? b.broadcast_to(x.input(0), shape) : Value();
+}
+
+Tensor evaluate_broadcast(const Evaluation& call) {
+  return broadcasted(call.inputs[0], call.shape);
+}
+
+Types infer_slice(const Node& node) {
+  const Value x = node.input(0);
+  const Dims& start = node.attrs.dims("start");
+  const Dims& size = node.attrs.dims("size");
+  const Ints& step = node.attrs.ints("step");
+  for (const size_t count : {start.size(), size.size(), step.size()})
+    require_one_per_axis(x, count);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const Dim last = start[axis] + (size[axis] - 1) * step[axis];
+    const bool outside = always_lt(start[axis], 0) || always_le(x.dim(axis), last);
+    if (step[axis] < 1 || (always_lt(0, size[axis]) && outside)) {
+      refuse("a slice of {} elements from {} lies outside an axis of size {}", size[axis].str(),
+             start[axis].str(), x.dim(axis).str());
+    }
+  }
+  return {{x.dtype(), size}};
+}
+
+Value simplify_slice(Builder& /*b*/, const Node& node) {
+  const Value x = node.input(0);
+  const Dims& shape = node.type().shape;
+  if (shape == x.shape()) return x;
+  if (!x.is(Op::kConcat)) return {};
+  // Exactly one of the parts that were joined.
+  const int64_t axis = x.attrs().integer("axis");
+  if (node.attrs.ints("step")[axis] != 1) return {};
+  Dim offset = 0;
+  for (const Value piece : x.node->inputs) {
+    if (offset == node.attrs.dims("start")[axis] && piece.shape() == shape) return piece;
+    offset = offset + piece.dim(axis);
+  }
+  return {};
+}
+
+Tensor evaluate_slice(const Evaluation& call) {
+  Ints strides = strides_of(call.inputs[0].shape());
+  int64_t offset = 0;
+  for (size_t axis = 0; axis < strides.size(); ++axis) {
+    offset += call.attrs.dims("start")[axis].value() * strides[axis];
+    strides[axis] *= call.shape[axis] > 1 ? call.attrs.ints("step")[axis] : 1;
+  }
+  return read_strided(call.inputs[0], offset, call.shape, strides);
+}
+
+Types infer_reverse(const Node& node) { return {node.input(0).type()}; }
+
+Value simplify_reverse(Builder& /*b*/, const Node& node) {
+  const Value x = node.input(0);
+  if (x.is(Op::kReverse) && x.attrs() == node.attrs) return x.input(0);
+  return product(pick(x.shape(), node.attrs.ints("axes"))) == 1 ? x : Value();
+}
+
+Tensor evaluate_reverse(const Evaluation& call) {
+  Ints strides = strides_of(call.shape);
+  int64_t offset = 0;
+  for (const int64_t axis : call.attrs.ints("axes")) {
+    offset += (call.shape[axis] - 1) * strides[axis];
+    strides[axis] = -strides[axis];
+  }
+  return read_strided(call.inputs[0], offset, call.shape, strides);
+}
+
+Types infer_pad(const Node& node) {
+  Type type = node.input(0).type();
+  for (const Dims* amounts : {&node.attrs.dims("low"), &node.attrs.dims("high")}) {
+    require_one_per_axis(node.input(0), amounts->size());
+    for (size_t axis = 0; axis < amounts->size(); ++axis) {
+      require(!always_lt((*amounts)[axis], 0), "a padding is negative");
+      type.shape[axis] = type.shape[axis] + (*amounts)[axis];
+    }
+  }
+  return {type};
+}
+
+Value simplify_same_shape(Builder& /*b*/, const Node& node) {
+  return node.input(0).type() == node.type() ? node.input(0) : Value();
+}
+
+Values decompose_pad(Builder& b, const Node& node) {
+  Value x = node.input(0);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const auto margin = [&](std::string_view side) {
+      Dims shape = x.shape();
+      shape[axis] = node.attrs.dims(side)[axis];
+      return b.broadcast_to(node.input(1), shape);
+    };
+    x = b.concat({margin("low"), x, margin("high")}, axis);
+  }
+  return {x};
+}
+
+Values decompose_mirror_pad(Builder& b, const Node& node) {
+  const int64_t skip = node.attrs.flag("symmetric") ? 0 : 1;
+  Value x = node.input(0);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const Dim low = node.attrs.dims("low")[axis];
+    const Dim high = node.attrs.dims("high")[axis];
+    const auto mirrored = [&](Dim start, Dim size) {
+      return b.reverse(b.slice_axis(x, axis, start, size), {axis});
+    };
+    x = b.concat({mirrored(skip, low), x, mirrored(x.dim(axis) - skip - high, high)}, axis);
+  }
+  return {x};
+}
+
+Types infer_concat(const Node& node) {
+  const int64_t joined = node.attrs.integer("axis");
+  Type type = node.input(0).type();
+  type.shape[joined] = 0;
+  for (const Value piece : node.inputs) {
+    require(piece.rank() == type.shape.size(), "the parts have different ranks");
+    for (int64_t axis = 0; axis < piece.rank(); ++axis) {
+      Dim& size = type.shape[axis];
+      if (axis == joined) {
+        size = size + piece.dim(axis);
+      } else if (never_equal(size, piece.dim(axis))) {
+        refuse("the parts have sizes {} and {} along axis {}", size.str(), piece.dim(axis).str(),
+               axis);
+      } else if (piece.dim(axis).is_constant()) {
+        size = piece.dim(axis);
+      }
+    }
+  }
+  return {type};
+}
+
+Value simplify_concat(Builder& b, const Node& node) {
+  const int64_t axis = node.attrs.integer("axis");
+  Values parts = node.inputs;
+  std::erase_if(parts, [&](Value piece) { return piece.dim(axis) == 0; });
+  if (parts.size() <= 1) return parts.empty() ? node.input(0) : parts.front();
+  return parts.size() < node.inputs.size() ? b.concat(parts, axis) : Value();
+}
+
+Tensor evaluate_concat(const Evaluation& call) {
+  const int64_t outer = element_count(part(call.shape, 0, call.attrs.integer("axis")));
+  std::vector<Bytes> parts;
+  for (const Tensor& input : call.inputs) parts.push_back(input.bytes());
+  std::string result;
+  for (int64_t row = 0; row < outer; ++row) {
+    for (const Bytes& bytes : parts) {
+      const size_t width = bytes.size() / outer;
+      result += bytes.view().substr(row * width, width);
+    }
+  }
+  return {call.dtype, call.shape, Bytes(std::move(result))};
+}
+
+Types infer_tile(const Node& node) {
+  Type type = node.input(0).type();
+  const Dims& multiples = node.attrs.dims("multiples");
+  require_one_per_axis(node.input(0), multiples.size());
+  std::ranges::transform(type.shape, multiples, type.shape.begin(), std::multiplies());
+  return {type};
+}
+
+Value simplify_tile(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const auto only_stretches = [](Dim size, Dim multiple) { return size == 1 || multiple == 1; };
+  const bool is_broadcast =
+      std::ranges::equal(x.shape(), node.attrs.dims("multiples"), only_stretches);
+  return is_broadcast ? b.broadcast_to(x, node.type().shape) : Value();
+}
+
+Values decompose_tile(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  Dims spaced;
+  Dims repeated;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    spaced.insert(spaced.end(), {1, x.dim(axis)});
+    repeated.insert(repeated.end(), {node.attrs.dims("multiples")[axis], x.dim(axis)});
+  }
+  return {b.reshape(b.broadcast_to(b.reshape(x, spaced), repeated), node.type().shape)};
+}
+
+}  // namespace
+
+void define_movement_ops(OpTable& table) {
+  constexpr Role kMoves = Role::kMoves;
+  table[Op::kReshape] = {"reshape", infer_reshape, evaluate_reshape, simplify_reshape, {}, kMoves};
+  table[Op::kTranspose] = {"transpose", infer_transpose, evaluate_transpose, simplify_transpose,
+                           {},          kMoves};
+  table[Op::kBroadcast] = {"broadcast", infer_broadcast, evaluate_broadcast, simplify_broadcast,
+                           {},          kMoves};
+  table[Op::kSlice] = {"slice", infer_slice, evaluate_slice, simplify_slice, {}, kMoves};
+  table[Op::kReverse] = {"reverse", infer_reverse, evaluate_reverse, simplify_reverse, {}, kMoves};
+  table[Op::kConcat] = {"concat", infer_concat, evaluate_concat, simplify_concat, {}, kMoves};
+  table[Op::kPad] = {"pad", infer_pad, {}, simplify_same_shape, decompose_pad, kMoves};
+  table[Op::kTile] = {"tile", infer_tile, {}, simplify_tile, decompose_tile, kMoves};
+  // Takes "low", "high", and "symmetric", which repeats the edge.
+  table[Op::kMirrorPad] = {"mirror_pad",         infer_pad, {}, simplify_same_shape,
+                           decompose_mirror_pad, kMoves};
+}
+
+}  // namespace tensorferry

@@ -1,0 +1,72 @@
+#include "ir/rewriter.h"
+
+namespace tensorferry {
+
+Rewriter::Rewriter(const Graph& source) : b(source.symbols), source_(source) {
+  for (const Value result : source.main.results) ++old_uses_[result];
+  for_each_node(source.main, [&](const Node& node) {
+    for (const Value input : node.inputs) ++old_uses_[input];
+    for (const Region& region : node.regions) {
+      for (const Value result : region.results) ++old_uses_[result];
+    }
+  });
+}
+
+Graph Rewriter::run() {
+  Graph graph = run_despite_refusals();
+  obstacles_.throw_if_any();
+  return graph;
+}
+
+Graph Rewriter::run_despite_refusals() {
+  Values params;
+  for (size_t i = 0; i < source_.inputs.size(); ++i) {
+    b.set_origin(source_.main.params[i].node->origin);
+    params.push_back(b.add_input(source_.inputs[i], source_.main.params[i].type()));
+  }
+  const Values results = copy_region(source_.main, params);
+  for (size_t i = 0; i < results.size(); ++i) b.add_output(source_.outputs[i], results[i]);
+  return b.finish();
+}
+
+int Rewriter::uses(Value value) const {
+  const auto found = new_uses_.find(value);
+  return found == new_uses_.end() ? 1 : found->second;
+}
+
+Values Rewriter::copy_region(const Region& region, const Values& params) {
+  for (size_t i = 0; i < params.size(); ++i) replacements_[region.params[i]] = params[i];
+  for (const Node* old : region.nodes) {
+    b.set_origin(old->origin);
+    const Values results = copy_node(*old);
+    for (const Value was : old->results()) {
+      // An equal size can come out in another spelling; consumers were typed with the old one.
+      const Value now = b.assume(results.at(was.index), was.shape());
+      replacements_[was] = now;
+      new_uses_[now] += old_uses_[was];
+    }
+  }
+  Values results;
+  for (const Value result : region.results) results.push_back(replacements_.at(result));
+  return results;
+}
+
+Values Rewriter::copy_node(const Node& old) {
+  Node node{.op = old.op, .attrs = old.attrs, .types = old.types, .origin = old.origin};
+  for (const Value input : old.inputs) node.inputs.push_back(replacements_.at(input));
+  for (const Region& region : old.regions) {
+    Types types;
+    for (const Value param : region.params) types.push_back(param.type());
+    node.regions.push_back(
+        b.region(types, [&](const Values& params) { return copy_region(region, params); }));
+  }
+  try {
+    if (Values results = rewrite(node, old); !results.empty()) return results;
+    if (node.regions.empty()) return b.make_all(node.op, node.inputs, node.attrs);
+  } catch (const Refusal& refusal) {
+    obstacles_.add(old.origin->op, old.origin->name, refusal);
+  }
+  return b.append(std::move(node));
+}
+
+}  // namespace tensorferry

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "ir/builder.h"
+#include "support/errors.h"
+
+namespace tensorferry {
+
+/// Builds a new graph from an old one, node by node. A pass overrides `rewrite`.
+class Rewriter {
+ public:
+  explicit Rewriter(const Graph& source);
+  virtual ~Rewriter() = default;
+
+  /// Throws a ConversionError with every refusal met on the way.
+  Graph run();
+  /// Keeps refused nodes as they are.
+  Graph run_despite_refusals();
+  [[nodiscard]] const ObstacleList& obstacles() const { return obstacles_; }
+
+ protected:
+  /// `node` is `old` with its operands already in the new graph, so patterns see the rewrites
+  /// before it. Return its results, or nothing to keep it.
+  virtual Values rewrite(const Node& node, const Node& old) = 0;
+
+  /// How many consumers the old values that became `value` have.
+  [[nodiscard]] int uses(Value value) const;
+
+  Builder b;
+
+ private:
+  Values copy_region(const Region& region, const Values& params);
+  Values copy_node(const Node& old);
+
+  const Graph& source_;
+  std::unordered_map<Value, Value, ValueHash> replacements_;
+  std::unordered_map<Value, int, ValueHash> old_uses_;
+  std::unordered_map<Value, int, ValueHash> new_uses_;
+  ObstacleList obstacles_;
+};
+
+}  // namespace tensorferry

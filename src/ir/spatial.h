@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ir/builder.h"
+
+// What the ops that slide a Window have in common.
+//
+// They are channels-last. A target that wants otherwise sets "channels_first" on convolutions and
+// pools; filters are then [output channels, input channels / groups, kernel...].
+namespace tensorferry {
+
+/// The sizes between the batch and the channels.
+Dims spatial_sizes(Value x, bool channels_first = false);
+
+/// The window with TensorFlow's SAME padding for these input sizes.
+Window same_padded(Window window, const Dims& sizes);
+
+/// How many positions the window takes along each axis. Refuses a window that makes no sense.
+Dims window_positions(const Window& window, const Dims& sizes);
+
+/// Channels-last `x` with the window's padding made real.
+Value pad_for_window(Builder& b, Value x, const Window& window, const Arg& filler = 0);
+
+/// Pads or cuts `x` by these amounts along `axis`: negative ones cut.
+Value pad_or_crop(Builder& b, Value x, int64_t axis, Dim low, Dim high, const Arg& filler = 0);
+
+/// The lowest value of a dtype, or the highest; for floats, infinity.
+Value extreme_value(Builder& b, DType dtype, bool highest);
+
+/// As extreme_value, but for floats the lowest finite one.
+Value lowest_finite_value(Builder& b, DType dtype);
+
+/// A pool node as explicit padding and a pool with none.
+Value pool_with_real_padding(Builder& b, const Node& pool);
+
+}  // namespace tensorferry

@@ -1,0 +1,112 @@
+#include <cmath>
+
+#include "ir/axes.h"
+#include "ir/rewriter.h"
+#include "ir/spatial.h"
+#include "passes/passes.h"
+
+namespace tensorferry {
+namespace {
+
+bool is_convolution(Value x) { return x.is(Op::kConv) || x.is(Op::kConvTranspose); }
+
+/// Whether `c` is a constant that varies along the last axis of `x` at most, and adds no axes.
+bool is_per_channel(Value c, Value x) {
+  return c.constant() != nullptr && x.rank() > 0 && c.rank() <= x.rank() &&
+         x.dim(-1).is_constant() &&
+         (c.size() == 1 || (c.size() == c.dim(-1) && c.size() == x.dim(-1)));
+}
+
+bool is_finite(Value constant) {
+  return std::ranges::all_of(constant.constant()->reals(),
+                             [](double x) { return std::isfinite(x); });
+}
+
+class WeightFuser : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  Values rewrite(const Node& node, const Node& /*old*/) override {
+    Value fused;
+    if (node.op == Op::kConv) {
+      fused = absorb_padding(node);
+    } else if (node.op == Op::kAdd || node.op == Op::kMul) {
+      fused = absorb_arithmetic(node.op, node.input(0), node.input(1));
+      if (!fused) fused = absorb_arithmetic(node.op, node.input(1), node.input(0));
+    } else if (node.op == Op::kSub || node.op == Op::kDiv) {
+      fused = absorb_arithmetic(node.op, node.input(0), node.input(1));
+    }
+    return fused ? Values{fused} : Values();
+  }
+
+  Value absorb_padding(const Node& conv) {
+    const Value padded = conv.input(0);
+    if (!padded.is(Op::kPad) || padded.input(1).single_number() != 0.0) return {};
+    const Value x = padded.input(0);
+    if (x.dim(0) != padded.dim(0) || x.dim(-1) != padded.dim(-1)) return {};
+    Window window = conv.attrs.window();
+    for (size_t i = 0; i < window.size(); ++i) {
+      window[i].low = window[i].low + padded.attrs().dims("low")[i + 1];
+      window[i].high = window[i].high + padded.attrs().dims("high")[i + 1];
+    }
+    if (!has_static_padding(window)) return {};
+    Values inputs = conv.inputs;
+    inputs[0] = x;
+    return b.make(Op::kConv, inputs, conv.attrs.with("window", window));
+  }
+
+  /// Half-precision weights are left alone: scaled, they could overflow or lose digits.
+  Value absorb_arithmetic(Op op, Value x, Value c) {
+    if (x.dtype() != DType::kF32 && x.dtype() != DType::kF64) return {};
+    if (!is_per_channel(c, x) || !is_affine(x)) return {};
+    c = b.flatten(c);
+    if (op == Op::kSub) c = -c;
+    if (op == Op::kDiv) c = 1 / c;
+    if (c.constant() == nullptr || !is_finite(c)) return {};
+    return op == Op::kAdd || op == Op::kSub ? shifted(x, c) : scaled(x, c);
+  }
+
+  /// Whether `x` is constant weights applied to something, perhaps with a bias, and used once.
+  [[nodiscard]] bool is_affine(Value x) const {
+    if (uses(x) != 1) return false;
+    if (x.is(Op::kAdd)) {
+      return x.input(0).is(Op::kMatMul) && is_per_channel(x.input(1), x.input(0)) &&
+             is_affine(x.input(0));
+    }
+    if (x.is(Op::kConvTranspose) && x.attrs().integer("groups") != 1) return false;
+    return (is_convolution(x) || x.is(Op::kMatMul)) && x.input(1).constant() != nullptr;
+  }
+
+  Value shifted(Value x, Value shift) {
+    if (x.is(Op::kAdd)) return x.input(0) + (x.input(1) + shift);
+    if (x.is(Op::kMatMul)) return {};
+    Values inputs = x.node->inputs;
+    shift = b.broadcast_to(shift, {x.dim(-1)});
+    inputs = {inputs[0], inputs[1], inputs.size() > 2 ? inputs[2] + shift : shift};
+    return remake(x, inputs);
+  }
+
+  Value scaled(Value x, Value scale) {
+    if (x.is(Op::kAdd)) return scaled(x.input(0), scale) + x.input(1) * scale;
+    Values inputs = x.node->inputs;
+    inputs[1] = inputs[1] * (x.is(Op::kConvTranspose) ? b.unsqueeze(scale, 1) : scale);
+    if (inputs.size() > 2) inputs[2] = inputs[2] * scale;
+    return remake(x, inputs);
+  }
+
+  /// The fused node keeps the name of the one that holds the weights.
+  Value remake(Value x, const Values& inputs) {
+    const auto origin = b.origin();
+    b.set_origin(x.node->origin);
+    const Value fused = b.make(x.node->op, inputs, x.attrs());
+    b.set_origin(origin);
+    return fused;
+  }
+};
+
+}  // namespace
+
+Graph fuse_into_weights(const Graph& graph) { return WeightFuser(graph).run(); }
+
+}  // namespace tensorferry

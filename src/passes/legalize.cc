@@ -1,0 +1,84 @@
+#include <stdexcept>
+
+#include "ir/op_info.h"
+#include "ir/rewriter.h"
+#include "passes/passes.h"
+
+namespace tensorferry {
+namespace {
+
+constexpr int kMostRounds = 32;
+
+/// Whether the node gives the same result if its data travels as `carrier`.
+bool can_carry(const Node& node, DType carrier) {
+  const DType dtype = data_dtype(node);
+  const Role role = info_of(node.op).role;
+  // Wrapping to the signed type of the same width keeps every bit.
+  if (role == Role::kMoves && dtype == DType::kU64) return carrier == DType::kI64;
+  if (!holds_all(carrier, dtype)) return false;
+  return role != Role::kComputes || is_float(carrier) == is_float(dtype);
+}
+
+class Legalizer : public Rewriter {
+ public:
+  Legalizer(const Graph& graph, const Target& target) : Rewriter(graph), target_(target) {}
+
+  [[nodiscard]] bool changed() const { return changed_; }
+
+ private:
+  Values rewrite(const Node& node, const Node& /*old*/) override {
+    Values results =
+        target_.has_kernel(node, data_dtype(node)) ? target_.adapt(b, node) : lower(node);
+    changed_ = changed_ || !results.empty();
+    return results;
+  }
+
+  Values lower(const Node& node) {
+    for (const DType carrier : {DType::kU8, DType::kI32, DType::kI64, DType::kU64, DType::kF32}) {
+      if (can_carry(node, carrier) && target_.has_kernel(node, carrier))
+        return carry(node, carrier);
+    }
+    const OpInfo& info = info_of(node.op);
+    const DType dtype = data_dtype(node);
+    if (info.decompose == nullptr) {
+      throw Refusal(fmt::format("{} has no {} for {}", target_.name(), info.name, name_of(dtype)),
+                    target_.advice(node));
+    }
+    // Several steps in half precision would round several times.
+    const bool is_half = is_float(dtype) && size_of(dtype) == 2;
+    return is_half && info.role == Role::kComputes ? carry(node, DType::kF32)
+                                                   : info.decompose(b, node);
+  }
+
+  Values carry(const Node& node, DType carrier) {
+    Values inputs = node.inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (info_of(node.op).is_data(i)) inputs[i] = b.cast(inputs[i], carrier);
+    }
+    Values results = b.make_all(node.op, inputs,
+                                inputs.empty() ? node.attrs.with("dtype", carrier) : node.attrs);
+    for (size_t i = 0; i < results.size(); ++i)
+      results[i] = b.cast(results[i], node.types[i].dtype);
+    return results;
+  }
+
+  const Target& target_;
+  bool changed_ = false;
+};
+
+}  // namespace
+
+Graph legalize(Graph graph, const Target& target) {
+  for (int round = 0; round < kMostRounds; ++round) {
+    Legalizer legalizer(graph, target);
+    Graph next = legalizer.run_despite_refusals();
+    if (!legalizer.changed()) {
+      legalizer.obstacles().throw_if_any();
+      return graph;
+    }
+    graph = std::move(next);
+  }
+  throw std::logic_error("the rules of " + target.name() + " go round in a circle");
+}
+
+}  // namespace tensorferry

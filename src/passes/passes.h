@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ir/graph.h"
+#include "ir/target.h"
+
+namespace tensorferry {
+
+/// Folds scales, biases and padding into convolutions and matrix products.
+Graph fuse_into_weights(const Graph& graph);
+
+/// Finds composite ops that the source spelt out.
+Graph raise_composites(const Graph& graph);
+
+/// Adapts, widens and decomposes until the target accepts every node. Throws ConversionError.
+Graph legalize(Graph graph, const Target& target);
+
+/// Moves transposes through the ops that do not mind, to where they cancel or cost least.
+Graph place_transposes(const Graph& graph);
+
+}  // namespace tensorferry

@@ -1,0 +1,107 @@
+#include "passes/permuted_op.h"
+
+#include "ir/axes.h"
+#include "ir/op_info.h"
+
+namespace tensorferry {
+namespace {
+
+/// Axes of the source and of the result of a reshape that hold the same elements.
+struct AxisGroup {
+  Ints from;
+  Ints to;
+};
+
+/// Axes of size 1 belong to no group.
+std::optional<std::vector<AxisGroup>> match_axes(const Dims& from, const Dims& to) {
+  std::vector<AxisGroup> groups;
+  Ints left = axis_range(0, std::ssize(from));
+  Ints right = axis_range(0, std::ssize(to));
+  std::erase_if(left, [&](int64_t axis) { return from[axis] == 1; });
+  std::erase_if(right, [&](int64_t axis) { return to[axis] == 1; });
+  const auto next_group = [&]() -> std::optional<AxisGroup> {
+    for (int64_t m = 1; m <= std::ssize(left); ++m) {
+      for (int64_t n = 1; n <= std::ssize(right); ++n) {
+        AxisGroup group{part(left, 0, m), part(right, 0, n)};
+        if (product(pick(from, group.from)) == product(pick(to, group.to))) return group;
+      }
+    }
+    return std::nullopt;
+  };
+  while (!left.empty() || !right.empty()) {
+    const auto group = next_group();
+    if (!group) return std::nullopt;
+    left = part(left, std::ssize(group->from), std::ssize(left));
+    right = part(right, std::ssize(group->to), std::ssize(right));
+    groups.push_back(*group);
+  }
+  return groups;
+}
+
+}  // namespace
+
+bool runs_in_any_layout(const Node& node) {
+  switch (node.op) {
+    case Op::kAssume:
+    case Op::kSlice:
+    case Op::kReverse:
+    case Op::kPad:
+    case Op::kMirrorPad:
+    case Op::kConcat:
+    case Op::kTile:
+    case Op::kBroadcast:
+    case Op::kCumSum:
+      return true;
+    case Op::kGather:
+      return node.input(1).rank() == 1;
+    default:
+      return info_of(node.op).elementwise || (Op::kReduceSum <= node.op && node.op <= Op::kArgMax);
+  }
+}
+
+size_t permuted_operand_count(const Node& node) {
+  return info_of(node.op).elementwise || node.op == Op::kConcat ? node.inputs.size() : 1;
+}
+
+Value permuted_op(Builder& b, const Node& node, const Values& operands, const Ints& layout) {
+  const Ints place = inverse_permutation(layout);
+  Attrs attrs = node.attrs;
+  for (const auto& [name, value] : node.attrs.all()) {
+    if (name == "axis") {
+      attrs = attrs.with(name, place[std::get<int64_t>(value)]);
+    } else if (name == "axes") {
+      Ints axes = pick(place, std::get<Ints>(value));
+      std::ranges::sort(axes);
+      attrs = attrs.with(name, axes);
+    } else if (const auto* steps = std::get_if<Ints>(&value)) {
+      attrs = attrs.with(name, pick(*steps, layout));
+    } else if (const auto* sizes = std::get_if<Dims>(&value)) {
+      attrs = attrs.with(name, pick(*sizes, layout));
+    }
+  }
+  return b.make(node.op, operands, attrs);
+}
+
+std::optional<Ints> layout_after_reshape(const Dims& from, const Dims& to, const Ints& layout) {
+  const auto groups = match_axes(from, to);
+  if (!groups) return std::nullopt;
+  Ints stored = layout;
+  std::erase_if(stored, [&](int64_t axis) { return from[axis] == 1; });
+  Ints order;
+  for (auto at = stored.begin(); at != stored.end();) {
+    const auto group =
+        std::ranges::find(*groups, *at, [](const AxisGroup& axes) { return axes.from.front(); });
+    if (group == groups->end()) return std::nullopt;
+    const auto [unmatched, next] = std::ranges::mismatch(group->from, std::span(at, stored.end()));
+    if (unmatched != group->from.end()) return std::nullopt;
+    order = chain(order, group->to);
+    at += std::ssize(group->from);
+  }
+  // An axis of size 1 can be stored anywhere; it goes behind the one that it follows.
+  for (const int64_t unit : other_axes(order, std::ssize(to))) {
+    order.insert(unit == 0 ? order.begin() : std::ranges::find(order, unit - 1) + 1, unit);
+  }
+  return order;
+}
+
+}  // namespace tensorferry

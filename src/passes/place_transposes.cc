@@ -1,0 +1,137 @@
+// An op that runs in any layout takes the one that moves the fewest bytes, and hands its result on
+// behind a transpose. The builder merges that with the next op's, so most are never computed.
+#include <unordered_map>
+
+#include "ir/axes.h"
+#include "ir/rewriter.h"
+#include "passes/passes.h"
+#include "passes/permuted_op.h"
+
+namespace tensorferry {
+namespace {
+
+/// Stands in for a size that is not known, to compare costs.
+constexpr double kTypicalSize = 32;
+
+double estimated_bytes(const Type& type) {
+  double bytes = size_of(type.dtype);
+  for (const Dim size : type.shape) bytes *= size.is_constant() ? size.value() : kTypicalSize;
+  return bytes;
+}
+
+Ints plain_layout(int64_t rank) { return axis_range(0, rank); }
+
+/// The layout in which the data of `x` already exists.
+Ints stored_layout(Value x) {
+  return x.is(Op::kTranspose) ? inverse_permutation(x.attrs().ints("perm"))
+                              : plain_layout(x.rank());
+}
+
+bool same_storage(const Dims& shape, Ints a, Ints b) {
+  const auto is_unit = [&](int64_t axis) { return shape[axis] == 1; };
+  std::erase_if(a, is_unit);
+  std::erase_if(b, is_unit);
+  return a == b;
+}
+
+class TransposePlacer : public Rewriter {
+ public:
+  explicit TransposePlacer(const Graph& graph) : Rewriter(graph) { find_wishes(graph.main); }
+
+ private:
+  /// Walks backwards to learn the layout in which each value's first consumer wants it.
+  void find_wishes(const Region& region) {
+    for (const Value result : region.results) wishes_[result] = plain_layout(result.rank());
+    for (auto at = region.nodes.rbegin(); at != region.nodes.rend(); ++at) {
+      const Node& node = **at;
+      for (const Region& inner : node.regions) find_wishes(inner);
+      const Ints wish = wish_for({&node});
+      for (const Value input : node.inputs) {
+        Ints& wanted = wishes_[input] = plain_layout(input.rank());
+        if (node.op == Op::kTranspose) {
+          wanted = pick(node.attrs.ints("perm"), wish);
+        } else if (node.op == Op::kReshape) {
+          wanted = layout_after_reshape(node.type().shape, input.shape(), wish).value_or(wanted);
+        } else if (runs_in_any_layout(node) && input.rank() == wish.size()) {
+          wanted = wish;
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] Ints wish_for(Value value) const {
+    const auto found = wishes_.find(value);
+    return found == wishes_.end() ? plain_layout(value.rank()) : found->second;
+  }
+
+  Values rewrite(const Node& node, const Node& old) override {
+    Value placed;
+    if (node.op == Op::kReshape) placed = reshape_in_place(node, wish_for({&old}));
+    if (node.op == Op::kMatMul) placed = reorder_weights(node);
+    if (runs_in_any_layout(node)) placed = run_in_cheapest_layout(node, wish_for({&old}));
+    return placed ? Values{placed} : Values();
+  }
+
+  Value run_in_cheapest_layout(const Node& node, const Ints& wish) {
+    const Dims& shape = node.type().shape;
+    const int64_t rank = std::ssize(shape);
+    // Scalars broadcast in any layout. Other operands get the full rank, to be transposed.
+    Values operands = node.inputs;
+    Ints moving;
+    std::vector<Ints> candidates;
+    for (size_t i = 0; i < permuted_operand_count(node); ++i) {
+      if (operands[i].rank() == 0) continue;
+      moving.push_back(i);
+      operands[i] = b.reshape(operands[i], left_padded(operands[i].shape(), rank));
+      if (operands[i].is(Op::kTranspose)) candidates.push_back(stored_layout(operands[i]));
+    }
+    candidates.insert(candidates.end(), {plain_layout(rank), wish});
+    const auto cost = [&](const Ints& layout) {
+      double bytes = same_storage(shape, layout, wish) ? 0 : estimated_bytes(node.type());
+      for (const Value x : pick(operands, moving)) {
+        if (!x.constant() && !same_storage(x.shape(), stored_layout(x), layout)) {
+          bytes += estimated_bytes(x.type());
+        }
+      }
+      return bytes;
+    };
+    const Ints layout = *std::ranges::min_element(candidates, {}, cost);
+    if (layout == plain_layout(rank)) return {};
+    for (const int64_t i : moving) operands[i] = b.transpose(operands[i], layout);
+    return b.transpose(permuted_op(b, node, operands, layout), inverse_permutation(layout));
+  }
+
+  /// Reshapes the stored data if the result is then nearer to where its consumer wants it.
+  Value reshape_in_place(const Node& node, const Ints& wish) {
+    const Value x = node.input(0);
+    const Dims& shape = node.type().shape;
+    if (!x.is(Op::kTranspose)) return {};
+    const auto layout = layout_after_reshape(x.shape(), shape, stored_layout(x));
+    if (!layout) return {};
+    const Ints& chosen = same_storage(shape, *layout, wish) ? wish : *layout;
+    return b.transpose(b.reshape(x.input(0), pick(shape, chosen)), inverse_permutation(chosen));
+  }
+
+  /// Where a feature map is flattened into a dense layer, the weights are reordered instead.
+  Value reorder_weights(const Node& node) {
+    const Value rows = node.input(0);
+    const Value weights = node.input(1);
+    const Value x = rows.is(Op::kReshape) ? rows.input(0) : Value();
+    if (!x || !x.is(Op::kTranspose) || !weights.constant() || weights.rank() != 2) return {};
+    const Ints layout = stored_layout(x);
+    const Dims features = part(x.shape(), 1, x.rank());
+    if (layout.front() != 0 || !is_static(features) || product(features) != weights.dim(0))
+      return {};
+    Value reordered = b.reshape(weights, chain({1}, features, {weights.dim(1)}));
+    reordered = b.reshape(b.transpose(reordered, chain(layout, {x.rank()})), weights.shape());
+    return b.matmul(b.reshape(x.input(0), rows.shape()), reordered);
+  }
+
+  std::unordered_map<Value, Ints, ValueHash> wishes_;
+};
+
+}  // namespace
+
+Graph place_transposes(const Graph& graph) { return TransposePlacer(graph).run(); }
+
+}  // namespace tensorferry
