@@ -6,6 +6,7 @@ namespace tensorferry::tf {
 
 // One for each file in ops/.
 void register_convolution_ops(Registry& ops);
+void register_einsum_ops(Registry& ops);
 void register_elementwise_ops(Registry& ops);
 void register_graph_ops(Registry& ops);
 void register_matmul_ops(Registry& ops);
@@ -21,6 +22,7 @@ const Registry& registry() {
   static const Registry kRegistry = [] {
     Registry ops;
     register_convolution_ops(ops);
+    register_einsum_ops(ops);
     register_elementwise_ops(ops);
     register_graph_ops(ops);
     register_matmul_ops(ops);

@@ -18,6 +18,12 @@ Translator swapped(Op op) {
 
 Value cast(Builder& b, const SourceNode& node) { return b.cast(node.input(0), node.dtype("DstT")); }
 
+Value add_n(Builder& /*b*/, const SourceNode& node) {
+  Value total = node.input(0);
+  for (const Value term : node.inputs(1, node.input_count())) total = total + term;
+  return total;
+}
+
 Value square(Builder& /*b*/, const SourceNode& node) { return node.input(0) * node.input(0); }
 
 Value squared_difference(Builder& /*b*/, const SourceNode& node) {
@@ -61,11 +67,15 @@ void register_elementwise_ops(Registry& ops) {
       {"Mul", Op::kMul}, {"RealDiv", Op::kDiv}, {"FloorDiv", Op::kFloorDiv},
       {"FloorMod", Op::kFloorMod}, {"Pow", Op::kPow}, {"Minimum", Op::kMin}, {"Maximum", Op::kMax},
       {"Equal", Op::kEqual}, {"Less", Op::kLess}, {"LessEqual", Op::kLessEqual},
+      {"Sin", Op::kSin}, {"Cos", Op::kCos}, {"Sign", Op::kSign}, {"Round", Op::kRound},
+      {"Div", Op::kDiv}, {"Reciprocal", Op::kReciprocal}, {"Elu", Op::kElu}, {"Selu", Op::kSelu},
+      {"Softplus", Op::kSoftplus}, {"IsNan", Op::kIsNan}, {"IsInf", Op::kIsInf},
       {"LogicalNot", Op::kNot}, {"LogicalAnd", Op::kAnd}, {"LogicalOr", Op::kOr}}) {
     ops.add(name, direct(op));
   }
   // clang-format on
   ops.add({"Add", "AddV2"}, direct(Op::kAdd), {.partwise = true});
+  ops.add("AddN", add_n, {.partwise = true});
   ops.add("Sub", direct(Op::kSub), {.partwise = true});
   ops.add("Neg", direct(Op::kNeg), {.partwise = true});
   ops.add("Greater", swapped(Op::kLess));
