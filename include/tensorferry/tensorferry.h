@@ -23,6 +23,10 @@ struct Options {
   int opset = 18;
   std::vector<std::string> inputs_as_nchw;
   std::vector<std::string> outputs_as_nchw;
+  /// Each is "OLD=NEW", or else there is a new name for each endpoint, in order. Every other field
+  /// uses the old names.
+  std::vector<std::string> rename_inputs;
+  std::vector<std::string> rename_outputs;
   bool unroll = false;
   bool optimize = true;
 };
