@@ -11,6 +11,7 @@ void define_indexing_ops(OpTable& table);
 void define_block_ops(OpTable& table);
 void define_reduction_ops(OpTable& table);
 void define_matmul_op(OpTable& table);
+void define_resize_op(OpTable& table);
 void define_convolution_ops(OpTable& table);
 void define_patch_ops(OpTable& table);
 
@@ -25,6 +26,7 @@ const OpInfo& info_of(Op op) {
     define_block_ops(ops);
     define_reduction_ops(ops);
     define_matmul_op(ops);
+    define_resize_op(ops);
     define_convolution_ops(ops);
     define_patch_ops(ops);
     return ops;

@@ -12,6 +12,7 @@ void add_control_flow_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
+void add_resize_rules(Rules& rules);
 void add_spatial_rules(Rules& rules);
 
 namespace {
@@ -78,6 +79,7 @@ const Rule* find_rule(Op op) {
     add_elementwise_rules(rules);
     add_movement_rules(rules);
     add_reduction_rules(rules);
+    add_resize_rules(rules);
     add_spatial_rules(rules);
     return rules;
   }();

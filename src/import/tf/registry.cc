@@ -13,6 +13,7 @@ void register_matmul_ops(Registry& ops);
 void register_normalization_ops(Registry& ops);
 void register_pooling_ops(Registry& ops);
 void register_reduction_ops(Registry& ops);
+void register_resize_ops(Registry& ops);
 void register_shape_ops(Registry& ops);
 void register_slicing_ops(Registry& ops);
 void register_spatial_ops(Registry& ops);
@@ -29,6 +30,7 @@ const Registry& registry() {
     register_normalization_ops(ops);
     register_pooling_ops(ops);
     register_reduction_ops(ops);
+    register_resize_ops(ops);
     register_shape_ops(ops);
     register_slicing_ops(ops);
     register_spatial_ops(ops);
