@@ -1,8 +1,15 @@
 #include "import/tf/image_layout.h"
 
+#include <algorithm>
+
+#include "import/tf/importer.h"
 #include "ir/spatial.h"
 
 namespace tensorferry::tf {
+
+Dim cells_left_over(const WindowAxis& axis, Dim size) {
+  return max(floor_mod(size - 1, axis.stride) + 1 - axis.extent(), 0);
+}
 
 ImageLayout::ImageLayout(Builder& b, const SourceNode& node) : b_(b), node_(node) {
   const std::string format = node.text("data_format", "NHWC");
@@ -36,7 +43,18 @@ Window ImageLayout::window(const Dims& sizes, const Ints& kernel, const Ints& st
   window_positions(window, sizes);
 
   const std::string padding = node_.text("padding");
-  if (padding == "SAME") return same_padded(window, sizes);
+  if (padding == "SAME") {
+    const auto is_unambiguous = [](const WindowAxis& axis, Dim size) {
+      return always_le(cells_left_over(axis, size), 1);
+    };
+    if (node_.op().ends_with("3D") && !std::ranges::equal(window, sizes, is_unambiguous)) {
+      node_.importer().note(fmt::format(
+          "'{}' has SAME padding and a stride well above its kernel, on which TensorFlow's own 3D "
+          "kernels disagree; the result follows its documented rule, as its oneDNN kernels do",
+          node_.def().name));
+    }
+    return same_padded(window, sizes);
+  }
   if (padding == "VALID") return window;
   const Ints& amounts = node_.list("explicit_paddings").ints;
   require(padding == "EXPLICIT" && amounts.size() == 2 * (window.size() + 2),

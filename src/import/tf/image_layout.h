@@ -4,6 +4,9 @@
 
 namespace tensorferry::tf {
 
+/// How many cells lie behind the last SAME window, as they can when the stride exceeds the kernel.
+Dim cells_left_over(const WindowAxis& axis, Dim size);
+
 /// Reads a node's data_format and window attributes, and presents its images as channels-last.
 class ImageLayout {
  public:

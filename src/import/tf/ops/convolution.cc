@@ -70,10 +70,18 @@ Value conv_backprop_input(Builder& b, const SourceNode& node) {
 
 Value extract_patches(Builder& b, const SourceNode& node) {
   const ImageLayout layout(b, node);
-  const Value x = node.input(0);
-  return b.patches(x,
-                   layout.window(spatial_sizes(x), layout.spatial_steps(node.list("ksizes").ints),
-                                 node.list("strides").ints, node.list("rates").ints));
+  Value x = node.input(0);
+  const Window window =
+      layout.window(spatial_sizes(x), layout.spatial_steps(node.list("ksizes").ints),
+                    node.list("strides").ints, node.list("rates").ints);
+  // Where a long stride leaves cells over, the 3D kernel centres its windows. The 2D one does not.
+  if (node.op() == "ExtractVolumePatches" && node.text("padding") == "SAME") {
+    for (int64_t i = 0; i < std::ssize(window); ++i) {
+      const Dim shift = floor_div(cells_left_over(window[i], x.dim(i + 1)), 2);
+      x = pad_or_crop(b, x, i + 1, -shift, shift);
+    }
+  }
+  return b.patches(x, window);
 }
 
 Value dilation(Builder& b, const SourceNode& node) {
