@@ -101,15 +101,21 @@ class TransposePlacer : public Rewriter {
     return b.transpose(permuted_op(b, node, operands, layout), inverse_permutation(layout));
   }
 
-  /// Reshapes the stored data if the result is then nearer to where its consumer wants it.
+  /// Reshapes the stored data if it can. If a transpose must come first, that one also brings the
+  /// data into the layout that the consumer wants.
   Value reshape_in_place(const Node& node, const Ints& wish) {
     const Value x = node.input(0);
     const Dims& shape = node.type().shape;
     if (!x.is(Op::kTranspose)) return {};
-    const auto layout = layout_after_reshape(x.shape(), shape, stored_layout(x));
-    if (!layout) return {};
-    const Ints& chosen = same_storage(shape, *layout, wish) ? wish : *layout;
-    return b.transpose(b.reshape(x.input(0), pick(shape, chosen)), inverse_permutation(chosen));
+    const auto reshaped = [&](Value stored, const Ints& layout) {
+      return b.transpose(b.reshape(stored, pick(shape, layout)), inverse_permutation(layout));
+    };
+    if (const auto layout = layout_after_reshape(x.shape(), shape, stored_layout(x))) {
+      return reshaped(x.input(0), same_storage(shape, *layout, wish) ? wish : *layout);
+    }
+    const auto needed = layout_after_reshape(shape, x.shape(), wish);
+    if (!needed || same_storage(shape, wish, plain_layout(std::ssize(shape)))) return {};
+    return reshaped(b.transpose(x, *needed), wish);
   }
 
   /// Where a feature map is flattened into a dense layer, the weights are reordered instead.

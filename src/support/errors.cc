@@ -13,7 +13,9 @@ std::string describe(const std::vector<Obstacle>& obstacles) {
   for (const Obstacle& obstacle : obstacles) {
     text += fmt::format("\n\n  {}: {}", obstacle.op, obstacle.reason);
     if (!obstacle.nodes.empty()) text += "\n    at " + join_some(obstacle.nodes, kNodesShown);
-    if (!obstacle.advice.empty()) text += "\n    fix: " + obstacle.advice;
+    const Obstacle& first = *std::ranges::find(obstacles, obstacle.advice, &Obstacle::advice);
+    if (obstacle.advice.empty()) continue;
+    text += "\n    fix: " + (&first == &obstacle ? obstacle.advice : "as for " + first.op);
   }
   return text;
 }

@@ -17,18 +17,36 @@ def with_holes(kernel, window):
     return spread
 
 
-def convolution_case(draw, window, channels, kernel_channels, apply):
+def padded_as_documented(x, window, filler=0.0):
+    """TensorFlow's 3D kernels disagree on SAME when a stride leaves cells over; VALID is safe."""
+    sizes = tf.unstack(tf.shape(x))[1:-1]
+    axes = zip(sizes, window.spans, window.strides, strict=True)
+    totals = [tf.maximum(span - 1 - (size - 1) % stride, 0) for size, span, stride in axes]
+    amounts = [[0, 0], *([total // 2, total - total // 2] for total in totals), [0, 0]]
+    return tf.pad(x, amounts, constant_values=filler)
+
+
+def leaves_cells_over(window):
+    return any(stride > span + 1 for stride, span in zip(window.strides, window.spans, strict=True))
+
+
+def convolution_case(draw, window, channels, kernel_channels, apply, *, pad_first=False):
     """Most CPU kernels refuse or ignore dilations, so the oracle has the holes in its weights."""
     rank = len(window.kernel)
     kernel = weights(*window.kernel, *kernel_channels, seed=0)
-    common = {"strides": channels_last(window.strides), "padding": "SAME"}
+    strides, rates = channels_last(window.strides), channels_last(window.rates)
+
+    def reference(x):
+        x, padding = (padded_as_documented(x, window), "VALID") if pad_first else (x, "SAME")
+        return apply(x, filter=with_holes(kernel, window), strides=strides, padding=padding)
+
     return image_case(
         draw,
         f"{window} {kernel_channels}",
         rank,
         channels,
-        lambda x: apply(x, filter=kernel, dilations=channels_last(window.rates), **common),
-        reference=lambda x: apply(x, filter=with_holes(kernel, window), **common),
+        lambda x: apply(x, filter=kernel, dilations=rates, strides=strides, padding="SAME"),
+        reference=reference,
     )
 
 
@@ -45,12 +63,14 @@ def conv2d(draw):
 
 def conv3d(draw):
     inputs, outputs = draw.integers(2, 1, 3)
+    window = draw.window(3)
     return convolution_case(
         draw,
-        draw.window(3),
+        window,
         inputs,
         (inputs, outputs),
         lambda x, **attributes: tf.raw_ops.Conv3D(input=x, **attributes),
+        pad_first=leaves_cells_over(window),
     )
 
 
@@ -96,6 +116,17 @@ def conv3d_transpose(draw):
 
 def pool_case(draw, rank, pool, **options):
     window = draw.window(rank, dilated=False)
+
+    def over_padded(x, filler):
+        return pool(padded_as_documented(x, window, filler), window.kernel, window.strides, "VALID")
+
+    def as_documented(x):
+        if pool is tf.nn.max_pool3d:
+            return over_padded(x, -np.inf)
+        return over_padded(x, 0.0) / over_padded(tf.ones_like(x), 0.0)
+
+    if rank == 3 and leaves_cells_over(window):
+        options["reference"] = as_documented
     return image_case(
         draw,
         window,

@@ -156,7 +156,15 @@ Graph Attempt::finish(Report& report) {
   report.outputs = outputs_;
   report.ops = importer_.op_counts();
   report.notes = chain(plan_.notes, importer_.notes());
-  report.obstacles = obstacles_behind(chain(failed_outputs_, undeclared_inputs_));
+  report.obstacles =
+      obstacles_behind(chain(failed_outputs_, undeclared_inputs_), importer_.tensors());
+  // What feeds a refused node stays in the graph, so that the target's obstacles there show too.
+  for (const Failure* failure : refusals_) {
+    for (const std::string& name : failure->sound_inputs) {
+      const auto found = importer_.tensors().find(name);
+      if (found != importer_.tensors().end()) b_.add_output({name}, found->second.tensor());
+    }
+  }
   return b_.finish();
 }
 

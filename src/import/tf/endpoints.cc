@@ -44,8 +44,6 @@ class Planner {
       choose_inputs(options.inputs);
     } else if (signature_ == nullptr && options.outputs.empty() && model.restore_node.empty()) {
       plan_.inputs = std::exchange(plan_.spare_inputs, {});
-    } else if (!options.outputs.empty() && signature_ == nullptr) {
-      plan_.inputs.clear();
     }
   }
 
@@ -95,6 +93,7 @@ class Planner {
     }
     plan_.outputs = std::move(chosen);
     probe_.reset();
+    for (const PlannedOutput& output : plan_.outputs) require_result(output.tensor);
   }
 
   void choose_inputs(const std::vector<std::string>& names) {
@@ -109,6 +108,19 @@ class Planner {
       const auto spare = take_spare(tensor);
       plan_.inputs.push_back(spare ? *spare : cut_at(tensor));
       plan_.inputs.back().name = is_key ? name : Edge(name).tensor();
+    }
+  }
+
+  /// Only the import tells how many results a node has.
+  void require_result(const std::string& tensor) {
+    const Edge edge(tensor);
+    if (edge.index == 0) return;
+    const auto& tensors = probe();
+    const auto first = tensors.find(fmt::format("{}:0", edge.node));
+    const Operand& result = tensors.at(tensor);
+    if (first != tensors.end() && !first->second.failed() && result.failed() &&
+        result.failure->origin.name == edge.node) {
+      throw UsageError(fmt::format("'{}' has no result {} to convert", edge.node, edge.index));
     }
   }
 

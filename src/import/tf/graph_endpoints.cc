@@ -15,8 +15,11 @@ using Names = std::unordered_set<std::string_view>;
 /// Up to this version of GraphDef, an empty shape on a Placeholder also meant an unknown rank.
 constexpr int kLastAmbiguousScalarVersion = 21;
 
+/// A graph that was built for training reads its inputs from a dataset.
+bool reads_dataset(const NodeDef& node) { return node.op.starts_with("IteratorGetNext"); }
+
 bool is_placeholder(const NodeDef& node) {
-  return node.op == "Placeholder" || node.op == "PlaceholderV2";
+  return node.op == "Placeholder" || node.op == "PlaceholderV2" || reads_dataset(node);
 }
 
 /// Whether it serves training, saving or logging; whatever follows from it does too.
@@ -31,6 +34,7 @@ bool is_housekeeping(const NodeDef& node) {
                                  "LookupTableImport",
                                  "IsVariableInitialized",
                                  "VarIsInitializedOp",
+                                 "IteratorToStringHandle",
                                  "ShardedFile"};
   const auto in_gradients = [](std::string_view scope) {
     return scope == "gradient_tape" || scope == "gradients" || scope.starts_with("gradients_");
@@ -77,6 +81,15 @@ DataType type_attribute(const NodeDef& node, std::initializer_list<std::string_v
   return DataType::kInvalid;
 }
 
+void add_dataset_elements(const NodeDef& node, std::vector<PlannedInput>& inputs) {
+  const AttrValue* shapes = node.find("output_shapes");
+  for (size_t i = 0; shapes != nullptr && i < shapes->shapes.size(); ++i) {
+    const std::string tensor = node.name + ":" + std::to_string(i);
+    inputs.push_back({tensor, tensor, type_attribute(node, {"output_types"}, i),
+                      to_size_specs(shapes->shapes[i])});
+  }
+}
+
 /// The dtype that a consumer declares for the operand at this position.
 DataType operand_type(const NodeDef& node, size_t position) {
   if (node.op.ends_with("PartitionedCall")) return type_attribute(node, {"Tin"}, position);
@@ -108,6 +121,10 @@ std::vector<PlannedInput> find_placeholders(const GraphDef& graph) {
   std::vector<PlannedInput> inputs;
   for (const NodeDef& node : graph.nodes) {
     if (!is_placeholder(node)) continue;
+    if (reads_dataset(node)) {
+      add_dataset_elements(node, inputs);
+      continue;
+    }
     PlannedInput input{node.name + ":0", node.name + ":0", type_attribute(node, {"dtype"})};
     if (const AttrValue* shape = node.find("shape"); shape && !shape->shapes.empty()) {
       input.sizes = to_size_specs(shape->shapes.front());

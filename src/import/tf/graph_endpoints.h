@@ -5,7 +5,7 @@
 // What a graph without signatures tells about its inputs and outputs.
 namespace tensorferry::tf {
 
-/// Every Placeholder, in the order of the file.
+/// Every Placeholder and dataset element, in the order of the file.
 std::vector<PlannedInput> find_placeholders(const GraphDef& graph);
 
 /// The nodes whose results nothing uses, once training, saving and logging are set aside.

@@ -269,7 +269,7 @@ Operand Importer::read(const Operand& handle) const {
   const auto found = state_.find(handle.name);
   if (found == state_.end()) {
     throw Refusal(
-        "a variable or table has no saved value",
+        fmt::format("'{}' has no saved value", handle.name),
         "give the SavedModel with its variables folder, the checkpoint, or a frozen graph");
   }
   return found->second;

@@ -131,8 +131,7 @@ void settle_ranks(Plan& plan, const Model& model) {
         continue;
       }
       if (input.may_be_scalar && ranks.front() == 0) possible_scalar = i;
-      const int64_t likely =
-          contains(ranks, 4) && ranks.front() > 2 ? 4 : ranks[ranks.front() == 0];
+      const int64_t likely = std::max<int64_t>(ranks.front(), contains(ranks, 2) ? 2 : 1);
       input.shape_advice = "pass its shape, such as " + example_flag(input, likely);
       if (ranks.front() == 0)
         input.shape_advice += ", or " + example_flag(input, 0) + " for a scalar";

@@ -27,18 +27,46 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
   if (!name.empty() && std::ranges::find(names, name) == names.end()) names.push_back(name);
 }
 
-std::string advise_cut(const Operands& failed, const std::vector<const Failure*>& refusals) {
+/// The tensor's name without the calls that it is in, if that names no other.
+std::string short_name(const std::string& path, const Tensors& tensors) {
+  constexpr std::string_view kCall = "PartitionedCall";
+  const size_t call = path.rfind(kCall);
+  const size_t slash = call == std::string::npos ? call : path.find('/', call);
+  if (slash == std::string::npos) return path;
+  const std::string name = path.substr(slash + 1);
+  const auto is_alike = [&](const auto& tensor) {
+    return tensor.first == name || tensor.first.ends_with("/" + name);
+  };
+  return std::ranges::count_if(tensors, is_alike) == 1 ? name : path;
+}
+
+std::string advise_cut(const Operands& failed, const std::vector<const Failure*>& refusals,
+                       const Tensors& tensors) {
+  // What fails inside a loop or a branch can be cut away only with the whole of it.
+  const auto is_nameable = [&](const Operand& operand) { return tensors.contains(operand.name); };
   std::vector<std::string> after;
+  bool leaves_something = false;
   walk(failed, [&](const Operand& operand) {
-    if (operand.failure->refusal) add_once(after, operand.name);
-    return !operand.failure->refusal;
+    const Failure& failure = *operand.failure;
+    if (!failure.refusal && std::ranges::all_of(failure.causes, is_nameable)) {
+      return leaves_something = true;
+    }
+    if (is_nameable(operand)) add_once(after, short_name(operand.name, tensors));
+    return false;
   });
   std::vector<std::string> before;
   for (const Failure* failure : refusals) {
-    for (const std::string& name : failure->sound_inputs) add_once(before, name);
+    for (const std::string& name : failure->sound_inputs) {
+      const auto found = tensors.find(name);
+      if (found != tensors.end() && !found->second.parts.front().is(Op::kParameter)) {
+        add_once(before, short_name(name, tensors));
+      }
+    }
   }
   std::vector<std::string> cuts;
-  if (!after.empty()) cuts.push_back("start after it with --inputs " + join(after, ","));
+  if (leaves_something && !after.empty()) {
+    cuts.push_back("start after it with --inputs " + join(after, ","));
+  }
   if (!before.empty()) cuts.push_back("stop before it with --outputs " + join(before, ","));
   const std::string advice = "compute it outside the model";
   return cuts.empty() ? advice : advice + ": " + join(cuts, ", or ");
@@ -57,9 +85,9 @@ std::vector<const Failure*> refusals_behind(const Operands& failed) {
   return refusals;
 }
 
-std::vector<Obstacle> obstacles_behind(const Operands& failed) {
+std::vector<Obstacle> obstacles_behind(const Operands& failed, const Tensors& tensors) {
   const std::vector<const Failure*> refusals = refusals_behind(failed);
-  const std::string cut = advise_cut(failed, refusals);
+  const std::string cut = advise_cut(failed, refusals, tensors);
   ObstacleList obstacles;
   for (const Failure* failure : refusals) {
     const Refusal& refusal = *failure->refusal;

@@ -5,15 +5,25 @@
 namespace tensorferry::tf {
 namespace {
 
+/// The one pool that is not spatial: the maximum of each run of `width` channels.
+Value pool_channels(Builder& b, Value x, int64_t width) {
+  return b.reduce(Op::kReduceMax, b.reshape_axes(x, -1, 1, {floor_div(x.dim(-1), width), width}), {-1});
+}
+
 Value pool(Builder& b, const SourceNode& node) {
   const ImageLayout layout(b, node);
   const bool in_operands = node.op() == "MaxPoolV2";
   const Ints kernel = in_operands ? node.constant(1).ints() : node.list("ksize").ints;
   const Ints strides = in_operands ? node.constant(2).ints() : node.list("strides").ints;
   const Value x = layout.enter(node.input(0));
+  const Op op = node.op().starts_with("Max") ? Op::kMaxPool : Op::kAvgPool;
+  if (op == Op::kMaxPool && x == node.input(0) && kernel.size() == 4 && kernel.back() > 1 &&
+      kernel == Ints{1, 1, 1, kernel.back()} && strides == kernel) {
+    return pool_channels(b, x, kernel.back());
+  }
   const Window window = layout.window(spatial_sizes(x), layout.spatial_steps(kernel), strides);
   return layout.leave(
-      b.pool(node.op().starts_with("Max") ? Op::kMaxPool : Op::kAvgPool, x, window));
+      b.pool(op, x, window));
 }
 
 }  // namespace

@@ -1,0 +1,17 @@
+"""Random graphs against TensorFlow. For a long run, pass --graphs 2000."""
+
+import dataclasses
+
+import pytest
+from harness import TARGETS, check
+from random_graphs import random_case
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("seed", range(metafunc.config.getoption("graphs")))
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-optimize"]], ids=["optimized", "plain"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_random_graph(seed, target, flags, tmp_path):
+    check(dataclasses.replace(random_case(seed), flags=flags), target, tmp_path)
