@@ -55,4 +55,8 @@ if(TENSORFERRY_TESTS)
   target_include_directories(unit_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
   target_link_libraries(unit_tests PRIVATE tensorferry fmt::fmt Snappy::snappy GTest::gtest_main)
   add_test(NAME unit COMMAND unit_tests)
+
+  add_executable(list_ops tests/list_ops.cc)
+  target_include_directories(list_ops PRIVATE src)
+  target_link_libraries(list_ops PRIVATE tensorferry fmt::fmt)
 endif()

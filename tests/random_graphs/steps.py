@@ -127,7 +127,9 @@ def pad(draw, x, _wires):
 
 def concat(draw, x, wires):
     axis = any_axis(draw, x)
-    y = draw.choice([w for w in wires if w.rank == x.rank and w.replacing(axis) == x.replacing(axis)])
+    y = draw.choice(
+        [w for w in wires if w.rank == x.rank and w.replacing(axis) == x.replacing(axis)]
+    )
     dims = x.replacing(axis, plus(x.dims[axis], y.dims[axis]))
     return x.to(tf.concat([x.tensor, y.tensor], axis), dims, rounds=not y.exact)
 
