@@ -2,6 +2,7 @@
 
 #include "export/onnx/onnx.h"
 #include "export/onnx/rules.h"
+#include "ir/axes.h"
 #include "ir/op_info.h"
 #include "support/errors.h"
 
@@ -10,7 +11,10 @@ namespace tensorferry::onnx {
 // One for each file in rules/.
 void add_control_flow_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
+void add_lookup_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
+void add_random_rules(Rules& rules);
+void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_resize_rules(Rules& rules);
 void add_spatial_rules(Rules& rules);
@@ -55,7 +59,10 @@ class OnnxTarget : public Target {
   }
 
   [[nodiscard]] std::string advice(const Node& node) const override {
-    for (int opset = opset_ + 1; opset <= kNewestOpset; ++opset) {
+    // ONNX Runtime lacks the newest versions of a few ops, so an older opset may help too.
+    Ints older = axis_range(kOldestOpset, opset_);
+    std::ranges::reverse(older);
+    for (const int opset : chain(axis_range(opset_ + 1, kNewestOpset + 1), older)) {
       if (can_write(node, data_dtype(node), opset)) return fmt::format("pass --opset {}", opset);
     }
     for (const DType dtype : {DType::kF32, DType::kI64}) {
@@ -77,7 +84,10 @@ const Rule* find_rule(Op op) {
     Rules rules;
     add_control_flow_rules(rules);
     add_elementwise_rules(rules);
+    add_lookup_rules(rules);
     add_movement_rules(rules);
+    add_random_rules(rules);
+    add_recurrent_rules(rules);
     add_reduction_rules(rules);
     add_resize_rules(rules);
     add_spatial_rules(rules);

@@ -49,7 +49,7 @@ void add_elementwise_rules(Rules& rules) {
       {Op::kFloorMod, "Mod"}, {Op::kPow, "Pow"}, {Op::kMin, "Min"}, {Op::kMax, "Max"},
       {Op::kAnd, "And"}, {Op::kOr, "Or"}, {Op::kXor, "Xor"},
       {Op::kBitAnd, "BitwiseAnd"}, {Op::kBitOr, "BitwiseOr"}, {Op::kBitXor, "BitwiseXor"},
-      {Op::kEqual, "Equal"}, {Op::kLess, "Less"}, {Op::kLessEqual, "LessOrEqual"},
+      {Op::kLess, "Less"}, {Op::kLessEqual, "LessOrEqual"},
       {Op::kSelect, "Where"}}) {
     rules[op] = {kernel};
   }
