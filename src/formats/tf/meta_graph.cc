@@ -73,14 +73,12 @@ bool lies_in(const fs::path& path, const fs::path& folder) {
   return !relative.empty() && *relative.begin() != "..";
 }
 
-// An asset's content ends up in the output, so a model must not name just any file. Download
-// caches link each file of a model into one store, so links may lead to where the graph's does.
+// An asset's content ends up in the output, so a model must not name just any file.
 std::string asset_path(const fs::path& file, std::string_view name) {
   const fs::path folder = file.parent_path();
   const fs::path path = folder / "assets" / name;
-  const fs::path real = resolved(path);
   if (!lies_in(path.lexically_normal(), (folder / "assets").lexically_normal()) ||
-      !(lies_in(real, resolved(folder / ".")) || lies_in(real, resolved(file).parent_path()))) {
+      !is_in_folder_of(file, path)) {
     throw FileError(fmt::format(
         "'{}' uses the asset '{}', which lies outside the model's folder; export the model again",
         file.string(), name));
@@ -127,6 +125,14 @@ std::string keras_description(std::string_view meta_graph, const fs::path& folde
 }
 
 }  // namespace
+
+// Download caches link each file of a model into one store, so links may lead to where the graph's
+// does.
+bool is_in_folder_of(const fs::path& file, const fs::path& path) {
+  const fs::path real = resolved(path);
+  return lies_in(real, resolved(file.parent_path() / ".")) ||
+         lies_in(real, resolved(file).parent_path());
+}
 
 std::string_view choose_meta_graph(const std::vector<std::string_view>& meta_graphs,
                                    const std::vector<std::string>& tags) {

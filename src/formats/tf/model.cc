@@ -43,9 +43,20 @@ GraphFile open_graph_file(const std::string& path) {
   return {path, kind, text ? text_to_wire(path, view, kind) : content};
 }
 
+// A bare graph has no collections, so nothing but their ops marks the nodes that fill its tables.
+Model model_of_bare_graph(GraphDef graph) {
+  Model model{.graph = std::move(graph)};
+  for (const NodeDef& node : model.graph.nodes) {
+    if (node.op.starts_with("InitializeTable") || node.op.starts_with("LookupTableImport")) {
+      model.init_nodes.push_back(node.name);
+    }
+  }
+  return model;
+}
+
 Model parse_graph_file(const GraphFile& file, const Tags& tags) {
   Model model = blaming(file.path, file.wire.view(), [&] {
-    if (file.kind == FileKind::kGraphDef) return Model{.graph = parse_graph_def(file.wire)};
+    if (file.kind == FileKind::kGraphDef) return model_of_bare_graph(parse_graph_def(file.wire));
     const bool saved_model = file.kind == FileKind::kSavedModel;
     const std::vector<std::string_view> meta_graphs =
         saved_model ? all_of(file.wire.view(), SavedModelField::kMetaGraph)

@@ -193,10 +193,10 @@ void Importer::initialize() {
     feed(Edge(asset.tensor).tensor(), builder_.constant(Tensor::of_strings({}, {asset.path})));
   }
   if (!model_.restore_node.empty()) run({"^" + model_.restore_node});
+  notes_.clear();
   for (const std::string& node : model_.init_nodes) run({"^" + node});
   counted_.clear();
   op_counts_.clear();
-  notes_.clear();
 }
 
 void Importer::feed(const std::string& tensor, Operand operand) {

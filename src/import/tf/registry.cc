@@ -12,11 +12,14 @@ void register_graph_ops(Registry& ops);
 void register_matmul_ops(Registry& ops);
 void register_normalization_ops(Registry& ops);
 void register_pooling_ops(Registry& ops);
+void register_random_ops(Registry& ops);
+void register_recurrent_ops(Registry& ops);
 void register_reduction_ops(Registry& ops);
 void register_resize_ops(Registry& ops);
 void register_shape_ops(Registry& ops);
 void register_slicing_ops(Registry& ops);
 void register_spatial_ops(Registry& ops);
+void register_table_ops(Registry& ops);
 void register_variable_ops(Registry& ops);
 
 const Registry& registry() {
@@ -29,11 +32,14 @@ const Registry& registry() {
     register_matmul_ops(ops);
     register_normalization_ops(ops);
     register_pooling_ops(ops);
+    register_random_ops(ops);
+    register_recurrent_ops(ops);
     register_reduction_ops(ops);
     register_resize_ops(ops);
     register_shape_ops(ops);
     register_slicing_ops(ops);
     register_spatial_ops(ops);
+    register_table_ops(ops);
     register_variable_ops(ops);
     return ops;
   }();

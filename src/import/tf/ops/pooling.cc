@@ -7,7 +7,8 @@ namespace {
 
 /// The one pool that is not spatial: the maximum of each run of `width` channels.
 Value pool_channels(Builder& b, Value x, int64_t width) {
-  return b.reduce(Op::kReduceMax, b.reshape_axes(x, -1, 1, {floor_div(x.dim(-1), width), width}), {-1});
+  return b.reduce(Op::kReduceMax, b.reshape_axes(x, -1, 1, {floor_div(x.dim(-1), width), width}),
+                  {-1});
 }
 
 Value pool(Builder& b, const SourceNode& node) {
@@ -22,8 +23,7 @@ Value pool(Builder& b, const SourceNode& node) {
     return pool_channels(b, x, kernel.back());
   }
   const Window window = layout.window(spatial_sizes(x), layout.spatial_steps(kernel), strides);
-  return layout.leave(
-      b.pool(op, x, window));
+  return layout.leave(b.pool(op, x, window));
 }
 
 }  // namespace

@@ -1,0 +1,97 @@
+// TensorFlow's fused recurrent cells, as plain arithmetic, and the decoder that follows them.
+#include "ir/recurrent.h"
+
+#include "import/tf/registry.h"
+#include "ir/axes.h"
+
+namespace tensorferry::tf {
+namespace {
+
+Value dense(Builder& b, Value x, Value h, Value weights, Value bias) {
+  return b.matmul(b.concat({x, h}, 1), weights) + bias;
+}
+
+/// i, cs, f, o, ci, co and h. The node's last operands are w, wci, wcf, wco and b.
+Values lstm_step(Builder& b, const SourceNode& node, Value x, Value old_cell, Value old_output) {
+  const bool is_v2 = node.op() == "BlockLSTMV2";
+  const Values weights = node.inputs(node.input_count() - 5, node.input_count());
+  const Value sums = dense(b, x, old_output, weights[0], weights[4]);
+  const Dim units = floor_div(sums.dim(1), 4);
+  const auto share = [&](int64_t index) { return b.slice_axis(sums, 1, units * index, units); };
+  const auto gate = [&](Value sum, Value cell, Value peephole) {
+    return b.apply(Op::kSigmoid, node.flag("use_peephole") ? sum + cell * peephole : sum);
+  };
+  const Value input = gate(share(0), old_cell, weights[1]);
+  const Value forget =
+      gate(is_v2 ? share(1) : share(2) + node.real("forget_bias", 1), old_cell, weights[2]);
+  const Value candidate = b.apply(Op::kTanh, share(is_v2 ? 2 : 1));
+  Value cell = candidate * input + old_cell * forget;
+  if (const double clip = node.real("cell_clip", is_v2 ? 0 : 3); clip > 0) {
+    cell = b.clamp(cell, -clip, clip);
+  }
+  const Value output = gate(share(3), cell, weights[3]);
+  const Value squashed = b.apply(Op::kTanh, cell);
+  return {input, cell, forget, output, candidate, squashed, squashed * output};
+}
+
+Values lstm_cell(Builder& b, const SourceNode& node) {
+  return lstm_step(b, node, node.input(0), node.input(1), node.input(2));
+}
+
+Values lstm_sequence(Builder& b, const SourceNode& node) {
+  constexpr int64_t kResults = 7;
+  const Value x = node.input(1);
+  const Dims state_shape{x.dim(1), floor_div(node.input(4).dim(1), 4)};
+  const Values start =
+      chain(Values(kResults, b.full(x.dtype(), chain({x.dim(0)}, state_shape), 0)),
+            {b.assume(node.input(2), state_shape), b.assume(node.input(3), state_shape)});
+  const Values last = b.for_loop(node.dim(0, {.lower = 0}), start, [&](Value time, Values now) {
+    const Values step = lstm_step(b, node, b.gather(x, time, 0), now[kResults], now[kResults + 1]);
+    for (int64_t i = 0; i < kResults; ++i) now[i] = with_row(b, now[i], time, step[i]);
+    return chain(part(now, 0, kResults), {step[1], step.back()});
+  });
+  return part(last, 0, kResults);
+}
+
+Values gru_cell(Builder& b, const SourceNode& node) {
+  const Value x = node.input(0);
+  const Value h = node.input(1);
+  const Value gates = b.apply(Op::kSigmoid, dense(b, x, h, node.input(2), node.input(4)));
+  const Dim units = floor_div(gates.dim(1), 2);
+  const Value reset = b.slice_axis(gates, 1, 0, units);
+  const Value update = b.slice_axis(gates, 1, units, units);
+  const Value candidate = b.apply(Op::kTanh, dense(b, x, h * reset, node.input(3), node.input(5)));
+  return {reset, update, candidate, update * (h - candidate) + candidate};
+}
+
+Values ctc_greedy_decoder(Builder& b, const SourceNode& node) {
+  const Value logits = b.transpose(node.input(0), {1, 0, 2});
+  const Dim steps = logits.dim(1);
+  const int64_t blank = node.integer("blank_index", -1);
+  const Value best = b.reduce(Op::kArgMax, logits, {2});
+  const Value runs = b.less(b.iota(steps, DType::kI32), b.unsqueeze(node.input(1), 1));
+  Value emits = runs & b.not_equal(best, blank < 0 ? logits.dim(2) + blank : blank);
+  if (node.flag("merge_repeated")) {
+    emits = emits & b.not_equal(best, b.slice_axis(b.pad_axis(best, 1, 1, 0, -1), 1, 0, steps));
+  }
+  const Value places = b.nonzero(emits);
+  const Value columns = b.gather_nd(b.cumsum(b.cast(emits, DType::kI64), 1, true), places);
+  const Value width = b.reduce(Op::kReduceMax, b.pad_axis(columns + 1, 0, 1, 0), {0});
+  const Value costs = b.select(runs, -b.reduce(Op::kReduceMax, logits, {2}), 0);
+  return {b.stack({b.take(places, 1, 0), columns}, 1), b.gather_nd(best, places),
+          b.stack({b.scalar(DType::kI64, logits.dim(0)), width}, 0),
+          b.reduce(Op::kReduceSum, costs, {1}, true)};
+}
+
+}  // namespace
+
+void register_recurrent_ops(Registry& ops) {
+  const OpTraits lstm{.outputs = "i cs f o ci co h"};
+  ops.add("LSTMBlockCell", lstm_cell, lstm);
+  ops.add({"BlockLSTM", "BlockLSTMV2"}, lstm_sequence, lstm);
+  ops.add("GRUBlockCell", gru_cell, {.outputs = "r u c h"});
+  ops.add("CTCGreedyDecoder", ctc_greedy_decoder,
+          {.outputs = "decoded_indices decoded_values decoded_shape log_probability"});
+}
+
+}  // namespace tensorferry::tf

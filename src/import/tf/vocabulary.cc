@@ -1,0 +1,98 @@
+#include "import/tf/vocabulary.h"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+
+#include "formats/tf/meta_graph.h"
+#include "import/tf/importer.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace tensorferry::tf {
+namespace {
+
+namespace fs = std::filesystem;
+using Lines = std::vector<std::string>;
+
+constexpr int64_t kWholeLine = -2;
+constexpr int64_t kLineNumber = -1;
+
+std::string locate(Importer& importer, const std::string& name) {
+  const Model& model = importer.model();
+  const fs::path graph_file = model.files.front();
+  const auto is_usable = [&](const fs::path& path) {
+    std::error_code absent;
+    return fs::is_regular_file(path, absent) && is_in_folder_of(graph_file, path);
+  };
+  const bool is_asset = std::ranges::count(model.assets, name, &Asset::path) > 0;
+  const fs::path named = is_asset ? fs::path(name) : graph_file.parent_path() / name;
+  if (is_usable(named)) return named;
+  // A frozen graph keeps the path that the file had where the model was trained.
+  const fs::path beside = graph_file.parent_path() / named.filename();
+  if (is_asset || !is_usable(beside)) {
+    throw Refusal(fmt::format("its vocabulary '{}' is not a file in the model's folder", name),
+                  fmt::format("copy it to '{}'", (is_asset ? named : beside).string()));
+  }
+  importer.note(fmt::format("the vocabulary '{}' is read from '{}'", name, beside.string()));
+  return beside;
+}
+
+Lines read_lines(const std::string& path, int64_t count) {
+  std::string text(map_file(path).view());
+  std::erase(text, '\r');
+  std::vector<std::string_view> lines = split(text, '\n');
+  if (!lines.empty() && lines.back().empty()) lines.pop_back();
+  require(count <= std::ssize(lines), "'{}' has {} lines, not {}", path, lines.size(), count);
+  if (count >= 0) lines.resize(count);
+  require(std::ranges::count(lines, "") == 0, "'{}' has an empty line", path);
+  return {lines.begin(), lines.end()};
+}
+
+template <typename Number>
+std::vector<Number> parse_numbers(const Lines& fields) {
+  std::vector<Number> numbers;
+  for (const std::string& field : fields) {
+    std::string_view text = trim(field);
+    if (text.starts_with('+')) text.remove_prefix(1);
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), numbers.emplace_back());
+    require(error == std::errc() && end == text.end(),
+            "line {} of its vocabulary lacks a number of the table's type", numbers.size());
+  }
+  return numbers;
+}
+
+Tensor read_column(const SourceNode& node, const Lines& lines, int64_t column, DType dtype) {
+  const std::string delimiter = node.text("delimiter", "\t");
+  require(delimiter.size() == 1, "the delimiter is not one character");
+  Lines fields;
+  for (const std::string& line : lines) {
+    if (column == kWholeLine) {
+      fields.push_back(line);
+    } else if (column == kLineNumber) {
+      fields.push_back(std::to_string(std::ssize(fields) + node.integer("offset", 0)));
+    } else {
+      const auto cells = split(line, delimiter.front());
+      require(0 <= column && column < std::ssize(cells),
+              "line {} of its vocabulary has no column {}", fields.size() + 1, column);
+      fields.emplace_back(cells[column]);
+    }
+  }
+  const Ints shape{std::ssize(fields)};
+  if (dtype == DType::kString) return Tensor::of_strings(shape, std::move(fields));
+  return is_float(dtype) ? Tensor::of_reals(dtype, shape, parse_numbers<double>(fields))
+                         : Tensor::of_ints(dtype, shape, parse_numbers<int64_t>(fields));
+}
+
+}  // namespace
+
+std::pair<Tensor, Tensor> read_vocabulary(const SourceNode& node, DType keys, DType values) {
+  const Tensor& name = node.constant(1);
+  require(name.dtype() == DType::kString && name.size() == 1, "the file name is not one string");
+  const Lines lines =
+      read_lines(locate(node.importer(), name.strings().front()), node.integer("vocab_size", -1));
+  return {read_column(node, lines, node.integer("key_index"), keys),
+          read_column(node, lines, node.integer("value_index"), values)};
+}
+
+}  // namespace tensorferry::tf
