@@ -1,6 +1,5 @@
-#include <cmath>
-
 #include "ir/axes.h"
+#include "ir/numbers.h"
 #include "ir/rewriter.h"
 #include "ir/spatial.h"
 #include "passes/passes.h"
@@ -17,11 +16,6 @@ bool is_per_channel(Value c, Value x) {
          (c.size() == 1 || (c.size() == c.dim(-1) && c.size() == x.dim(-1)));
 }
 
-bool is_finite(Value constant) {
-  return std::ranges::all_of(constant.constant()->reals(),
-                             [](double x) { return std::isfinite(x); });
-}
-
 class WeightFuser : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -29,7 +23,7 @@ class WeightFuser : public Rewriter {
  private:
   Values rewrite(const Node& node, const Node& /*old*/) override {
     Value fused;
-    if (node.op == Op::kConv) {
+    if (node.op == Op::kConv || node.op == Op::kMaxPool) {
       fused = absorb_padding(node);
     } else if (node.op == Op::kAdd || node.op == Op::kMul) {
       fused = absorb_arithmetic(node.op, node.input(0), node.input(1));
@@ -40,20 +34,25 @@ class WeightFuser : public Rewriter {
     return fused ? Values{fused} : Values();
   }
 
-  Value absorb_padding(const Node& conv) {
-    const Value padded = conv.input(0);
+  Value absorb_padding(const Node& node) {
+    const Value padded = node.input(0);
     if (!padded.is(Op::kPad) || padded.input(1).single_number() != 0.0) return {};
     const Value x = padded.input(0);
     if (x.dim(0) != padded.dim(0) || x.dim(-1) != padded.dim(-1)) return {};
-    Window window = conv.attrs.window();
+    Window window = node.attrs.window();
     for (size_t i = 0; i < window.size(); ++i) {
-      window[i].low = window[i].low + padded.attrs().dims("low")[i + 1];
-      window[i].high = window[i].high + padded.attrs().dims("high")[i + 1];
+      WindowAxis& axis = window[i];
+      axis.low = axis.low + padded.attrs().dims("low")[i + 1];
+      axis.high = axis.high + padded.attrs().dims("high")[i + 1];
+      // A maximum ignores its padding, which equals zeros only beside a value that is not negative.
+      const bool ignores_zeros =
+          x.is(Op::kRelu) && always_lt(max(axis.low, axis.high), axis.kernel);
+      if (node.op == Op::kMaxPool && !ignores_zeros) return {};
     }
     if (!has_static_padding(window)) return {};
-    Values inputs = conv.inputs;
+    Values inputs = node.inputs;
     inputs[0] = x;
-    return b.make(Op::kConv, inputs, conv.attrs.with("window", window));
+    return b.make(node.op, inputs, node.attrs.with("window", window));
   }
 
   /// Half-precision weights are left alone: scaled, they could overflow or lose digits.
@@ -63,7 +62,7 @@ class WeightFuser : public Rewriter {
     c = b.flatten(c);
     if (op == Op::kSub) c = -c;
     if (op == Op::kDiv) c = 1 / c;
-    if (c.constant() == nullptr || !is_finite(c)) return {};
+    if (c.constant() == nullptr || !all_finite(*c.constant())) return {};
     return op == Op::kAdd || op == Op::kSub ? shifted(x, c) : scaled(x, c);
   }
 

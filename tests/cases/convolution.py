@@ -157,20 +157,31 @@ CASES = [
     # Pools.
     case("max_pool", lambda x: tf.nn.max_pool2d(x, 3, 2, "SAME"), IMAGE, empty=True),
     case("max_pool_explicit", lambda x: tf.nn.max_pool2d(x, 4, 2, MARGINS), LARGE_IMAGE),
-    case(
-        "max_pool_sees_zero_padding",
-        lambda x: tf.nn.max_pool2d(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), 3, 2, "VALID"),
-        f32("N", "H", "W", 4, high=-1),
+    *(
+        case(
+            f"{pool.__name__}_{padding}_sees_the_zeros_before_it",
+            lambda x, pool=pool, padding=padding: pool(
+                tf.pad(tf.nn.conv2d(x, KERNEL, 1, "SAME") - 100, MARGINS), 3, 1, padding
+            ),
+            IMAGE,
+        )
+        for pool in (tf.nn.max_pool2d, tf.nn.avg_pool2d)
+        for padding in ("SAME", "VALID")
     ),
     case(
-        "avg_pool_sees_zero_padding",
-        lambda x: tf.nn.avg_pool2d(tf.pad(x, MARGINS), 2, 2, "VALID"),
+        "max_pool_absorbs_zeros_after_relu",
+        lambda x: tf.nn.max_pool2d(tf.pad(tf.nn.relu(x), MARGINS), 4, 2, "VALID"),
         IMAGE,
+        nodes={"Pad": 0, "Slice": 0},
     ),
-    case(
-        "avg_pool_sees_one_padding_of_two",
-        lambda x: tf.nn.avg_pool2d(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), 3, 1, "SAME"),
-        IMAGE,
+    *(
+        case(
+            f"{pool.__name__}_of_too_short_an_image",
+            lambda x, pool=pool: pool(x, 3, 3, "VALID"),
+            IMAGE,
+            sizes=[{"H": 2, "W": 5}, {"H": 4, "W": 1}, {"H": 7, "W": 3}],
+        )
+        for pool in (tf.nn.max_pool2d, tf.nn.avg_pool2d)
     ),
     case(
         "max_pool_by_operands",

@@ -3,6 +3,7 @@
 
 #include "export/onnx/rules.h"
 #include "ir/axes.h"
+#include "ir/numbers.h"
 
 namespace tensorferry::onnx {
 namespace {
@@ -38,14 +39,21 @@ Values adapt_conv(Builder& b, const Node& node) {
   return {b.make(node.op, inputs, node.attrs.with("window", without_padding(node.attrs.window())))};
 }
 
+bool follows_pad(Value x) {
+  while (x.is(Op::kTranspose) || x.is(Op::kCast) || x.is(Op::kAssume)) x = x.input(0);
+  return x.is(Op::kPad);
+}
+
 Values adapt_pool(Builder& b, const Node& node) {
   if (is_adapted(node)) return {};
+  const Window& window = node.attrs.window();
   const auto pads_too_much = [](const WindowAxis& axis) {
     return always_le(axis.kernel, max(axis.low, axis.high));
   };
-  if (can_pad_itself(node) && std::ranges::none_of(node.attrs.window(), pads_too_much)) {
-    return channels_first(b, node);
-  }
+  // ONNX Runtime would merge a Pad into the pool's own padding, which does not count as zeros.
+  const bool is_safe = can_pad_itself(node) && !follows_pad(node.input(0)) &&
+                       std::ranges::none_of(window, pads_too_much);
+  if (is_safe || window == without_padding(window)) return channels_first(b, node);
   return {pool_with_real_padding(b, node)};
 }
 
@@ -74,7 +82,10 @@ Names emit_windowed(Emitter& e, const Node& node) {
     attributes.push_back({"dilations", each_axis(window, &WindowAxis::rate)});
     attributes.push_back({"group", node.attrs.integer("groups")});
   }
-  if (has_static_padding(window)) {
+  if (node.inputs.size() == 1 && window == without_padding(window)) {
+    // Unlike pads of 0, this keeps ONNX Runtime from merging a Pad into the pool.
+    attributes.push_back({"auto_pad", "VALID"});
+  } else if (has_static_padding(window)) {
     Ints high = to_ints(each_axis(window, &WindowAxis::high));
     if (node.op == Op::kConvTranspose) {
       Ints extra;
@@ -88,9 +99,38 @@ Names emit_windowed(Emitter& e, const Node& node) {
   return {e.node(find_rule(node.op)->kernel, e.names(node.inputs), attributes)};
 }
 
+/// Whether a nonempty input can fall short of the kernel by less than a stride.
+bool can_fall_short(const WindowAxis& axis, Dim size) {
+  const Dim shortfall = axis.kernel - axis.low - axis.high - size;
+  if (axis == axis.same_padded(size) || always_le(shortfall, 0)) return false;
+  for (int64_t by = 1; by < std::min(axis.stride, axis.kernel); ++by) {
+    if (!never_equal(shortfall, by) && shortfall + size != by) return true;
+  }
+  return false;
+}
+
+/// On such an input ONNX Runtime rounds towards zero, and so finds a position where there is none.
+Names emit_pool(Emitter& e, const Node& node) {
+  const Name pooled = emit_windowed(e, node).front();
+  Dims axes;
+  for (size_t i = 0; i < node.attrs.window().size(); ++i) {
+    if (can_fall_short(node.attrs.window()[i], node.input(0).dim(i + 2))) axes.emplace_back(i + 2);
+  }
+  if (axes.empty()) return {pooled};
+  const Name ends = e.vector(pick(node.type().shape, to_ints(axes)));
+  return {e.node("Slice", {pooled, e.vector(Dims(axes.size(), 0)), ends, e.vector(axes)})};
+}
+
 bool is_plain_pool(const Node& node, DType /*dtype*/, int /*opset*/) {
   const Window& window = node.attrs.window();
   return window.size() <= 3 && std::ranges::count(window, 1, &WindowAxis::rate) == window.size();
+}
+
+/// ONNX Runtime folds a second operand into the weights before it, which turns infinity into NaN.
+Values adapt_scale(Builder& /*b*/, const Node& node) {
+  const Tensor* scale = node.input(1).constant();
+  if (!node.input(0).is(Op::kConv) || scale == nullptr || all_finite(*scale)) return {};
+  return {node.input(1) * node.input(0)};
 }
 
 bool has_square_block(const Node& node, DType /*dtype*/, int /*opset*/) {
@@ -112,8 +152,9 @@ Names emit_blocks(Emitter& e, const Node& node) {
 void add_spatial_rules(Rules& rules) {
   rules[Op::kConv] = {"Conv", emit_windowed, nullptr, adapt_conv};
   rules[Op::kConvTranspose] = {"ConvTranspose", emit_windowed, nullptr, adapt_conv_transpose};
-  rules[Op::kMaxPool] = {"MaxPool", emit_windowed, is_plain_pool, adapt_pool};
-  rules[Op::kAvgPool] = {"AveragePool", emit_windowed, is_plain_pool, adapt_pool};
+  rules[Op::kMul].adapt = adapt_scale;
+  rules[Op::kMaxPool] = {"MaxPool", emit_pool, is_plain_pool, adapt_pool};
+  rules[Op::kAvgPool] = {"AveragePool", emit_pool, is_plain_pool, adapt_pool};
   rules[Op::kDepthToSpace] = {"DepthToSpace", emit_blocks, has_square_block, adapt_blocks};
   rules[Op::kSpaceToDepth] = {"SpaceToDepth", emit_blocks, has_square_block, adapt_blocks};
 }
