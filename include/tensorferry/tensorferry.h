@@ -56,7 +56,8 @@ struct Report {
 };
 
 /// Converts the model at the path `model` and writes `output`, whole or not at all.
-/// Like every function here, it throws the errors of error.h, and is safe to call from many threads.
+/// Like every function here, it throws the errors of error.h, and is safe to call from many
+/// threads.
 Report convert(const std::string& model, const std::string& output, const Options& options = {});
 
 /// Converts without writing. Obstacles are returned in the report, not thrown.

@@ -32,6 +32,8 @@ Value Builder::constant(Tensor tensor) {
 
 Value Builder::scalar(DType dtype, const Arg& number) {
   if (const auto* value = std::get_if<Value>(&number.content)) return *value;
+  // The only number that a string is asked to be is zero, which TensorFlow takes to be empty.
+  if (dtype == DType::kString) return constant(Tensor::of_strings({}, {""}));
   if (const auto* dim = std::get_if<Dim>(&number.content)) return dims(dtype, {}, {*dim});
   return constant(Tensor::of_reals(dtype, {}, {std::get<double>(number.content)}));
 }

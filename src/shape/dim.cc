@@ -191,9 +191,7 @@ Dim floor_div(Dim a, Dim b) {
   return b.is_constant() ? floor_div(a, b) : pool_of(b).compound(Kind::kFloorDiv, a, b);
 }
 
-Dim ceil_div(Dim a, Dim b) {
-  return always_lt(0, b) ? floor_div(a + b - 1, b) : -floor_div(-a, b);
-}
+Dim ceil_div(Dim a, Dim b) { return always_lt(0, b) ? floor_div(a + b - 1, b) : -floor_div(-a, b); }
 
 Dim floor_mod(Dim a, Dim b) { return a - b * floor_div(a, b); }
 

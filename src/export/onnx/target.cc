@@ -12,6 +12,7 @@ namespace tensorferry::onnx {
 void add_control_flow_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
 void add_lookup_rules(Rules& rules);
+void add_indexing_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
 void add_random_rules(Rules& rules);
 void add_recurrent_rules(Rules& rules);
@@ -85,6 +86,7 @@ const Rule* find_rule(Op op) {
     add_control_flow_rules(rules);
     add_elementwise_rules(rules);
     add_lookup_rules(rules);
+    add_indexing_rules(rules);
     add_movement_rules(rules);
     add_random_rules(rules);
     add_recurrent_rules(rules);

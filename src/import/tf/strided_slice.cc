@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "ir/axes.h"
+#include "ir/indexing.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -20,6 +21,7 @@ Dim place_of(Dim index, Dim size, bool backwards) {
 
 AxisRange python_range(Dim size, std::optional<Dim> begin, std::optional<Dim> end, Dim step) {
   require(step != 0, "a stride is 0");
+  if (step.is_constant()) step = std::clamp(step.value(), -kBeyondAnyAxis, kBeyondAnyAxis);
   const auto range = [&](bool backwards) -> AxisRange {
     const Dim from = begin ? place_of(*begin, size, backwards) : 0;
     const Dim to = end ? place_of(*end, size, backwards) : size;
@@ -101,6 +103,28 @@ Value take_selection(Builder& b, Value x, const StridedSelection& selection) {
     steps.push_back(step.value());
   }
   return b.reshape(b.slice(x, start, size, steps), selection.shape);
+}
+
+Value spread_selection(Builder& b, Value values, const StridedSelection& selection,
+                       const Dims& shape) {
+  Dims counts;
+  for (const AxisRange& range : selection.ranges) counts.push_back(range.count);
+  values = b.reshape(b.broadcast_to(values, selection.shape), counts);
+  Dims low(shape.size(), 0);
+  Dims high(shape.size(), 0);
+  for (int64_t axis = 0; axis < values.rank(); ++axis) {
+    const auto [first, count, step] = selection.ranges[axis];
+    if (step == 1) {
+      low[axis] = first;
+      high[axis] = shape[axis] - first - count;
+      continue;
+    }
+    const Value sources =
+        scatter_rows(b, b.full(DType::kI64, {shape[axis]}, count), b.iota(count) * step + first,
+                     b.iota(count), Combine::kReplace);
+    values = b.gather(b.pad_axis(values, axis, 0, 1), sources, axis);
+  }
+  return b.pad(values, low, high);
 }
 
 }  // namespace tensorferry::tf

@@ -22,4 +22,8 @@ StridedSelection strided_selection(const SourceNode& node, const Dims& input_sha
 
 Value take_selection(Builder& b, Value x, const StridedSelection& selection);
 
+/// The adjoint: a tensor of `shape` with `values` in the selected places, and zeros elsewhere.
+Value spread_selection(Builder& b, Value values, const StridedSelection& selection,
+                       const Dims& shape);
+
 }  // namespace tensorferry::tf

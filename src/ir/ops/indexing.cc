@@ -1,6 +1,6 @@
 // Ops that read or write at indices, or find them.
+#include "ir/indexing.h"
 #include "ir/axes.h"
-#include "ir/builder.h"
 #include "ir/op_info.h"
 #include "ir/strided.h"
 #include "support/errors.h"
@@ -71,25 +71,31 @@ Types infer_gather_nd(const Node& node) {
            addressed_shape(node.input(0), node.input(1), node.attrs.integer("batch_dims"))}};
 }
 
-Tensor evaluate_gather_nd(const Evaluation& call) {
-  const Ints& shape = call.inputs[0].shape();
-  const Ints& index_shape = call.inputs[1].shape();
-  const int64_t batch_dims = call.attrs.integer("batch_dims");
-  const int64_t depth = index_shape.back();
-  const int64_t last = std::ssize(index_shape) - 1;
-  const int64_t per_batch = element_count(part(index_shape, batch_dims, last));
+/// The number of each slice that `indices` address in a tensor of `shape`.
+Ints addressed_rows(const Ints& shape, const Tensor& indices, int64_t batch_dims) {
+  const int64_t depth = indices.shape().back();
+  const int64_t last = std::ssize(indices.shape()) - 1;
+  const int64_t per_batch = element_count(part(indices.shape(), batch_dims, last));
   const int64_t batches = element_count(part(shape, 0, batch_dims));
-  const Ints indices = call.inputs[1].ints();
+  const Ints coordinates = indices.ints();
   Ints rows;
-  for (const int64_t i : axis_range(0, element_count(part(index_shape, 0, last)))) {
+  for (const int64_t i : axis_range(0, element_count(part(indices.shape(), 0, last)))) {
     int64_t row = checked_index(i / per_batch, batches);
     for (int64_t level = 0; level < depth; ++level) {
       const int64_t size = shape[batch_dims + level];
-      row = row * size + checked_index(indices[i * depth + level], size);
+      row = row * size + checked_index(coordinates[i * depth + level], size);
     }
     rows.push_back(row);
   }
-  return read_rows(call.inputs[0], count_from(shape, batch_dims + depth), rows, call.shape);
+  return rows;
+}
+
+Tensor evaluate_gather_nd(const Evaluation& call) {
+  const Tensor& x = call.inputs[0];
+  const Tensor& indices = call.inputs[1];
+  const int64_t batch_dims = call.attrs.integer("batch_dims");
+  return read_rows(x, count_from(x.shape(), batch_dims + indices.shape().back()),
+                   addressed_rows(x.shape(), indices, batch_dims), call.shape);
 }
 
 Types infer_scatter_nd(const Node& node) {
@@ -97,6 +103,98 @@ Types infer_scatter_nd(const Node& node) {
   require(std::ranges::equal(expected, node.input(2).shape(), std::not_fn(never_equal)),
           "updates have shape {}, not {}", to_string(node.input(2).shape()), to_string(expected));
   return {node.input(0).type()};
+}
+
+template <typename Number>
+Number combined(Combine combine, Number old, Number update) {
+  using std::max;
+  using std::min;
+  // Integers wrap round, which is defined only for unsigned ones.
+  using Wide = std::conditional_t<std::is_integral_v<Number>, uint64_t, Number>;
+  if (combine == Combine::kAdd) return Number(Wide(old) + Wide(update));
+  if (combine == Combine::kMul) return Number(Wide(old) * Wide(update));
+  if (combine == Combine::kMin) return min(update, old);
+  return combine == Combine::kMax ? max(update, old) : update;
+}
+
+template <typename Number>
+std::vector<Number> scattered(std::vector<Number> x, const Ints& shape, const Tensor& indices,
+                              const std::vector<Number>& updates, Combine combine) {
+  const int64_t width = count_from(shape, indices.shape().back());
+  auto update = updates.begin();
+  for (const int64_t row : addressed_rows(shape, indices, 0)) {
+    for (Number& old : std::span(x).subspan(row * width, width)) {
+      old = combined(combine, old, *update++);
+    }
+  }
+  return x;
+}
+
+Tensor evaluate_scatter_nd(const Evaluation& call) {
+  const auto run = [&](auto elements_of) {
+    return scattered((call.inputs[0].*elements_of)(), call.shape, call.inputs[1],
+                     (call.inputs[2].*elements_of)(),
+                     static_cast<Combine>(call.attrs.integer("combine")));
+  };
+  return is_float(call.dtype) ? Tensor::of_reals(call.dtype, call.shape, run(&Tensor::reals))
+                              : Tensor::of_ints(call.dtype, call.shape, run(&Tensor::ints));
+}
+
+/// Shapes are edited by scatters too, and must stay symbolic.
+Value simplify_scatter_nd(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Value updates = node.input(2);
+  if (updates.size() == 0) return x;
+  const Tensor* indices = node.input(1).constant();
+  if (indices == nullptr || !(x.is(Op::kDims) || updates.is(Op::kDims))) return {};
+  const auto old_elements = known_dims(x);
+  const auto new_elements = known_dims(updates);
+  if (!old_elements || !new_elements) return {};
+  const Ints shape = to_ints(x.shape());
+  return b.dims(x.dtype(), shape,
+                scattered(*old_elements, shape, *indices, *new_elements, combine_of(node)));
+}
+
+Op combining_op(Combine combine, DType dtype) {
+  if (dtype == DType::kBool) {
+    return combine == Combine::kAdd || combine == Combine::kMax ? Op::kOr : Op::kAnd;
+  }
+  if (combine == Combine::kAdd) return Op::kAdd;
+  if (combine == Combine::kMul) return Op::kMul;
+  return combine == Combine::kMin ? Op::kMin : Op::kMax;
+}
+
+/// Sorts the updates by row and scans each run of equal rows, so that the last update of a run
+/// holds its total and may simply replace what is there.
+Values decompose_scatter_nd(Builder& b, const Node& node) {
+  require(combine_of(node) != Combine::kReplace, "the target cannot scatter {}",
+          name_of(node.type().dtype));
+  const Op op = combining_op(combine_of(node), node.type().dtype);
+  const RowScatter scatter = as_row_scatter(b, node);
+  const Value order = stable_order(b, scatter.rows);
+  const Value rows = b.gather(scatter.rows, order, 0);
+  const Dim count = rows.dim(0);
+  const Dims column = chain({count}, Dims(scatter.x.rank() - 1, 1));
+  const auto join_earlier = [&](Value step, const Values& state) -> Values {
+    const Value totals = state.front();
+    const Value earlier = b.max(b.iota(count) - step, 0);
+    const Value in_run =
+        b.less_equal(step, b.iota(count)) & b.equal(b.gather(rows, earlier, 0), rows);
+    const Value joined = b.apply(op, b.gather(totals, earlier, 0), totals);
+    return {b.select(b.reshape(in_run, column), joined, totals)};
+  };
+  const Value totals =
+      for_doubling_steps(b, count, {b.gather(scatter.updates, order, 0)}, join_earlier).front();
+  const Value results = b.apply(op, b.gather(scatter.x, rows, 0), totals);
+  return {
+      b.reshape(scatter_rows(b, scatter.x, rows, results, Combine::kReplace), node.type().shape)};
+}
+
+Types infer_unique(const Node& node) {
+  const Value x = node.input(0);
+  require(x.rank() == 1 || x.rank() == 2, "{} is not a list of elements", to_string(x.type()));
+  const Type per_group{DType::kI64, node.attrs.dims("count")};
+  return {per_group, {DType::kI64, {x.dim(0)}}, per_group};
 }
 
 Types infer_nonzero(const Node& node) {
@@ -134,7 +232,14 @@ void define_indexing_ops(OpTable& table) {
     table[op].role = Role::kMoves;
     table[op].data_inputs = 0b1;
   }
-  table[Op::kScatterNd] = {.name = "scatter_nd", .infer = infer_scatter_nd, .data_inputs = 0b101};
+  table[Op::kScatterNd] = {.name = "scatter_nd",
+                           .infer = infer_scatter_nd,
+                           .evaluate = evaluate_scatter_nd,
+                           .simplify = simplify_scatter_nd,
+                           .decompose = decompose_scatter_nd,
+                           .data_inputs = 0b101};
+  // Takes "count"; gives the fields of Groups.
+  table[Op::kUnique] = {.name = "unique", .infer = infer_unique, .role = Role::kOrders};
   table[Op::kNonZero] = {.name = "nonzero", .infer = infer_nonzero, .simplify = simplify_nonzero};
 }
 

@@ -128,39 +128,12 @@ Names emit_tile(Emitter& e, const Node& node) {
   return {e.node("Tile", {e.name(node.input(0)), e.vector(node.attrs.dims("multiples"))})};
 }
 
-Names emit_with_axis(Emitter& e, const Node& node) {
-  return {e.node(find_rule(node.op)->kernel, e.names(node.inputs),
-                 {{"axis", node.attrs.integer("axis")}})};
-}
-
-Names emit_gather_nd(Emitter& e, const Node& node) {
-  return {
-      e.node("GatherND", e.names(node.inputs), {{"batch_dims", node.attrs.integer("batch_dims")}})};
-}
-
-Combine combine_of(const Node& node) { return static_cast<Combine>(node.attrs.integer("combine")); }
-
-Names emit_scatter_nd(Emitter& e, const Node& node) {
-  static const Names kReductions{"none", "add", "mul", "min", "max"};
-  Attributes attributes;
-  if (combine_of(node) != Combine::kReplace) {
-    attributes.push_back({"reduction", kReductions.at(node.attrs.integer("combine"))});
-  }
-  return {e.node("ScatterND", e.names(node.inputs), attributes)};
-}
-
-bool can_scatter(const Node& node, DType dtype, int opset) {
-  if (combine_of(node) == Combine::kReplace) return true;
-  const bool is_half = is_float(dtype) && size_of(dtype) == 2;
-  return !is_half && opset >= (combine_of(node) <= Combine::kMul ? 16 : 18);
+Names emit_concat(Emitter& e, const Node& node) {
+  return {e.node("Concat", e.names(node.inputs), {{"axis", node.attrs.integer("axis")}})};
 }
 
 Names emit_iota(Emitter& e, const Node& node) {
   return {e.node("Range", {e.scalar(0), e.scalar(node.type().shape.front()), e.scalar(1)})};
-}
-
-Names emit_nonzero(Emitter& e, const Node& node) {
-  return {e.node("Transpose", {e.node("NonZero", e.names(node.inputs))}, {{"perm", Ints{1, 0}}})};
 }
 
 }  // namespace
@@ -174,13 +147,8 @@ void add_movement_rules(Rules& rules) {
   rules[Op::kPad] = {"Pad", emit_pad};
   rules[Op::kMirrorPad] = {"Pad", emit_mirror_pad, reflects};
   rules[Op::kTile] = {"Tile", emit_tile};
-  rules[Op::kConcat] = {"Concat", emit_with_axis};
-  rules[Op::kGather] = {"Gather", emit_with_axis};
-  rules[Op::kGatherElements] = {"GatherElements", emit_with_axis};
-  rules[Op::kGatherNd] = {"GatherND", emit_gather_nd};
-  rules[Op::kScatterNd] = {"ScatterND", emit_scatter_nd, can_scatter};
+  rules[Op::kConcat] = {"Concat", emit_concat};
   rules[Op::kIota] = {"Range", emit_iota};
-  rules[Op::kNonZero] = {"NonZero", emit_nonzero};
 }
 
 }  // namespace tensorferry::onnx

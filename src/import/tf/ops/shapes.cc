@@ -1,6 +1,10 @@
 // Reading shapes, changing them, and making tensors of them.
+#include "import/tf/edge.h"
+#include "import/tf/importer.h"
 #include "import/tf/registry.h"
+#include "import/tf/wildcard.h"
 #include "ir/axes.h"
+#include "ir/indexing.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -19,58 +23,90 @@ Values shape(Builder& b, const SourceNode& node) {
   return shapes;
 }
 
+/// The first operand, for ops to which only its elements matter. They can use those of a Squeeze
+/// that was refused because its rank is not known.
+Value elements(const SourceNode& node) {
+  const Operand& operand = node.operand(0);
+  const bool is_squeezed = operand.failed() && !operand.parts.empty() &&
+                           operand.failure->origin.op == "Squeeze" &&
+                           operand.failure->origin.name == Edge(node.def().inputs.front()).node;
+  return is_squeezed ? operand.parts.front() : any_part(node, 0);
+}
+
 Value size(Builder& b, const SourceNode& node) {
-  return b.scalar(node.dtype("out_type", DataType::kInt32), any_part(node, 0).size());
+  return b.scalar(node.dtype("out_type", DataType::kInt32), elements(node).size());
 }
 
 Value rank(Builder& b, const SourceNode& node) {
   return b.scalar(DType::kI32, any_part(node, 0).rank());
 }
 
-Value reshape(Builder& b, const SourceNode& node) {
+Value broadcast_args(Builder& b, const SourceNode& node) {
+  return b.vector(broadcast_shapes(node.sizes(0), node.sizes(1)), node.input(0).dtype());
+}
+
+Value ensure_shape(Builder& b, const SourceNode& node) {
   const Value x = node.input(0);
-  const Dims given = node.dims(1, {.lower = -1});
-  const bool has_wildcard = std::ranges::count(given, Dim(-1)) > 0;
-  require(std::ranges::count(given, Dim(-1)) <= 1, "the shape has more than one -1");
-  Dims shape = given;
-  for (int64_t axis = 0; axis < std::ssize(given); ++axis) {
-    // Only a size that was read from a tensor at run time can turn out to be -1.
-    const Atom* atom = given[axis].as_atom();
-    const bool may_be_wildcard = !has_wildcard && atom != nullptr &&
-                                 atom->kind == Atom::Kind::kSymbol && atom->bounds.lower < 0;
-    if (given[axis] != -1 && !may_be_wildcard) continue;
-    Dim others = 1;
-    for (const int64_t other : other_axes({axis}, std::ssize(given))) {
-      others = others * (has_wildcard ? given[other] : max(given[other], 1));
-    }
-    shape[axis] = if_less(given[axis], 0, missing_factor(x.size(), others), given[axis]);
-    if (may_be_wildcard) shape[axis] = b.opaque_size(shape[axis]);
+  const auto& promised = node.list("shape").shapes;
+  if (promised.empty() || !promised.front()) return x;
+  Dims shape = to_dims(*promised.front());
+  for (int64_t axis = 0; axis < std::min(x.rank(), std::ssize(shape)); ++axis) {
+    if (shape[axis] == -1) shape[axis] = x.dim(axis);
+  }
+  return b.assume(x, shape);
+}
+
+Value reshape(Builder& b, const SourceNode& node) {
+  const Value x = elements(node);
+  return b.reshape(x, resolve_wildcard(b, node.dims(1, {.lower = -1}), x.shape()));
+}
+
+Value expand_dims(Builder& b, const SourceNode& node) {
+  const Value x = node.input(0);
+  const Dim given = node.dim(1);
+  if (given.is_constant()) return b.unsqueeze(x, given.value());
+  const Dim added = floor_mod(given, x.rank() + 1);
+  const Dims sizes = chain({1}, x.shape(), {1});
+  Dims shape;
+  for (int64_t axis = 0; axis <= x.rank(); ++axis) {
+    const Dim size = if_less(axis, added, sizes[axis + 1], if_less(added, axis, sizes[axis], 1));
+    shape.push_back(b.opaque_size(size));
   }
   return b.reshape(x, shape);
 }
 
-Value expand_dims(Builder& b, const SourceNode& node) {
-  return b.unsqueeze(node.input(0), node.constant_integer(1));
-}
-
-Value squeeze(Builder& b, const SourceNode& node) {
-  const Value x = node.input(0);
-  Ints axes = node.list("squeeze_dims").ints;
-  if (!axes.empty()) return b.squeeze(x, axes);
+Operand squeeze_all(Builder& b, const SourceNode& node, Value x) {
+  Ints axes;
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     if (x.dim(axis) == 1) {
       axes.push_back(axis);
     } else if (!never_equal(x.dim(axis), 1)) {
-      throw Refusal(fmt::format("with no axes given, the result's rank depends on whether {} is 1",
-                                x.dim(axis).str()),
-                    "fix that size with --shape, or give tf.squeeze its axes");
+      Operand refused = node.importer().fail(
+          {node.op(), node.def().name},
+          Refusal(fmt::format("with no axes given, the result's rank depends on whether {} is 1",
+                              x.dim(axis).str()),
+                  "fix that size with --shape, or give tf.squeeze its axes"));
+      refused.parts = {x};
+      return refused;
     }
   }
   return b.squeeze(x, axes);
 }
 
+Operand squeeze(Builder& b, const SourceNode& node) {
+  const Ints& axes = node.list("squeeze_dims").ints;
+  return axes.empty() ? squeeze_all(b, node, node.input(0)) : b.squeeze(node.input(0), axes);
+}
+
 Value transpose(Builder& b, const SourceNode& node) {
-  return b.transpose(node.input(0), node.constant(1).ints());
+  const Value x = node.input(0);
+  if (const Tensor* order = node.input(1).constant()) return b.transpose(x, order->ints());
+  if (x.rank() < 2) return x;
+  const Value order = b.apply(Op::kFloorMod, b.reshape(node.input(1), {x.rank()}), x.rank());
+  const Dims shape = b.dims_of(b.gather(b.vector(x.shape()), order, 0), {.lower = 0});
+  const Value places = unravel(b, b.iota(x.size()), shape);
+  const Value sources = ravel(b, b.gather(places, invert_order(b, order), 1), x.shape());
+  return b.reshape(b.gather(b.flatten(x), sources, 0), shape);
 }
 
 Value fill(Builder& b, const SourceNode& node) {
@@ -81,15 +117,29 @@ Value zeros_like(Builder& b, const SourceNode& node) {
   return b.full(node.input(0).dtype(), node.input(0).shape(), 0);
 }
 
+Value ones_like(Builder& b, const SourceNode& node) {
+  return b.full(node.input(0).dtype(), node.input(0).shape(), 1);
+}
+
+Operand complex_ones_like(Builder& b, const SourceNode& node) {
+  const Value real = any_part(node, 0);
+  return Operand::complex(b.full(real.dtype(), real.shape(), 1),
+                          b.full(real.dtype(), real.shape(), 0));
+}
+
 Value broadcast_to(Builder& b, const SourceNode& node) {
   return b.broadcast_to(node.input(0), node.sizes(1));
 }
 
 Value tile(Builder& b, const SourceNode& node) { return b.tile(node.input(0), node.sizes(1)); }
 
-Value range(Builder& b, const SourceNode& node) {
-  const Dim count = max(ceil_div(node.dim(1) - node.dim(0), node.dim(2)), 0);
-  return b.iota(count, node.input(0).dtype()) * node.input(2) + node.input(0);
+Value one_hot(Builder& b, const SourceNode& node) {
+  const int64_t rank = node.input(0).rank() + 1;
+  const int64_t axis = normalize_axis(node.integer("axis", -1), rank);
+  const Dim depth = node.dim(1, {.lower = 0});
+  const Value classes = b.reshape(b.iota(depth), chain({depth}, Dims(rank - 1 - axis, 1)));
+  const Value indices = b.unsqueeze(b.cast(node.input(0), DType::kI64), axis);
+  return b.select(b.equal(indices, classes), node.input(2), node.input(3));
 }
 
 }  // namespace
@@ -97,17 +147,23 @@ Value range(Builder& b, const SourceNode& node) {
 void register_shape_ops(Registry& ops) {
   ops.add("Shape", shape);
   ops.add("ShapeN", shape, {.outputs = "output*"});
-  ops.add("Size", size);
+  ops.add("Size", size, {.forwards_failures = true});
   ops.add("Rank", rank);
-  ops.add("Reshape", reshape, {.partwise = true});
+  ops.add("BroadcastArgs", broadcast_args);
+  ops.add("EnsureShape", ensure_shape, {.partwise = true, .limits = "the check is dropped"});
+  ops.add("Reshape", reshape, {.partwise = true, .forwards_failures = true});
   ops.add("ExpandDims", expand_dims, {.partwise = true});
-  ops.add("Squeeze", squeeze, {.partwise = true});
+  ops.add("Squeeze", squeeze,
+          {.partwise = true,
+           .limits = "without axes, it must be known which sizes are 1, unless a Reshape follows"});
   ops.add("Transpose", transpose, {.partwise = true});
   ops.add("Fill", fill, {.partwise = true});
   ops.add("ZerosLike", zeros_like, {.partwise = true});
+  ops.add("OnesLike", ones_like);
+  ops.add_complex({"OnesLike"}, complex_ones_like);
   ops.add("BroadcastTo", broadcast_to, {.partwise = true});
   ops.add("Tile", tile, {.partwise = true});
-  ops.add("Range", range);
+  ops.add("OneHot", one_hot, {.partwise = true});
 }
 
 }  // namespace tensorferry::tf

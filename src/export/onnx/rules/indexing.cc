@@ -1,0 +1,108 @@
+#include "ir/indexing.h"
+
+#include <set>
+
+#include "export/onnx/rules.h"
+#include "ir/axes.h"
+
+namespace tensorferry::onnx {
+namespace {
+
+Names emit_gather(Emitter& e, const Node& node) {
+  return {e.node(find_rule(node.op)->kernel, e.names(node.inputs),
+                 {{"axis", node.attrs.integer("axis")}})};
+}
+
+/// Of each slice of strings, ONNX Runtime's Gather copies only the first.
+Values adapt_gather(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const int64_t axis = node.attrs.integer("axis");
+  if (x.dtype() != DType::kString || axis == x.rank() - 1) return {};
+  return {gather_batched(b, x, node.input(1), axis, 0)};
+}
+
+Names emit_gather_nd(Emitter& e, const Node& node) {
+  return {
+      e.node("GatherND", e.names(node.inputs), {{"batch_dims", node.attrs.integer("batch_dims")}})};
+}
+
+/// ONNX Runtime's ScatterND shares the updates among threads, which race wherever two go to one
+/// place. Its ScatterElements takes them in order.
+bool suits_scatter_nd(const Node& node) {
+  const Value indices = node.input(1);
+  const int64_t depth = indices.dim(-1).value();
+  if (depth == 0) return false;
+  if (indices.size() == depth) return true;
+  if (indices.constant() == nullptr) return false;
+  const Ints coordinates = indices.constant()->ints();
+  std::set<Ints> places;
+  for (int64_t at = 0; at < std::ssize(coordinates); at += depth) {
+    if (!places.insert(part(coordinates, at, at + depth)).second) return false;
+  }
+  return true;
+}
+
+Values adapt_scatter(Builder& b, const Node& node) {
+  const Value indices = node.input(1);
+  if (suits_scatter_nd(node) || (indices.rank() == 2 && indices.dim(1) == 1)) return {};
+  const auto [x, rows, updates] = as_row_scatter(b, node);
+  return {b.reshape(scatter_rows(b, x, rows, updates, combine_of(node)), node.type().shape)};
+}
+
+Names emit_scatter(Emitter& e, const Node& node) {
+  static const Names kReductions{"none", "add", "mul", "min", "max"};
+  Attributes attributes;
+  if (combine_of(node) != Combine::kReplace) {
+    attributes.push_back({"reduction", kReductions.at(node.attrs.integer("combine"))});
+  }
+  Names inputs = e.names(node.inputs);
+  if (suits_scatter_nd(node)) return {e.node("ScatterND", inputs, attributes)};
+  const Value updates = node.input(2);
+  const Dims column = chain({-1}, Dims(updates.rank() - 1, 1));
+  if (updates.rank() != 2) inputs[1] = e.node("Reshape", {inputs[1], e.vector(column)});
+  if (updates.rank() > 1) inputs[1] = e.node("Expand", {inputs[1], e.vector(updates.shape())});
+  return {e.node("ScatterElements", inputs, attributes)};
+}
+
+bool can_scatter(const Node& node, DType dtype, int opset) {
+  const Combine combine = combine_of(node);
+  if (combine == Combine::kReplace) return true;
+  if (is_float(dtype) && size_of(dtype) == 2) return false;
+  return combine <= Combine::kMul ? opset >= 16 : opset >= 18 && dtype != DType::kBool;
+}
+
+Names emit_nonzero(Emitter& e, const Node& node) {
+  return {e.node("Transpose", {e.node("NonZero", e.names(node.inputs))}, {{"perm", Ints{1, 0}}})};
+}
+
+Names emit_unique(Emitter& e, const Node& node) {
+  Attributes attributes{{"sorted", 0}};
+  if (node.input(0).rank() > 1) attributes.push_back({"axis", 0});
+  return part(e.node_with_outputs(4, "Unique", e.names(node.inputs), attributes), 1, 4);
+}
+
+/// ONNX Runtime's Unique aborts on empty rows, and takes a NaN to equal whatever it meets first.
+Values adapt_unique(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  if (x.rank() == 2 && !always_lt(0, x.dim(1))) {
+    return b.make_all(Op::kUnique, {b.pad_axis(x, 1, 0, 1)}, node.attrs);
+  }
+  if (!is_float(x.dtype()) || node.attrs.flag("without_nan")) return {};
+  const Value is_nan = b.apply(Op::kIsNan, x);
+  const Value groups = b.make_all(Op::kUnique, {b.select(is_nan, 0, x)},
+                                  {{"count", Dims{b.fresh_size()}}, {"without_nan", true}})[1];
+  return b.make_all(Op::kUnique, {b.select(is_nan, -1 - b.iota(x.dim(0)), groups)}, node.attrs);
+}
+
+}  // namespace
+
+void add_indexing_rules(Rules& rules) {
+  rules[Op::kGather] = {.kernel = "Gather", .emit = emit_gather, .adapt = adapt_gather};
+  rules[Op::kGatherElements] = {"GatherElements", emit_gather};
+  rules[Op::kGatherNd] = {"GatherND", emit_gather_nd};
+  rules[Op::kScatterNd] = {"ScatterND", emit_scatter, can_scatter, adapt_scatter};
+  rules[Op::kNonZero] = {"NonZero", emit_nonzero};
+  rules[Op::kUnique] = {.kernel = "Unique", .emit = emit_unique, .adapt = adapt_unique};
+}
+
+}  // namespace tensorferry::onnx

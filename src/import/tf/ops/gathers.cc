@@ -1,0 +1,134 @@
+// Reading and writing at indices.
+#include "import/tf/importer.h"
+#include "import/tf/registry.h"
+#include "import/tf/runtime_axis.h"
+#include "ir/axes.h"
+#include "ir/indexing.h"
+
+namespace tensorferry::tf {
+namespace {
+
+/// The first operand, or the variable that it is a handle to.
+Value gathered_tensor(const SourceNode& node) {
+  return node.op().starts_with("Resource") ? node.importer().read(node.operand(0)).tensor()
+                                           : node.input(0);
+}
+
+Values gather(Builder& b, const SourceNode& node) {
+  const Value x = gathered_tensor(node);
+  const Value indices = node.input(1);
+  int64_t batch_dims = node.integer("batch_dims", 0);
+  if (batch_dims < 0) batch_dims += indices.rank();
+  const auto along = [&](int64_t axis) {
+    return Values{batch_dims == 0 ? b.gather(x, indices, axis)
+                                  : gather_batched(b, x, indices, axis, batch_dims)};
+  };
+  return along_axis(b, node.op() == "GatherV2" ? node.dim(2) : batch_dims, x.rank(), along,
+                    [&](int64_t axis) { return axis >= batch_dims; });
+}
+
+bool ignores_bad_indices(const SourceNode& node) {
+  return node.text("bad_indices_policy", "") == "IGNORE";
+}
+
+/// A tensor whose addressed axes are merged into rows, and indices that may lie outside it.
+struct CheckedRows {
+  Value x;
+  Value rows;
+  Value valid;
+};
+
+CheckedRows check_indices(Builder& b, Value x, Value indices) {
+  const int64_t depth = indices.dim(-1).value();
+  require(depth <= x.rank(), "indices of shape {} do not fit {}", to_string(indices.shape()),
+          to_string(x.type()));
+  const Dims addressed = part(x.shape(), 0, depth);
+  indices = b.cast(indices, DType::kI64);
+  const Value inside = b.less_equal(0, indices) & b.less(indices, b.vector(addressed));
+  return {b.reshape_axes(x, 0, depth, {product(addressed)}), ravel(b, indices, addressed),
+          b.reduce(Op::kReduceMin, inside, {-1})};
+}
+
+Value gather_nd(Builder& b, const SourceNode& node) {
+  const Value x = gathered_tensor(node);
+  if (!ignores_bad_indices(node)) return b.gather_nd(x, node.input(1));
+  const CheckedRows checked = check_indices(b, x, node.input(1));
+  return gather_or(b, checked.x, checked.rows, checked.valid, 0, 0);
+}
+
+Value scatter(Builder& b, const SourceNode& node, Value x, Value indices, Value updates,
+              Combine combine) {
+  if (!ignores_bad_indices(node)) return b.scatter_nd(x, indices, updates, combine);
+  const CheckedRows checked = check_indices(b, x, indices);
+  return b.reshape(scatter_valid_rows(b, checked.x, checked.rows, checked.valid, updates, combine),
+                   x.shape());
+}
+
+Value scatter_into_zeros(Builder& b, const SourceNode& node) {
+  const Value updates = node.input(1);
+  require(updates.dtype() != DType::kString, "strings that meet would have to be joined");
+  return scatter(b, node, b.full(updates.dtype(), node.sizes(2), 0), node.input(0), updates,
+                 Combine::kAdd);
+}
+
+Translator tensor_scatter(Combine combine) {
+  return [combine](Builder& b, const SourceNode& node) {
+    const Value updates = node.op() == "TensorScatterSub" ? 0 - node.input(2) : node.input(2);
+    return scatter(b, node, node.input(0), node.input(1), updates, combine);
+  };
+}
+
+Values dynamic_partition(Builder& b, const SourceNode& node) {
+  const Value partitions = b.flatten(node.input(1));
+  const Value rows = b.reshape_axes(node.input(0), 0, node.input(1).rank(), partitions.shape());
+  Values pieces;
+  for (int64_t i = 0; i < node.integer("num_partitions"); ++i) {
+    pieces.push_back(b.gather(rows, true_places(b, b.equal(partitions, i)), 0));
+  }
+  return pieces;
+}
+
+Value dynamic_stitch(Builder& b, const SourceNode& node) {
+  const int64_t count = node.input_count() / 2;
+  Values places;
+  Values pieces;
+  for (int64_t i = 0; i < count; ++i) {
+    places.push_back(b.flatten(node.input(i)));
+    pieces.push_back(
+        b.reshape_axes(node.input(count + i), 0, node.input(i).rank(), places.back().shape()));
+  }
+  const Value rows = b.concat(places, 0);
+  const Value updates = b.concat(pieces, 0);
+  const Value end = b.reduce(Op::kReduceMax, b.pad_axis(rows + 1, 0, 0, 1), {0});
+  Dims shape = updates.shape();
+  shape.front() = b.dims_of(end, {.lower = 0}).front();
+  return scatter_rows(b, b.full(updates.dtype(), shape, 0), rows, updates, Combine::kReplace);
+}
+
+Value invert_permutation(Builder& b, const SourceNode& node) {
+  return b.cast(invert_order(b, node.input(0)), node.input(0).dtype());
+}
+
+Value unravel_index(Builder& b, const SourceNode& node) {
+  const Value coordinates = unravel(b, node.input(0), node.dims(1, {.lower = 1}));
+  return b.cast(b.move_axis(coordinates, -1, 0), node.input(0).dtype());
+}
+
+}  // namespace
+
+void register_gather_ops(Registry& ops) {
+  const OpTraits linear{.partwise = true};
+  ops.add({"Gather", "GatherV2", "ResourceGather"}, gather, linear);
+  ops.add({"GatherNd", "ResourceGatherNd"}, gather_nd, linear);
+  ops.add("ScatterNd", scatter_into_zeros, {.partwise = true, .limits = "no strings"});
+  ops.add("TensorScatterUpdate", tensor_scatter(Combine::kReplace), linear);
+  ops.add({"TensorScatterAdd", "TensorScatterSub"}, tensor_scatter(Combine::kAdd), linear);
+  ops.add("TensorScatterMin", tensor_scatter(Combine::kMin));
+  ops.add("TensorScatterMax", tensor_scatter(Combine::kMax));
+  ops.add("DynamicPartition", dynamic_partition, {.outputs = "outputs*", .partwise = true});
+  ops.add({"DynamicStitch", "ParallelDynamicStitch"}, dynamic_stitch, linear);
+  ops.add("InvertPermutation", invert_permutation);
+  ops.add("UnravelIndex", unravel_index);
+}
+
+}  // namespace tensorferry::tf

@@ -1,0 +1,125 @@
+// Reductions over the rows that share an id, and histograms.
+#include "import/tf/registry.h"
+#include "import/tf/row_splits.h"
+#include "ir/axes.h"
+#include "ir/indexing.h"
+#include "ir/spatial.h"
+
+namespace tensorferry::tf {
+namespace {
+
+/// How a segment's total is scaled by the number of its rows.
+enum class Scale { kNone, kMean, kSqrtN };
+
+Value neutral_value(Builder& b, DType dtype, Combine combine) {
+  if (combine == Combine::kAdd || combine == Combine::kMul) {
+    return b.scalar(dtype, combine == Combine::kMul ? 1 : 0);
+  }
+  return extreme_value(b, dtype, combine == Combine::kMin);
+}
+
+Value reduce_segments(Builder& b, Value data, Value ids, Dim count, Combine combine, Scale scale) {
+  const DType dtype = data.dtype();
+  const Dims shape = chain({count}, part(data.shape(), 1, data.rank()));
+  const Value totals =
+      scatter_rows(b, b.broadcast_to(neutral_value(b, dtype, combine), shape), ids, data, combine);
+  const Value sizes =
+      b.reshape(count_occurrences(b, ids, count), chain({count}, Dims(data.rank() - 1, 1)));
+  if (combine == Combine::kMin || combine == Combine::kMax) {
+    return b.select(b.equal(sizes, 0), 0, totals);
+  }
+  if (scale == Scale::kNone) return totals;
+  const Value divisor = b.cast(b.max(sizes, 1), dtype);
+  return totals / (scale == Scale::kMean ? divisor : b.apply(Op::kSqrt, divisor));
+}
+
+/// One more than the last of these sorted ids.
+Dim segment_count(Builder& b, Value ids) {
+  const Value last = b.take(b.pad_axis(ids, 0, 1, 0, -1), 0, ids.dim(0));
+  return b.dims_of(last + 1, {.lower = 0}).front();
+}
+
+Translator sorted_segments(Combine combine, Scale scale = Scale::kNone) {
+  return [=](Builder& b, const SourceNode& node) {
+    const Value ids = node.input(1);
+    return reduce_segments(b, node.input(0), ids, segment_count(b, ids), combine, scale);
+  };
+}
+
+Translator sparse_segments(Scale scale) {
+  return [=](Builder& b, const SourceNode& node) {
+    const Value ids = node.input(2);
+    const Dim count = node.input_count() > 3 ? node.dim(3, {.lower = 0}) : segment_count(b, ids);
+    return reduce_segments(b, b.gather(node.input(0), node.input(1), 0), ids, count, Combine::kAdd,
+                           scale);
+  };
+}
+
+/// These start from finite extremes, which empty segments keep, and drop rows with negative ids.
+Translator unsorted_segments(Combine combine) {
+  return [=](Builder& b, const SourceNode& node) {
+    const Value data = node.input(0);
+    const Value ids = node.input(1);
+    const DType dtype = data.dtype();
+    Value start = neutral_value(b, dtype, combine);
+    if (combine == Combine::kMax) start = lowest_finite_value(b, dtype);
+    if (combine == Combine::kMin && is_float(dtype)) start = -lowest_finite_value(b, dtype);
+    const Dims shape =
+        chain({node.dim(2, {.lower = 0})}, part(data.shape(), ids.rank(), data.rank()));
+    return scatter_valid_rows(b, b.broadcast_to(start, shape), ids, b.less_equal(0, ids), data,
+                              combine);
+  };
+}
+
+/// A histogram for each of `row_count` rows. The node's last operands are values, size, weights.
+Value histograms(Builder& b, const SourceNode& node, Value rows, Dim row_count) {
+  const int64_t first = node.input_count() - 3;
+  const Value values = b.cast(node.input(first), DType::kI64);
+  const Dim size = node.dim(first + 1, {.lower = 0});
+  const Value given = b.flatten(node.input(first + 2));
+  const bool is_binary = node.flag("binary_output");
+  // No weights means ones, and whether there are any may be known only at run time.
+  const Value ones = b.full(given.dtype(), {values.size()}, 1);
+  const Value weights =
+      is_binary ? ones : b.slice_axis(b.concat({given, ones}, 0), 0, 0, values.size());
+  const Value bins = scatter_valid_rows(
+      b, b.full(given.dtype(), {row_count * size}, 0), b.flatten(rows * size + values),
+      b.flatten(b.less(values, size)), weights, is_binary ? Combine::kReplace : Combine::kAdd);
+  return b.reshape(bins, {row_count, size});
+}
+
+Value bincount(Builder& b, const SourceNode& node) {
+  const Value values = node.input(0);
+  if (node.op() == "DenseBincount" && values.rank() == 2) {
+    return histograms(b, node, b.unsqueeze(b.iota(values.dim(0)), 1), values.dim(0));
+  }
+  return b.flatten(histograms(b, node, b.scalar(DType::kI64, 0), 1));
+}
+
+Value ragged_bincount(Builder& b, const SourceNode& node) {
+  const RowSplits splits(b, node.input(0));
+  return histograms(b, node, b.assume(splits.rows(), node.input(1).shape()), splits.row_count());
+}
+
+}  // namespace
+
+void register_segment_ops(Registry& ops) {
+  const OpTraits linear{.partwise = true};
+  ops.add("SegmentSum", sorted_segments(Combine::kAdd), linear);
+  ops.add("SegmentMean", sorted_segments(Combine::kAdd, Scale::kMean), linear);
+  ops.add("SegmentProd", sorted_segments(Combine::kMul));
+  ops.add("SegmentMin", sorted_segments(Combine::kMin));
+  ops.add("SegmentMax", sorted_segments(Combine::kMax));
+  ops.add("UnsortedSegmentSum", unsorted_segments(Combine::kAdd), linear);
+  ops.add("UnsortedSegmentProd", unsorted_segments(Combine::kMul));
+  ops.add("UnsortedSegmentMin", unsorted_segments(Combine::kMin));
+  ops.add("UnsortedSegmentMax", unsorted_segments(Combine::kMax));
+  ops.add({"SparseSegmentSum", "SparseSegmentSumWithNumSegments"}, sparse_segments(Scale::kNone));
+  ops.add({"SparseSegmentMean", "SparseSegmentMeanWithNumSegments"}, sparse_segments(Scale::kMean));
+  ops.add({"SparseSegmentSqrtN", "SparseSegmentSqrtNWithNumSegments"},
+          sparse_segments(Scale::kSqrtN));
+  ops.add({"Bincount", "DenseBincount"}, bincount);
+  ops.add("RaggedBincount", ragged_bincount);
+}
+
+}  // namespace tensorferry::tf

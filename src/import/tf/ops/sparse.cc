@@ -1,0 +1,90 @@
+// Sparse tensors, which travel as their coordinates, their values and their dense shape.
+#include "import/tf/registry.h"
+#include "import/tf/wildcard.h"
+#include "ir/axes.h"
+#include "ir/indexing.h"
+
+namespace tensorferry::tf {
+namespace {
+
+/// The first operand as int64[count, rank]. The graph need not know its last size.
+Value coordinates_of(Builder& b, const SourceNode& node, int64_t rank) {
+  const Value given = b.cast(node.input(0), DType::kI64);
+  return b.reshape(given, {given.rank() == 0 ? 1 : given.dim(0), rank});
+}
+
+Value to_dense(Builder& b, const SourceNode& node) {
+  const Dims shape = node.sizes(1);
+  const Value coordinates = coordinates_of(b, node, std::ssize(shape));
+  return b.scatter_nd(b.broadcast_to(node.input(3), shape), coordinates,
+                      b.broadcast_to(node.input(2), {coordinates.dim(0)}));
+}
+
+Values reshape(Builder& b, const SourceNode& node) {
+  const Dims from = node.sizes(1);
+  const Dims to = resolve_wildcard(b, node.dims(2, {.lower = -1}), from);
+  return {unravel(b, ravel(b, coordinates_of(b, node, std::ssize(from)), from), to), b.vector(to)};
+}
+
+Values reorder(Builder& b, const SourceNode& node) {
+  const Dims shape = node.sizes(2);
+  const Value coordinates = coordinates_of(b, node, std::ssize(shape));
+  const Value order = stable_order(b, ravel(b, coordinates, shape));
+  return {b.gather(coordinates, order, 0), b.gather(node.input(1), order, 0)};
+}
+
+Values slice(Builder& b, const SourceNode& node) {
+  const Value start = node.input(3);
+  const Value size = node.input(4);
+  const Value moved = coordinates_of(b, node, std::ssize(node.sizes(2))) - start;
+  const Value inside = b.less_equal(0, moved) & b.less(moved, size);
+  const Value kept = true_places(b, b.reduce(Op::kReduceMin, inside, {1}));
+  return {b.gather(moved, kept, 0), b.gather(node.input(1), kept, 0),
+          b.min(b.max(node.input(2) - start, 0), size)};
+}
+
+Values fill_empty_rows(Builder& b, const SourceNode& node) {
+  const Dims shape = node.sizes(2);
+  require(!shape.empty(), "a scalar has no rows");
+  const int64_t rank = std::ssize(shape);
+  const Value given = coordinates_of(b, node, rank);
+  const Value is_empty = b.equal(count_occurrences(b, b.take(given, 1, 0), shape.front()), 0);
+  const Value added = b.pad_axis(b.nonzero(is_empty), 1, 0, rank - 1);
+  const Value coordinates = b.concat({given, added}, 0);
+  const Value values = b.pad_axis(node.input(1), 0, 0, added.dim(0), node.input(3));
+  const Value order = stable_order(b, b.take(coordinates, 1, 0));
+  return {b.gather(coordinates, order, 0), b.gather(values, order, 0), is_empty,
+          b.slice_axis(invert_order(b, order), 0, 0, given.dim(0))};
+}
+
+Value add_to_dense(Builder& b, const SourceNode& node) {
+  const Value dense = node.input(3);
+  return b.scatter_nd(dense, coordinates_of(b, node, dense.rank()), node.input(1), Combine::kAdd);
+}
+
+/// Only the stored elements are multiplied, so an infinity in the dense matrix meets no zeros.
+Value multiply_by_dense(Builder& b, const SourceNode& node) {
+  const Value coordinates = coordinates_of(b, node, 2);
+  const int64_t outer = node.flag("adjoint_a") ? 1 : 0;
+  const Value dense = node.flag("adjoint_b") ? b.transpose(node.input(3), {1, 0}) : node.input(3);
+  const Value terms = b.reshape(node.input(1), {coordinates.dim(0), 1}) *
+                      b.gather(dense, b.take(coordinates, 1, 1 - outer), 0);
+  const Dim rows = b.dims_of(b.take(node.input(2), 0, outer), {.lower = 0}).front();
+  return scatter_rows(b, b.full(dense.dtype(), {rows, dense.dim(1)}, 0),
+                      b.take(coordinates, 1, outer), terms, Combine::kAdd);
+}
+
+}  // namespace
+
+void register_sparse_ops(Registry& ops) {
+  ops.add("SparseToDense", to_dense, {.partwise = true, .limits = "indices are not validated"});
+  ops.add("SparseReshape", reshape, {.outputs = "output_indices output_shape"});
+  ops.add("SparseReorder", reorder, {.outputs = "output_indices output_values"});
+  ops.add("SparseSlice", slice, {.outputs = "output_indices output_values output_shape"});
+  ops.add("SparseFillEmptyRows", fill_empty_rows,
+          {.outputs = "output_indices output_values empty_row_indicator reverse_index_map"});
+  ops.add("SparseTensorDenseAdd", add_to_dense, {.partwise = true});
+  ops.add("SparseTensorDenseMatMul", multiply_by_dense);
+}
+
+}  // namespace tensorferry::tf
