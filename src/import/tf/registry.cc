@@ -19,7 +19,6 @@ void register_recurrent_ops(Registry& ops);
 void register_reduction_ops(Registry& ops);
 void register_resize_ops(Registry& ops);
 void register_ragged_ops(Registry& ops);
-void register_reduction_ops(Registry& ops);
 void register_search_ops(Registry& ops);
 void register_segment_ops(Registry& ops);
 void register_sequence_ops(Registry& ops);
@@ -47,7 +46,6 @@ const Registry& registry() {
     register_reduction_ops(ops);
     register_resize_ops(ops);
     register_ragged_ops(ops);
-    register_reduction_ops(ops);
     register_search_ops(ops);
     register_segment_ops(ops);
     register_sequence_ops(ops);
