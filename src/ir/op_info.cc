@@ -14,6 +14,8 @@ void define_lookup_op(OpTable& table);
 void define_random_op(OpTable& table);
 void define_recurrent_ops(OpTable& table);
 void define_matmul_op(OpTable& table);
+void define_fourier_op(OpTable& table);
+void define_suppression_op(OpTable& table);
 void define_resize_op(OpTable& table);
 void define_convolution_ops(OpTable& table);
 void define_patch_ops(OpTable& table);
@@ -32,6 +34,8 @@ const OpInfo& info_of(Op op) {
     define_random_op(ops);
     define_recurrent_ops(ops);
     define_matmul_op(ops);
+    define_fourier_op(ops);
+    define_suppression_op(ops);
     define_resize_op(ops);
     define_convolution_ops(ops);
     define_patch_ops(ops);

@@ -15,7 +15,16 @@ METHODS = {
     "bicubic": tf.raw_ops.ResizeBicubic,
     "area": tf.raw_ops.ResizeArea,
 }
-FILTERS = "lanczos1 lanczos3 lanczos5 gaussian box triangle keyscubic mitchellcubic".split()
+FILTERS = [
+    "lanczos1",
+    "lanczos3",
+    "lanczos5",
+    "gaussian",
+    "box",
+    "triangle",
+    "keyscubic",
+    "mitchellcubic",
+]
 IMAGES = f32("N", "H", "W", 2)
 
 # Ties, single pixels, equal sizes, and places large enough for their rounding to show.

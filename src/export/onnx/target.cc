@@ -11,6 +11,7 @@ namespace tensorferry::onnx {
 // One for each file in rules/.
 void add_control_flow_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
+void add_fourier_rules(Rules& rules);
 void add_lookup_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
@@ -19,6 +20,7 @@ void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_resize_rules(Rules& rules);
 void add_spatial_rules(Rules& rules);
+void add_suppression_rules(Rules& rules);
 
 namespace {
 
@@ -85,6 +87,7 @@ const Rule* find_rule(Op op) {
     Rules rules;
     add_control_flow_rules(rules);
     add_elementwise_rules(rules);
+    add_fourier_rules(rules);
     add_lookup_rules(rules);
     add_indexing_rules(rules);
     add_movement_rules(rules);
@@ -93,6 +96,7 @@ const Rule* find_rule(Op op) {
     add_reduction_rules(rules);
     add_resize_rules(rules);
     add_spatial_rules(rules);
+    add_suppression_rules(rules);
     return rules;
   }();
   const auto found = kRules.find(op);

@@ -5,12 +5,16 @@
 namespace tensorferry::tf {
 
 // One for each file in ops/.
+void register_color_ops(Registry& ops);
+void register_complex_ops(Registry& ops);
 void register_convolution_ops(Registry& ops);
 void register_einsum_ops(Registry& ops);
 void register_diagonal_ops(Registry& ops);
 void register_elementwise_ops(Registry& ops);
 void register_gather_ops(Registry& ops);
+void register_fourier_ops(Registry& ops);
 void register_graph_ops(Registry& ops);
+void register_linear_algebra_ops(Registry& ops);
 void register_matmul_ops(Registry& ops);
 void register_normalization_ops(Registry& ops);
 void register_pooling_ops(Registry& ops);
@@ -26,18 +30,25 @@ void register_shape_ops(Registry& ops);
 void register_slicing_ops(Registry& ops);
 void register_sparse_ops(Registry& ops);
 void register_spatial_ops(Registry& ops);
+void register_suppression_ops(Registry& ops);
 void register_table_ops(Registry& ops);
 void register_variable_ops(Registry& ops);
+void register_warping_ops(Registry& ops);
+void register_xla_convolution_ops(Registry& ops);
 
 const Registry& registry() {
   static const Registry kRegistry = [] {
     Registry ops;
+    register_color_ops(ops);
+    register_complex_ops(ops);
     register_convolution_ops(ops);
     register_einsum_ops(ops);
     register_diagonal_ops(ops);
     register_elementwise_ops(ops);
     register_gather_ops(ops);
+    register_fourier_ops(ops);
     register_graph_ops(ops);
+    register_linear_algebra_ops(ops);
     register_matmul_ops(ops);
     register_normalization_ops(ops);
     register_pooling_ops(ops);
@@ -53,8 +64,11 @@ const Registry& registry() {
     register_slicing_ops(ops);
     register_sparse_ops(ops);
     register_spatial_ops(ops);
+    register_suppression_ops(ops);
     register_table_ops(ops);
     register_variable_ops(ops);
+    register_warping_ops(ops);
+    register_xla_convolution_ops(ops);
     return ops;
   }();
   return kRegistry;

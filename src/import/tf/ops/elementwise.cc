@@ -1,3 +1,4 @@
+#include "import/tf/constants.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
 
@@ -16,7 +17,11 @@ Translator swapped(Op op) {
   };
 }
 
-Value cast(Builder& b, const SourceNode& node) { return b.cast(node.input(0), node.dtype("DstT")); }
+Operand cast(Builder& b, const SourceNode& node) {
+  const DataType type = node.type("DstT");
+  const Value x = b.cast(node.input(0), element_dtype(type));
+  return is_complex(type) ? Operand::complex(x, b.full(x.dtype(), x.shape(), 0)) : x;
+}
 
 Value add_n(Builder& /*b*/, const SourceNode& node) {
   Value total = node.input(0);

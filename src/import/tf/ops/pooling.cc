@@ -1,5 +1,6 @@
 #include "import/tf/image_layout.h"
 #include "import/tf/registry.h"
+#include "ir/axes.h"
 #include "ir/spatial.h"
 
 namespace tensorferry::tf {
@@ -26,11 +27,40 @@ Value pool(Builder& b, const SourceNode& node) {
   return layout.leave(b.pool(op, x, window));
 }
 
+/// [1, positions..., taps]: the pixel that each tap reads, counted in row-major order. A tap in the
+/// padding reads the window's first pixel instead, which changes neither maximum nor ties.
+Value tapped_pixels(Builder& b, const Dims& sizes, const Window& window) {
+  const Dim count = product(sizes);
+  const Value from_end =
+      b.patches(b.reshape(count - b.iota(count), chain({1}, sizes, {1})), window);
+  const Value first = b.reduce(Op::kReduceMax, from_end, {-1}, true);
+  return count - b.select(b.equal(from_end, 0), first, from_end);
+}
+
+Values pool_with_indices(Builder& b, const SourceNode& node) {
+  const ImageLayout layout(b, node);
+  const Value x = node.input(0);
+  const Dims sizes = spatial_sizes(x);
+  const Window window = layout.window(sizes, layout.spatial_steps(node.list("ksize").ints),
+                                      node.list("strides").ints);
+  const Value pixels = b.squeeze(tapped_pixels(b, sizes, window), {0});
+  const Value taps = b.gather(b.reshape_axes(x, 1, 2, {product(sizes)}), pixels, 1);
+  const Value windows = b.reshape(b.iota(pixels.dim(0) * pixels.dim(1)) * pixels.dim(2),
+                                  {pixels.dim(0), pixels.dim(1), 1});
+  Value best = b.gather(b.flatten(pixels), windows + b.reduce(Op::kArgMax, taps, {3}), 0);
+  if (node.flag("include_batch_in_index")) {
+    best = best + b.reshape(b.iota(x.dim(0)) * product(sizes), {x.dim(0), 1, 1, 1});
+  }
+  return {b.pool(Op::kMaxPool, x, window),
+          b.cast(best * x.dim(3) + b.iota(x.dim(3)), node.dtype("Targmax", DataType::kInt64))};
+}
+
 }  // namespace
 
 void register_pooling_ops(Registry& ops) {
   ops.add({"AvgPool", "AvgPool3D", "MaxPool", "MaxPool3D"}, pool);
   ops.add("MaxPoolV2", pool, {.limits = "constant kernel size and strides"});
+  ops.add("MaxPoolWithArgmax", pool_with_indices, {.outputs = "output argmax"});
 }
 
 }  // namespace tensorferry::tf

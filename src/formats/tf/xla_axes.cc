@@ -1,0 +1,59 @@
+#include "formats/tf/xla_axes.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "formats/tf/damage.h"
+#include "formats/tf/wire.h"
+#include "support/errors.h"
+
+namespace tensorferry::tf {
+namespace {
+
+enum class ConvolutionField : uint32_t {
+  kFilterInput = 3,
+  kFilterOutput = 4,
+  kFilterSpace = 6,
+  kInputBatch = 7,
+  kInputChannels = 8,
+  kOutputBatch = 9,
+  kOutputChannels = 10,
+  kInputSpace = 11,
+  kOutputSpace = 12,
+};
+
+/// The repeated field `space`, then the two single ones.
+std::vector<int64_t> axes_of(std::string_view message, ConvolutionField space,
+                             ConvolutionField first, ConvolutionField second) {
+  std::vector<int64_t> axes;
+  for (Message<ConvolutionField> reader(message); reader.next();) {
+    if (reader.field() != space) continue;
+    for (std::string_view list = reader.varints(); !list.empty();)
+      axes.push_back(take_varint(list));
+  }
+  axes.insert(axes.end(), {integer_of(message, first), integer_of(message, second)});
+  std::vector<int64_t> all(axes.size());
+  std::iota(all.begin(), all.end(), 0);
+  require(std::ranges::is_permutation(axes, all), "dimension_numbers does not name each axis once");
+  return axes;
+}
+
+std::vector<int64_t> batch_first(std::vector<int64_t> axes) {
+  std::rotate(axes.begin(), axes.end() - 2, axes.end() - 1);
+  return axes;
+}
+
+}  // namespace
+
+ConvolutionAxes parse_convolution_axes(std::string_view message) {
+  using enum ConvolutionField;
+  try {
+    return {batch_first(axes_of(message, kInputSpace, kInputBatch, kInputChannels)),
+            axes_of(message, kFilterSpace, kFilterInput, kFilterOutput),
+            batch_first(axes_of(message, kOutputSpace, kOutputBatch, kOutputChannels))};
+  } catch (const Damage&) {
+    refuse("dimension_numbers is damaged");
+  }
+}
+
+}  // namespace tensorferry::tf

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+// The messages in which XLA's ops say what each axis is for.
+namespace tensorferry::tf {
+
+/// The positions of the axes. Each list is a permutation.
+struct ConvolutionAxes {
+  std::vector<int64_t> input;   // Batch, space, channels.
+  std::vector<int64_t> filter;  // Space, input channels, output channels.
+  std::vector<int64_t> output;  // Batch, space, channels.
+};
+
+ConvolutionAxes parse_convolution_axes(std::string_view message);
+
+}  // namespace tensorferry::tf

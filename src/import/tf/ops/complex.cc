@@ -1,0 +1,228 @@
+// Complex values: making them, taking them apart, and the ops that are not linear in them.
+#include "import/tf/complex_operand.h"
+#include "import/tf/constants.h"
+#include "import/tf/registry.h"
+#include "ir/axes.h"
+
+namespace tensorferry::tf {
+namespace {
+
+Value largest_part(Builder& b, Complex z) {
+  return b.max(b.apply(Op::kAbs, z.real), b.apply(Op::kAbs, z.imaginary));
+}
+
+/// Squaring the parts themselves would overflow and underflow.
+Value magnitude(Builder& b, Complex z) {
+  const Value large = largest_part(b, z);
+  const Value small = b.min(b.apply(Op::kAbs, z.real), b.apply(Op::kAbs, z.imaginary));
+  const Value ratio = b.select(b.equal(small, large), 1, small / large);
+  return large * b.apply(Op::kSqrt, 1 + ratio * ratio);
+}
+
+Value angle(Builder& b, Complex z) { return b.apply(Op::kAtan2, z.imaginary, z.real); }
+
+Value is_zero(Builder& b, Complex z) { return b.equal(z.real, 0) & b.equal(z.imaginary, 0); }
+
+Complex zero_where(Builder& b, Value condition, Complex z) {
+  return each_part(z, [&](Value x) { return b.select(condition, 0, x); });
+}
+
+Complex times_i(Complex z) { return {-z.imaginary, z.real}; }
+
+Complex over_i(Complex z) { return {z.imaginary, -z.real}; }
+
+Complex multiply(Builder& /*b*/, Complex x, Complex y) { return x * y; }
+
+Complex divide(Builder& b, Complex x, Complex y) {
+  const Complex direction = conjugate(y / largest_part(b, y));
+  return x * direction / (y * direction).real;
+}
+
+Complex multiply_no_nan(Builder& b, Complex x, Complex y) {
+  return zero_where(b, is_zero(b, y), x * y);
+}
+
+Complex divide_no_nan(Builder& b, Complex x, Complex y) {
+  return zero_where(b, is_zero(b, y), divide(b, x, y));
+}
+
+Complex squared_difference(Builder& /*b*/, Complex x, Complex y) {
+  const Complex difference{x.real - y.real, x.imaginary - y.imaginary};
+  return conjugate(difference) * difference;
+}
+
+Complex conj(Builder& /*b*/, Complex z) { return conjugate(z); }
+
+Complex square(Builder& /*b*/, Complex z) { return z * z; }
+
+Complex reciprocal(Builder& b, Complex z) { return divide(b, {b.scalar(z.real.dtype(), 1)}, z); }
+
+Complex sign(Builder& b, Complex z) { return zero_where(b, is_zero(b, z), z / magnitude(b, z)); }
+
+Complex exp(Builder& b, Complex z) { return unit_at(b, z.imaginary) * b.apply(Op::kExp, z.real); }
+
+Complex log(Builder& b, Complex z) { return {b.apply(Op::kLog, magnitude(b, z)), angle(b, z)}; }
+
+Complex pow(Builder& b, Complex x, Complex y) {
+  const Complex power = zero_where(b, is_zero(b, x), exp(b, y * log(b, x)));
+  return {b.select(is_zero(b, y), 1, power.real), power.imaginary};
+}
+
+Complex sqrt(Builder& b, Complex z) {
+  const Value large = b.apply(Op::kSqrt, magnitude(b, z) / 2 + b.apply(Op::kAbs, z.real) / 2);
+  const Value small = b.select(b.equal(large, 0), 0, b.apply(Op::kAbs, z.imaginary) / (large * 2));
+  const Value on_left = b.less(z.real, 0);
+  const Value height = b.select(on_left, large, small);
+  // The reciprocal tells -0 from 0, and so the side of the branch cut.
+  const Value below = b.less(z.imaginary + b.apply(Op::kReciprocal, z.imaginary), 0);
+  return {b.select(on_left, small, large), b.select(below, -height, height)};
+}
+
+Complex rsqrt(Builder& b, Complex z) { return reciprocal(b, sqrt(b, z)); }
+
+Complex sinh(Builder& b, Complex z) {
+  const Complex turn = unit_at(b, z.imaginary);
+  return {b.apply(Op::kSinh, z.real) * turn.real, b.apply(Op::kCosh, z.real) * turn.imaginary};
+}
+
+Complex cosh(Builder& b, Complex z) {
+  const Complex turn = unit_at(b, z.imaginary);
+  return {b.apply(Op::kCosh, z.real) * turn.real, b.apply(Op::kSinh, z.real) * turn.imaginary};
+}
+
+/// sinh over cosh, both divided by the cosh of the real part, which could overflow.
+Complex tanh(Builder& b, Complex z) {
+  const Complex turn = unit_at(b, z.imaginary);
+  const Value slope = b.apply(Op::kTanh, z.real);
+  return divide(b, {slope * turn.real, turn.imaginary}, {turn.real, slope * turn.imaginary});
+}
+
+Complex sin(Builder& b, Complex z) { return over_i(sinh(b, times_i(z))); }
+
+Complex cos(Builder& b, Complex z) { return cosh(b, times_i(z)); }
+
+Complex tan(Builder& b, Complex z) { return over_i(tanh(b, times_i(z))); }
+
+Complex sigmoid(Builder& b, Complex z) {
+  const Complex decay = exp(b, {-z.real, -z.imaginary});
+  return reciprocal(b, {decay.real + 1, decay.imaginary});
+}
+
+Translator unary(Complex (*function)(Builder&, Complex)) {
+  return [function](Builder& b, const SourceNode& node) {
+    return as_operand(function(b, complex_input(node, 0)));
+  };
+}
+
+Translator binary(Complex (*function)(Builder&, Complex, Complex)) {
+  return [function](Builder& b, const SourceNode& node) {
+    return as_operand(function(b, complex_input(node, 0), complex_input(node, 1)));
+  };
+}
+
+Translator measure(Value (*function)(Builder&, Complex)) {
+  return [function](Builder& b, const SourceNode& node) {
+    return function(b, complex_input(node, 0));
+  };
+}
+
+/// What the translator of `op` makes of real operands and this node's attributes.
+Value on_reals(Builder& b, std::string_view op, const SourceNode& node, Operands operands) {
+  const SourceNode real_node(node.importer(), node.def(), node.path(), std::move(operands));
+  return registry().find(op)->translate(b, real_node).front().tensor();
+}
+
+Operand make_complex(Builder& b, const SourceNode& node) {
+  const Dims shape = broadcast_shapes(node.input(0).shape(), node.input(1).shape());
+  return Operand::complex(b.broadcast_to(node.input(0), shape),
+                          b.broadcast_to(node.input(1), shape));
+}
+
+Value real_part(Builder& /*b*/, Complex z) { return z.real; }
+
+Value imaginary_part(Builder& /*b*/, Complex z) { return z.imaginary; }
+
+Operand cast(Builder& b, const SourceNode& node) {
+  const DataType type = node.type("DstT");
+  const Complex z =
+      each_part(complex_input(node, 0), [&](Value x) { return b.cast(x, element_dtype(type)); });
+  return is_complex(type) ? as_operand(z) : z.real;
+}
+
+Value compare(Builder& b, const SourceNode& node) {
+  const Complex x = complex_input(node, 0);
+  const Complex y = complex_input(node, 1);
+  const Value real = on_reals(b, node.op(), node, {x.real, y.real});
+  const Value imaginary = on_reals(b, node.op(), node, {x.imaginary, y.imaginary});
+  return node.op() == "Equal" ? real & imaginary : real | imaginary;
+}
+
+Operand ones_like(Builder& b, const SourceNode& node) {
+  const Type type = complex_input(node, 0).real.type();
+  return Operand::complex(b.full(type.dtype, type.shape, 1), b.full(type.dtype, type.shape, 0));
+}
+
+Operand conjugate_transpose(Builder& b, const SourceNode& node) {
+  const auto transpose = [&](Value x) {
+    return on_reals(b, "Transpose", node, {x, node.operand(1)});
+  };
+  if (node.operand(0).kind != Operand::Kind::kComplex) return transpose(node.input(0));
+  return as_operand(conjugate(each_part(complex_input(node, 0), transpose)));
+}
+
+Operand contract(Builder& b, const SourceNode& node) {
+  const auto operand = [&](int64_t position, std::string_view adjoint) {
+    const Complex z = complex_input(node, position);
+    return node.flag(adjoint) ? conjugate(z) : z;
+  };
+  const Complex first = operand(0, "adj_x");
+  if (node.input_count() == 1) {
+    return as_operand(each_part(first, [&](Value x) { return on_reals(b, node.op(), node, {x}); }));
+  }
+  return as_operand(bilinear(first, operand(1, "adj_y"), [&](Value x, Value y) {
+    return on_reals(b, node.op(), node, {x, y});
+  }));
+}
+
+/// Magnitudes multiply and angles add.
+Operand multiply_along_axes(Builder& b, const SourceNode& node) {
+  const Complex z = complex_input(node, 0);
+  const std::string_view sum = node.op() == "Prod" ? "Sum" : "Cumsum";
+  return as_operand(unit_at(b, on_reals(b, sum, node, {angle(b, z), node.operand(1)})) *
+                    on_reals(b, node.op(), node, {magnitude(b, z), node.operand(1)}));
+}
+
+}  // namespace
+
+void register_complex_ops(Registry& ops) {
+  ops.add("Complex", make_complex);
+  ops.add("Real", measure(real_part));
+  ops.add("Imag", measure(imaginary_part));
+  ops.add("ComplexAbs", measure(magnitude));
+  ops.add("Angle", measure(angle));
+  ops.add("Conj", unary(conj));
+  ops.add("ConjugateTranspose", conjugate_transpose);
+
+  // clang-format off
+  for (const auto& [name, function] :
+       std::initializer_list<std::pair<std::string_view, Complex (*)(Builder&, Complex)>>{
+      {"Square", square}, {"Reciprocal", reciprocal}, {"Inv", reciprocal}, {"Sign", sign},
+      {"Exp", exp}, {"Log", log}, {"Sqrt", sqrt}, {"Rsqrt", rsqrt}, {"Sigmoid", sigmoid},
+      {"Sin", sin}, {"Cos", cos}, {"Tan", tan}, {"Sinh", sinh}, {"Cosh", cosh}, {"Tanh", tanh}}) {
+    ops.add_complex({name}, unary(function));
+  }
+  // clang-format on
+  ops.add_complex({"Mul"}, binary(multiply));
+  ops.add_complex({"MulNoNan"}, binary(multiply_no_nan));
+  ops.add_complex({"Div", "RealDiv"}, binary(divide));
+  ops.add_complex({"DivNoNan"}, binary(divide_no_nan));
+  ops.add_complex({"SquaredDifference"}, binary(squared_difference));
+  ops.add_complex({"Pow"}, binary(pow));
+  ops.add_complex({"Cast"}, cast);
+  ops.add_complex({"Equal", "NotEqual"}, compare);
+  ops.add_complex({"OnesLike"}, ones_like);
+  ops.add_complex({"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum"}, contract);
+  ops.add_complex({"Prod", "Cumprod"}, multiply_along_axes);
+}
+
+}  // namespace tensorferry::tf
