@@ -1,0 +1,121 @@
+// Dead code goes, and with it the results of branches and the state of loops that nothing needs.
+#include <unordered_map>
+#include <unordered_set>
+
+#include "ir/axes.h"
+#include "ir/graph.h"
+
+namespace tensorferry {
+namespace {
+
+class Liveness {
+ public:
+  explicit Liveness(const Region& main) {
+    find_definitions(main);
+    for (const Value result : main.results) need(result);
+    while (!pending_.empty()) {
+      const Value value = pending_.back();
+      pending_.pop_back();
+      need_dependencies(value);
+    }
+  }
+
+  void sweep(Region& region) {
+    std::erase_if(region.nodes, [&](const Node* node) { return !live_nodes_.contains(node); });
+    for (Node* node : region.nodes) {
+      if (!node->regions.empty()) drop_dead_results(*node);
+      renumber(node->inputs);
+      for (Region& inner : node->regions) sweep(inner);
+    }
+    renumber(region.results);
+  }
+
+ private:
+  void define(Value value, const Dims& dims) {
+    for (const Dim dim : dims) {
+      for (const Atom* symbol : dim.symbols()) definitions_.try_emplace(symbol, value);
+    }
+  }
+
+  void find_definitions(const Region& region) {
+    for (const Value param : region.params) define(param, param.shape());
+    for (const Node* node : region.nodes) {
+      for (const Region& inner : node->regions) find_definitions(inner);
+      if (node->op == Op::kBind) define({node}, node->attrs.dims("symbols"));
+      for (const Value result : node->results()) {
+        define(result, result.shape());
+        if (node->op == Op::kWhile) loop_results_[node->regions[0].params[result.index]] = result;
+      }
+    }
+  }
+
+  void need(Value value) {
+    if (live_.insert(value).second) pending_.push_back(value);
+  }
+
+  void need_symbols(const Dims& dims) {
+    for (const Dim dim : dims) {
+      for (const Atom* symbol : dim.symbols()) need(definitions_.at(symbol));
+    }
+  }
+
+  void need_dependencies(Value value) {
+    const Node& node = *value.node;
+    live_nodes_.insert(&node);
+    need_symbols(value.shape());
+    if (node.op == Op::kIf) {
+      need(node.input(0));
+      for (const Region& branch : node.regions) need(branch.results[value.index]);
+    } else if (node.op == Op::kWhile) {
+      for (const int position : {0, value.index + 1}) {
+        need(node.input(position));
+        need(node.regions[0].results[position]);
+      }
+    } else if (const auto carried = loop_results_.find(value); carried != loop_results_.end()) {
+      need(carried->second);
+    } else {
+      for (const Value other : chain(node.inputs, node.results())) need(other);
+      need_symbols(node.attrs.symbolic_dims());
+    }
+  }
+
+  void drop_dead_results(Node& node) {
+    Ints kept;
+    Ints kept_with_condition{0};
+    for (const Value result : node.results()) {
+      if (!live_.contains(result)) continue;
+      new_indices_[result] = static_cast<int>(kept.size());
+      kept.push_back(result.index);
+      kept_with_condition.push_back(result.index + 1);
+    }
+    node.types = pick(node.types, kept);
+    if (node.op == Op::kIf) {
+      for (Region& branch : node.regions) branch.results = pick(branch.results, kept);
+      return;
+    }
+    Region& turn = node.regions[0];
+    node.inputs = pick(node.inputs, kept_with_condition);
+    turn.params = pick(turn.params, kept);
+    turn.results = pick(turn.results, kept_with_condition);
+  }
+
+  void renumber(Values& values) const {
+    for (Value& value : values) {
+      const auto found = new_indices_.find(value);
+      if (found != new_indices_.end()) value.index = found->second;
+    }
+  }
+
+  std::unordered_map<const Atom*, Value> definitions_;
+  std::unordered_map<Value, Value, ValueHash> loop_results_;  // By the parameter of the body.
+  std::unordered_set<Value, ValueHash> live_;
+  std::unordered_set<const Node*> live_nodes_;
+  Values pending_;
+  std::unordered_map<Value, int, ValueHash> new_indices_;
+};
+
+}  // namespace
+
+void prune(Graph& graph) { Liveness(graph.main).sweep(graph.main); }
+
+}  // namespace tensorferry
