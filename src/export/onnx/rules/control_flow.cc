@@ -1,5 +1,6 @@
 // Branches and loops, and the ops that only tell the emitter about sizes.
 #include "export/onnx/rules.h"
+#include "export/onnx/scan_outputs.h"
 #include "ir/axes.h"
 
 namespace tensorferry::onnx {
@@ -21,10 +22,68 @@ Names emit_if(Emitter& e, const Node& node) {
       {{"then_branch", e.subgraph(node.regions[0])}, {"else_branch", e.subgraph(node.regions[1])}});
 }
 
+/// The body with the variables in `carried`, and then the rows and indices of the scans as results.
+Region scanning_body(const Region& body, const Ints& carried,
+                     const std::vector<ScanOutput>& scans) {
+  Region turn{pick(body.params, carried), body.nodes, {body.results.front()}};
+  for (const int64_t variable : carried) turn.results.push_back(body.results[variable + 1]);
+  for (const ScanOutput& scan : scans) {
+    for (const Node* replaced : scan.replaced) std::erase(turn.nodes, replaced);
+    turn.results.push_back(scan.row);
+    if (scan.index) turn.results.push_back(scan.index);
+  }
+  return turn;
+}
+
+/// `rows` padded until each of `indices` lies inside.
+Name grown_to_hold(Emitter& e, Value rows, const Name& indices, Value filler) {
+  const Name length = e.vector({rows.dim(0)});
+  const Name ends = e.node("Add", {e.node("Reshape", {indices, e.vector({-1})}), e.scalar(1)});
+  const Name needed = e.node("ReduceMax", {e.node("Concat", {ends, length}, {{"axis", 0}})});
+  const Name pads = e.node("Concat",
+                           {e.vector(Dims(rows.rank(), 0)), e.node("Sub", {needed, length}),
+                            e.vector(Dims(rows.rank() - 1, 0))},
+                           {{"axis", 0}});
+  return e.node("Pad", {e.name(rows), pads, e.name(filler)});
+}
+
+/// What the variable that started as `initial` has become. `outputs` is at its scan outputs.
+Name gather_scan(Emitter& e, const ScanOutput& scan, Value initial,
+                 Names::const_iterator& outputs) {
+  Name rows = *outputs++;
+  if (!scan.index) rows = e.node("Squeeze", {rows, e.vector({1})});
+  // After no turns at all, the runtime gives 0 for every size that is not a constant.
+  const Dims shape = chain({0}, part(initial.shape(), 1, initial.rank()));
+  if (!is_static(shape)) rows = e.node("Reshape", {rows, e.vector(shape)});
+  if (!scan.index) {
+    return initial.dim(0) == 0 ? rows : e.node("Concat", {e.name(initial), rows}, {{"axis", 0}});
+  }
+  const Name indices = *outputs++;
+  const Name all = scan.filler ? grown_to_hold(e, initial, indices, scan.filler) : e.name(initial);
+  return e.node("ScatterND", {all, indices, rows});
+}
+
 Names emit_while(Emitter& e, const Node& node) {
-  const Names inputs = chain({""}, e.names(node.inputs));
-  return e.node_with_outputs(node.types.size(), "Loop", inputs,
-                             {{"body", e.subgraph(node.regions[0], {DType::kI64, DType::kBool})}});
+  const std::vector<ScanOutput> scans = find_scan_outputs(node);
+  Ints carried = axis_range(0, std::ssize(node.types));
+  for (const ScanOutput& scan : scans) std::erase(carried, scan.variable);
+  Names inputs{"", e.name(node.input(0))};
+  for (const int64_t variable : carried) inputs.push_back(e.name(node.input(variable + 1)));
+  const Region turn = scanning_body(node.regions[0], carried, scans);
+  const Names outputs =
+      e.node_with_outputs(turn.results.size() - 1, "Loop", inputs,
+                          {{"body", e.subgraph(turn, {DType::kI64, DType::kBool})}});
+  Names results(node.types.size());
+  auto output = outputs.begin();
+  for (const int64_t variable : carried) results[variable] = *output++;
+  for (const ScanOutput& scan : scans) {
+    results[scan.variable] = gather_scan(e, scan, node.input(scan.variable + 1), output);
+  }
+  return results;
+}
+
+bool can_pass_results(const Node& node, DType /*dtype*/, int opset) {
+  return opset >= 16 || std::ranges::count(node.types, DType::kBF16, &Type::dtype) == 0;
 }
 
 }  // namespace
@@ -34,8 +93,8 @@ void add_control_flow_rules(Rules& rules) {
   rules[Op::kDims] = {};
   rules[Op::kAssume] = {.emit = emit_assume};
   rules[Op::kBind] = {.emit = emit_bind};
-  rules[Op::kIf] = {.emit = emit_if};
-  rules[Op::kWhile] = {.emit = emit_while};
+  rules[Op::kIf] = {.emit = emit_if, .supports = can_pass_results};
+  rules[Op::kWhile] = {.emit = emit_while, .supports = can_pass_results};
 }
 
 }  // namespace tensorferry::onnx

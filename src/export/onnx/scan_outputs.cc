@@ -1,0 +1,129 @@
+#include "export/onnx/scan_outputs.h"
+
+#include "ir/axes.h"
+#include "ir/builder.h"
+
+namespace tensorferry::onnx {
+namespace {
+
+Dims row_shape(Value rows) { return part(rows.shape(), 1, rows.rank()); }
+
+/// The same integer, before it was reshaped or changed its width.
+Value source_of(Value index) {
+  while ((index.is(Op::kReshape) || index.is(Op::kCast)) && is_index(index.input(0).dtype())) {
+    index = index.input(0);
+  }
+  return index;
+}
+
+class Finder {
+ public:
+  explicit Finder(const Node& loop) : loop_(loop), body_(loop.regions[0]) {}
+
+  [[nodiscard]] std::optional<ScanOutput> match(int64_t variable) const {
+    const Value rows = body_.params[variable];
+    const Value next = body_.results[variable + 1];
+    if (rows.rank() == 0 || row_shape(rows) != row_shape(loop_.input(variable + 1))) return {};
+    ScanOutput scan{.variable = variable, .replaced = {next.node}};
+    if (appends_row(next)) {
+      scan.row = next.input(1);
+    } else if (writes_new_row(next)) {
+      scan.index = next.input(1);
+      scan.row = next.input(2);
+    } else {
+      return {};
+    }
+    Value before = next.input(0);
+    if (scan.index && grows_to_hold(before, scan.index) && uses(before) == 1) {
+      scan.filler = before.input(1);
+      scan.replaced.push_back(before.node);
+      before = before.input(0);
+    }
+    if (before != rows || uses(rows) != 1 || uses(next) != 1) return {};
+    const bool grows = rows.dim(0) != loop_.input(variable + 1).dim(0);
+    if (grows && is_mentioned(rows.dim(0), scan)) return {};
+    return scan;
+  }
+
+ private:
+  static bool appends_row(Value next) {
+    return next.is(Op::kConcat) && next.attrs().integer("axis") == 0 &&
+           next.node->inputs.size() == 2 && next.input(1).dim(0) == 1;
+  }
+
+  [[nodiscard]] bool writes_new_row(Value next) const {
+    return next.is(Op::kScatterNd) &&
+           next.attrs().integer("combine") == static_cast<int64_t>(Combine::kReplace) &&
+           next.input(1).shape() == Dims{1} && never_repeats(next.input(1));
+  }
+
+  [[nodiscard]] bool is_invariant(Value value) const {
+    return value.constant() != nullptr ||
+           std::ranges::count(body_.nodes, value.node) + std::ranges::count(body_.params, value) ==
+               0;
+  }
+
+  /// Whether it is a counter, give or take something that the loop does not change.
+  [[nodiscard]] bool never_repeats(Value index) const {
+    index = source_of(index);
+    const auto is_offset = [](Value x) { return x.is(Op::kAdd) || x.is(Op::kSub); };
+    if (is_offset(index)) {
+      return (is_invariant(index.input(1)) && never_repeats(index.input(0))) ||
+             (is_invariant(index.input(0)) && never_repeats(index.input(1)));
+    }
+    const auto param = std::ranges::find(body_.params, index);
+    if (param == body_.params.end()) return false;
+    const Value next = body_.results[param - body_.params.begin() + 1];
+    return is_offset(next) && next.input(0) == index &&
+           next.input(1).single_number().value_or(0) != 0;
+  }
+
+  /// Whether `padded` is its operand, made just long enough to have a row at `index`.
+  [[nodiscard]] bool grows_to_hold(Value padded, Value index) const {
+    if (!padded.is(Op::kPad) || !padded.input(1).constant()) return false;
+    const Value rows = padded.input(0);
+    if (padded.attrs().dims("low").front() != 0 || row_shape(padded) != row_shape(rows))
+      return false;
+    return std::ranges::any_of(body_.nodes, [&](const Node* node) {
+      return node->op == Op::kBind && source_of(node->input(0)) == source_of(index) &&
+             padded.dim(0) == max(rows.dim(0), node->attrs.dims("symbols").front() + 1);
+    });
+  }
+
+  [[nodiscard]] int64_t uses(Value value) const {
+    int64_t count = std::ranges::count(body_.results, value);
+    for_each_node(body_, [&](const Node& node) {
+      count += std::ranges::count(node.inputs, value);
+      for (const Region& inner : node.regions) count += std::ranges::count(inner.results, value);
+    });
+    return count;
+  }
+
+  /// Whether the rest of the body needs the length of the rows so far.
+  [[nodiscard]] bool is_mentioned(Dim length, const ScanOutput& scan) const {
+    bool found = false;
+    for_each_node(body_, [&](const Node& node) {
+      if (std::ranges::count(scan.replaced, &node) > 0) return;
+      Dims sizes = node.attrs.symbolic_dims();
+      for (const Type& type : node.types) sizes = chain(sizes, type.shape);
+      for (const Dim size : sizes)
+        found |= std::ranges::count(size.symbols(), length.as_atom()) > 0;
+    });
+    return found;
+  }
+
+  const Node& loop_;
+  const Region& body_;
+};
+
+}  // namespace
+
+std::vector<ScanOutput> find_scan_outputs(const Node& loop) {
+  std::vector<ScanOutput> scans;
+  for (int64_t variable = 0; variable < std::ssize(loop.types); ++variable) {
+    if (auto scan = Finder(loop).match(variable)) scans.push_back(std::move(*scan));
+  }
+  return scans;
+}
+
+}  // namespace tensorferry::onnx
