@@ -21,9 +21,9 @@ class Case:
     function: Callable[..., Any]
     inputs: tuple[Input, ...]
 
-    #: How the model reaches the converter: as the traced function's GraphDef, as a SavedModel, or
-    #: as a frozen TF1 graph with Switch and Merge.
-    route: Literal["graphdef", "saved_model", "v1"] = "graphdef"
+    #: How the model reaches the converter: as the traced function's GraphDef, as a SavedModel, as a
+    #: frozen TF1 graph with Switch and Merge, or as a TF2 function that is frozen into the same.
+    route: Literal["graphdef", "saved_model", "v1", "frozen"] = "graphdef"
     #: Makes variables, layers or tables, which `function` then takes as its first argument.
     setup: Callable[[], Any] | None = None
     #: What TensorFlow runs instead of `function`, where its CPU kernels cannot (NCHW, say).

@@ -3,14 +3,21 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
 import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 tf.config.threading.set_inter_op_parallelism_threads(1)
 tf.config.threading.set_intra_op_parallelism_threads(1)
 tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+
+
+def freeze_function(function: Any) -> Any:
+    """As TF2 users freeze a model: calls are inlined, and If and While become Switch and Merge."""
+    return convert_variables_to_constants_v2(function, lower_control_flow=True)
 
 
 def open_session(graph: tf.Graph) -> tf.compat.v1.Session:

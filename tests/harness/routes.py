@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.constants import restart_weights
 from harness.definition import Case
-from harness.oracle import open_session, tf, v1_graph
+from harness.oracle import freeze_function, open_session, tf, v1_graph
 
 
 class Source(ABC):
@@ -88,6 +88,17 @@ class _FunctionGraph(_TracedFunction):
         self.output_names = [tensor.name for tensor in self._function.outputs]
 
 
+class _FrozenFunction(_TracedFunction):
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        self._frozen = freeze_function(self._function)
+        self.input_names = [tensor.name for tensor in self._frozen.inputs]
+        self.output_names = [tensor.name for tensor in self._frozen.outputs]
+
+    def graph_def(self) -> tf.compat.v1.GraphDef:
+        return self._frozen.graph.as_graph_def()
+
+
 class _SavedModel(_TracedFunction):
     def __init__(self, case: Case) -> None:
         super().__init__(case)
@@ -138,7 +149,12 @@ class _V1Graph(Source):
         return self._session.run(self._fetches, dict(zip(self.input_names, inputs, strict=True)))
 
 
-_ROUTES = {"graphdef": _FunctionGraph, "saved_model": _SavedModel, "v1": _V1Graph}
+_ROUTES = {
+    "graphdef": _FunctionGraph,
+    "saved_model": _SavedModel,
+    "v1": _V1Graph,
+    "frozen": _FrozenFunction,
+}
 
 
 def build_source(case: Case) -> Source:

@@ -1,9 +1,9 @@
 #include "import/tf/importer.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "import/tf/edge.h"
+#include "import/tf/frame.h"
 #include "import/tf/registry.h"
 
 namespace tensorferry::tf {
@@ -21,20 +21,6 @@ Operand failed_operand(const Failure& failure) {
 
 bool is_handle(const Operand& operand) {
   return operand.kind == Kind::kResource || operand.kind == Kind::kReference;
-}
-
-/// The position of a result that a function names, such as the "indices" of "top_k:indices:0".
-int64_t result_position(const Edge& edge, std::string_view outputs, int64_t count) {
-  if (edge.output.empty() || outputs.empty()) return edge.index;
-  const std::vector<std::string_view> names = split(outputs, ' ');
-  int64_t first = 0;
-  for (std::string_view name : names) {
-    const bool is_list = name.ends_with('*');
-    if (is_list) name.remove_suffix(1);
-    if (name == edge.output) return first + edge.index;
-    first += is_list ? count - std::ssize(names) + 1 : 1;
-  }
-  return -1;
 }
 
 Operands translate_partwise(Builder& b, const OpEntry& entry, const SourceNode& node) {
@@ -65,125 +51,6 @@ Operands apply_entry(Builder& b, const OpEntry& entry, const SourceNode& node) {
 }
 
 }  // namespace
-
-/// One run of the main graph, or one call of a function.
-class Importer::Frame {
- public:
-  Frame(Importer& importer, const std::vector<NodeDef>& nodes, std::string prefix)
-      : importer_(importer), prefix_(std::move(prefix)) {
-    for (const NodeDef& def : nodes) slots_[def.name].def = &def;
-  }
-
-  void bind_argument(const std::string& name, const Operand& operand) {
-    arguments_.emplace(name, operand);
-  }
-
-  Operands fetch(const std::vector<std::string>& edges) {
-    for (const std::string& edge : edges) run_up_to(edge);
-    return operands_of(edges).first;
-  }
-
- private:
-  struct Slot {
-    const NodeDef* def = nullptr;
-    bool started = false;
-    bool done = false;
-    Operands results;
-  };
-
-  [[nodiscard]] const Operand* argument(std::string_view text) const {
-    const auto found = arguments_.find(text);
-    return found == arguments_.end() ? nullptr : &found->second;
-  }
-
-  /// The node that must run before this edge can be read, or null.
-  Slot* producer(std::string_view text) {
-    const Edge edge(text);
-    if (argument(text) != nullptr) return nullptr;
-    if (!edge.is_control && importer_.feeds_.contains(prefix_ + edge.tensor())) return nullptr;
-    const auto found = slots_.find(edge.node);
-    return found == slots_.end() ? nullptr : &found->second;
-  }
-
-  void run_up_to(std::string_view text) {
-    std::vector<std::pair<Slot*, size_t>> stack;
-    const auto start = [&](Slot* slot) {
-      if (slot != nullptr && !std::exchange(slot->started, true)) stack.emplace_back(slot, 0);
-    };
-    start(producer(text));
-    while (!stack.empty()) {
-      auto& [slot, next_input] = stack.back();
-      if (next_input < slot->def->inputs.size()) {
-        start(producer(slot->def->inputs[next_input++]));
-        continue;
-      }
-      auto [operands, names] = operands_of(slot->def->inputs);
-      const std::string path = prefix_ + slot->def->name;
-      slot->results = importer_.translate(*slot->def, path, std::move(operands), names);
-      slot->done = true;
-      for (size_t i = 0; i < slot->results.size(); ++i) {
-        if (!slot->results[i].failed()) record(fmt::format("{}:{}", path, i), slot->results[i]);
-      }
-      stack.pop_back();
-    }
-  }
-
-  void record(const std::string& name, const Operand& operand) {
-    if (importer_.builder_.depth() == 0) importer_.tensors_.insert_or_assign(name, operand);
-  }
-
-  std::pair<Operands, std::vector<std::string>> operands_of(const std::vector<std::string>& edges) {
-    std::pair<Operands, std::vector<std::string>> found;
-    for (const std::string& text : edges) {
-      if (text.starts_with('^')) continue;
-      auto [operand, name] = resolve(text);
-      if (const auto fed = importer_.feeds_.find(name); fed != importer_.feeds_.end()) {
-        operand = fed->second;
-      }
-      if (operand.failed() && operand.name.empty()) operand.name = name;
-      record(name, operand);
-      found.first.push_back(std::move(operand));
-      found.second.push_back(std::move(name));
-    }
-    return found;
-  }
-
-  /// The operand on an edge, and its name.
-  std::pair<Operand, std::string> resolve(std::string_view text) {
-    Edge edge(text);
-    const std::string name = prefix_ + edge.tensor();
-    if (const Operand* given = argument(text)) return {*given, name};
-    if (const auto fed = importer_.feeds_.find(name); fed != importer_.feeds_.end()) {
-      return {fed->second, name};
-    }
-    const auto broken = [&](const std::string& op, const std::string& reason) {
-      return std::pair(importer_.fail({op, std::string(edge.node)}, Refusal(reason)), name);
-    };
-    const auto found = slots_.find(edge.node);
-    if (found == slots_.end()) return broken("(missing)", "the graph uses a node that it lacks");
-    const Slot& slot = found->second;
-    if (!slot.done) return broken(slot.def->op, "the graph has a cycle");
-    const Operands& results = slot.results;
-    if (results.size() == 1 && results.front().failed() && results.front().name.empty()) {
-      return {results.front(), name};
-    }
-    const OpEntry* entry = registry().find(slot.def->op);
-    const FunctionDef* function = importer_.model_.graph.library.find(slot.def->op);
-    require(entry != nullptr || edge.output.empty() || function->results.size() == 1,
-            "a function with several results is used as an op inside another function");
-    edge.index = result_position(edge, entry ? entry->traits.outputs : "", std::ssize(results));
-    if (edge.index < 0 || edge.index >= std::ssize(results)) {
-      return broken(slot.def->op, fmt::format("its result '{}' is not available", text));
-    }
-    edge.output = {};
-    return {results[edge.index], prefix_ + edge.tensor()};
-  }
-
-  Importer& importer_;
-  std::string prefix_;
-  std::unordered_map<std::string_view, Slot> slots_;
-  std::map<std::string, Operand, std::less<>> arguments_;
-};
 
 Importer::Importer(const Model& model, const Options& options, Builder& builder)
     : model_(model), options_(options), builder_(builder) {}
@@ -252,7 +119,8 @@ Operands Importer::translate(const NodeDef& def, const std::string& path, Operan
   }
   for (size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].failed()) failure.causes.push_back(operands[i]);
-    if (operands[i].kind == Kind::kTensor && !operands[i].tensor().constant()) {
+    const bool can_end_here = builder_.depth() == 0 && operands[i].kind == Kind::kTensor;
+    if (can_end_here && !operands[i].tensor().constant()) {
       failure.sound_inputs.push_back(operand_names[i]);
     }
   }
@@ -283,6 +151,10 @@ void Importer::write(const Operand& handle, Operand content) {
 
 Operand Importer::fail(const Origin& origin, const Refusal& refusal) {
   return failed_operand(failures_.emplace_back(Failure{origin, refusal}));
+}
+
+Operand Importer::inherit(Operands causes) {
+  return failed_operand(failures_.emplace_back(Failure{.causes = std::move(causes)}));
 }
 
 void Importer::note(const std::string& text) {

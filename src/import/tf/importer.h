@@ -37,6 +37,8 @@ class Importer {
 
   /// A failed operand for which `origin` is to blame.
   Operand fail(const Origin& origin, const Refusal& refusal);
+  /// A failed operand for which these failed operands are to blame.
+  Operand inherit(Operands causes);
   /// Tells the user something about the result, once.
   void note(const std::string& text);
 
@@ -44,6 +46,8 @@ class Importer {
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] Builder& builder() const { return builder_; }
   [[nodiscard]] State& state() { return state_; }
+  /// How many turns of loops have been unrolled so far.
+  [[nodiscard]] int64_t& unrolled_turns() { return unrolled_turns_; }
   /// Every tensor of the last run, but for those inside branches and loops.
   [[nodiscard]] const std::map<std::string, Operand>& tensors() const { return tensors_; }
   [[nodiscard]] const std::map<std::string, int>& op_counts() const { return op_counts_; }
@@ -67,6 +71,7 @@ class Importer {
   std::map<std::string, int> op_counts_;
   std::vector<std::string> notes_;
   int call_depth_ = 0;
+  int64_t unrolled_turns_ = 0;
 };
 
 }  // namespace tensorferry::tf

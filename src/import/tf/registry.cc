@@ -7,6 +7,7 @@ namespace tensorferry::tf {
 // One for each file in ops/.
 void register_color_ops(Registry& ops);
 void register_complex_ops(Registry& ops);
+void register_control_flow_ops(Registry& ops);
 void register_convolution_ops(Registry& ops);
 void register_einsum_ops(Registry& ops);
 void register_diagonal_ops(Registry& ops);
@@ -15,6 +16,7 @@ void register_gather_ops(Registry& ops);
 void register_fourier_ops(Registry& ops);
 void register_graph_ops(Registry& ops);
 void register_linear_algebra_ops(Registry& ops);
+void register_list_ops(Registry& ops);
 void register_matmul_ops(Registry& ops);
 void register_normalization_ops(Registry& ops);
 void register_pooling_ops(Registry& ops);
@@ -41,6 +43,7 @@ const Registry& registry() {
     Registry ops;
     register_color_ops(ops);
     register_complex_ops(ops);
+    register_control_flow_ops(ops);
     register_convolution_ops(ops);
     register_einsum_ops(ops);
     register_diagonal_ops(ops);
@@ -49,6 +52,7 @@ const Registry& registry() {
     register_fourier_ops(ops);
     register_graph_ops(ops);
     register_linear_algebra_ops(ops);
+    register_list_ops(ops);
     register_matmul_ops(ops);
     register_normalization_ops(ops);
     register_pooling_ops(ops);

@@ -1,0 +1,208 @@
+#include "import/tf/frame.h"
+
+#include "import/tf/control_flow.h"
+#include "import/tf/edge.h"
+#include "import/tf/registry.h"
+#include "ir/axes.h"
+
+namespace tensorferry::tf {
+namespace {
+
+/// The position of a result that a function names, such as the "indices" of "top_k:indices:0".
+int64_t result_position(const Edge& edge, std::string_view outputs, int64_t count) {
+  if (edge.output.empty() || outputs.empty()) return edge.index;
+  const std::vector<std::string_view> names = split(outputs, ' ');
+  int64_t first = 0;
+  for (std::string_view name : names) {
+    const bool is_list = name.ends_with('*');
+    if (is_list) name.remove_suffix(1);
+    if (name == edge.output) return first + edge.index;
+    first += is_list ? count - std::ssize(names) + 1 : 1;
+  }
+  return -1;
+}
+
+}  // namespace
+
+Importer::Frame::Frame(Importer& importer, const std::vector<NodeDef>& nodes, std::string prefix)
+    : importer_(importer), root_(*this), prefix_(std::move(prefix)) {
+  for (const NodeDef& def : nodes) nodes_[def.name] = &def;
+}
+
+Importer::Frame::Frame(Frame& parent, const Construct& construct)
+    : importer_(parent.importer_),
+      root_(parent.root_),
+      parent_(&parent),
+      construct_(&construct),
+      prefix_(parent.prefix_) {}
+
+void Importer::Frame::bind_argument(const std::string& name, const Operand& operand) {
+  arguments_.emplace(name, operand);
+}
+
+Operands Importer::Frame::fetch(const std::vector<std::string>& edges) {
+  const auto is_merge = [](const auto& entry) { return is_op(*entry.second, "Merge"); };
+  if (parent_ == nullptr && std::ranges::any_of(nodes_, is_merge)) {
+    constructs_ = find_constructs(edges, [&](std::string_view text) { return producer(text); });
+  }
+  for (const std::string& edge : edges) run_up_to(edge);
+  return operands_of(edges).first;
+}
+
+const Operand* Importer::Frame::given(std::string_view text) const {
+  if (const auto found = root_.arguments_.find(text); found != root_.arguments_.end()) {
+    return &found->second;
+  }
+  const Edge edge(text);
+  const auto fed = importer_.feeds_.find(prefix_ + edge.tensor());
+  return edge.is_control || fed == importer_.feeds_.end() ? nullptr : &fed->second;
+}
+
+const NodeDef* Importer::Frame::producer(std::string_view text) const {
+  const auto found = root_.nodes_.find(Edge(text).node);
+  return found == root_.nodes_.end() || given(text) != nullptr ? nullptr : found->second;
+}
+
+Importer::Frame& Importer::Frame::owner(const NodeDef& def) {
+  Frame* frame = this;
+  while (frame->parent_ && !frame->construct_->members.contains(&def)) frame = frame->parent_;
+  return *frame;
+}
+
+void Importer::Frame::run_up_to(std::string_view text) {
+  std::vector<std::pair<const NodeDef*, size_t>> stack;
+  const auto start = [&](const NodeDef* def) {
+    if (def != nullptr && &owner(*def) == this && results_.try_emplace(def).second) {
+      stack.emplace_back(def, 0);
+    }
+  };
+  start(producer(text));
+  while (!stack.empty()) {
+    auto& [def, next_input] = stack.back();
+    const auto ended = root_.constructs_.find(def);
+    const Construct* construct = ended == root_.constructs_.end() ? nullptr : ended->second.get();
+    const auto& inputs = construct != nullptr ? construct->inputs : def->inputs;
+    if (next_input < inputs.size()) {
+      start(producer(inputs[next_input++]));
+      continue;
+    }
+    if (construct == nullptr) {
+      auto [operands, names] = operands_of(inputs);
+      finish(*def, importer_.translate(*def, prefix_ + def->name, std::move(operands), names));
+    } else {
+      importer_.builder_.set_origin(std::make_shared<Origin>(def->op, def->name));
+      construct->loop_condition != nullptr ? run_loop(*construct) : run_condition(*construct);
+    }
+    stack.pop_back();
+  }
+}
+
+void Importer::Frame::finish(const NodeDef& def, Operands results) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!results[i].failed()) record(fmt::format("{}{}:{}", prefix_, def.name, i), results[i]);
+  }
+  results_[&def] = std::move(results);
+}
+
+Operand Importer::Frame::pass_through(const NodeDef& def, const Operand& operand) {
+  return importer_.translate(def, prefix_ + def.name, {operand}, {""}).front();
+}
+
+void Importer::Frame::run_condition(const Construct& condition) {
+  Builder& b = importer_.builder_;
+  std::vector<Block> branches;
+  for (const std::vector<Construct::Arrival>& arrivals : condition.branches) {
+    branches.emplace_back([&] {
+      Frame branch(*this, condition);
+      Operands results;
+      for (size_t i = 0; i < arrivals.size(); ++i) {
+        results.push_back(pass_through(*condition.ends[i], branch.fetch(arrivals[i].edges).at(0)));
+        results.emplace_back(b.scalar(DType::kI32, arrivals[i].position));
+      }
+      return results;
+    });
+  }
+  Operand selector = operands_of({condition.selector}).first.at(0);
+  if (selector.kind == Operand::Kind::kReference) selector = importer_.read(selector);
+  const Operands merged = choose_among(importer_, selector, branches);
+  for (size_t i = 0; i < condition.ends.size(); ++i) {
+    finish(*condition.ends[i], part(merged, 2 * i, 2 * i + 2));
+  }
+}
+
+void Importer::Frame::run_loop(const Construct& loop) {
+  // With `goes_on`, the condition is taken as tested, so that its side effects are not repeated.
+  const auto fetch_in_turn = [&](const std::vector<std::string>& edges, const Operands& variables,
+                                 std::optional<bool> goes_on) {
+    Frame turn(*this, loop);
+    for (size_t i = 0; i < variables.size(); ++i) {
+      turn.results_[loop.variables[i]] = Operands{pass_through(*loop.variables[i], variables[i])};
+    }
+    if (goes_on) {
+      turn.results_[loop.loop_condition] =
+          Operands{importer_.builder_.scalar(DType::kBool, *goes_on ? 1 : 0)};
+    }
+    return turn.fetch(edges);
+  };
+  const Operands last = repeat(
+      importer_, fetch_in_turn(loop.first_values, {}, {}),
+      [&](const Operands& now) { return fetch_in_turn({loop.selector}, now, {}).at(0); },
+      [&](const Operands& now) { return fetch_in_turn(loop.next_values, now, true); });
+  for (const NodeDef* exit : loop.ends) {
+    finish(*exit, {pass_through(*exit, fetch_in_turn(exit->inputs, last, false).at(0))});
+  }
+}
+
+void Importer::Frame::record(const std::string& name, const Operand& operand) {
+  if (importer_.builder_.depth() == 0) importer_.tensors_.insert_or_assign(name, operand);
+}
+
+std::pair<Operands, std::vector<std::string>> Importer::Frame::operands_of(
+    const std::vector<std::string>& edges) {
+  std::pair<Operands, std::vector<std::string>> found;
+  for (const std::string& text : edges) {
+    if (text.starts_with('^')) continue;
+    auto [operand, name] = resolve(text);
+    if (const auto fed = importer_.feeds_.find(name); fed != importer_.feeds_.end()) {
+      operand = fed->second;
+    }
+    // A model cannot be cut inside a branch or a loop, so a failure is named once it is out.
+    if (operand.failed() && operand.name.empty() && importer_.builder_.depth() == 0) {
+      operand.name = name;
+    }
+    record(name, operand);
+    found.first.push_back(std::move(operand));
+    found.second.push_back(std::move(name));
+  }
+  return found;
+}
+
+std::pair<Operand, std::string> Importer::Frame::resolve(std::string_view text) {
+  Edge edge(text);
+  const std::string name = prefix_ + edge.tensor();
+  if (const Operand* operand = given(text)) return {*operand, name};
+  const auto broken = [&](const std::string& op, const std::string& reason) {
+    return std::pair(importer_.fail({op, std::string(edge.node)}, Refusal(reason)), name);
+  };
+  const NodeDef* def = producer(text);
+  if (def == nullptr) return broken("(missing)", "the graph uses a node that it lacks");
+  const auto& known = owner(*def).results_;
+  const auto found = known.find(def);
+  if (found == known.end() || !found->second) return broken(def->op, "the graph has a cycle");
+  const Operands& results = *found->second;
+  if (results.size() == 1 && results.front().failed() && results.front().name.empty()) {
+    return {results.front(), name};
+  }
+  const OpEntry* entry = registry().find(def->op);
+  const FunctionDef* function = importer_.model_.graph.library.find(def->op);
+  require(entry != nullptr || edge.output.empty() || function->results.size() == 1,
+          "a function with several results is used as an op inside another function");
+  edge.index = result_position(edge, entry ? entry->traits.outputs : "", std::ssize(results));
+  if (edge.index < 0 || edge.index >= std::ssize(results)) {
+    return broken(def->op, fmt::format("its result '{}' is not available", text));
+  }
+  edge.output = {};
+  return {results[edge.index], prefix_ + edge.tensor()};
+}
+
+}  // namespace tensorferry::tf
