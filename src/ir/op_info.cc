@@ -6,6 +6,8 @@ namespace tensorferry {
 void define_leaf_ops(OpTable& table);
 void define_elementwise_ops(OpTable& table);
 void define_math_decompositions(OpTable& table);
+void define_integer_decompositions(OpTable& table);
+void define_transcendental_decompositions(OpTable& table);
 void define_movement_ops(OpTable& table);
 void define_indexing_ops(OpTable& table);
 void define_block_ops(OpTable& table);
@@ -26,6 +28,8 @@ const OpInfo& info_of(Op op) {
     define_leaf_ops(ops);
     define_elementwise_ops(ops);
     define_math_decompositions(ops);
+    define_integer_decompositions(ops);
+    define_transcendental_decompositions(ops);
     define_movement_ops(ops);
     define_indexing_ops(ops);
     define_block_ops(ops);

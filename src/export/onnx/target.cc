@@ -14,6 +14,7 @@ void add_elementwise_rules(Rules& rules);
 void add_fourier_rules(Rules& rules);
 void add_lookup_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
+void add_matmul_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
 void add_random_rules(Rules& rules);
 void add_recurrent_rules(Rules& rules);
@@ -90,6 +91,7 @@ const Rule* find_rule(Op op) {
     add_fourier_rules(rules);
     add_lookup_rules(rules);
     add_indexing_rules(rules);
+    add_matmul_rules(rules);
     add_movement_rules(rules);
     add_random_rules(rules);
     add_recurrent_rules(rules);

@@ -37,7 +37,14 @@ Int integer_power(Int base, Int exponent) {
   return Int(result);
 }
 
-Int integer_floor_mod(Int x, Int y) { return Int(x - Wrapping(floor_quotient(x, y)) * y); }
+Int floored_quotient(Int x, Int y) { return y == -1 ? Int(-Wrapping(x)) : floor_quotient(x, y); }
+
+Int integer_floor_mod(Int x, Int y) { return Int(x - Wrapping(floored_quotient(x, y)) * y); }
+
+Real real_floor_mod(Real x, Real y) {
+  const Real remainder = std::fmod(x, y);
+  return remainder != 0 && (remainder < 0) != (y < 0) ? remainder + y : remainder;
+}
 
 const std::vector<Row>& rows() {
   // clang-format off
@@ -88,8 +95,8 @@ const std::vector<Row>& rows() {
     {Op::kRem, "rem", [](Real x, Real y) { return std::fmod(x, y); },
                       [](Int x, Int y) { return Int(x - Wrapping(truncated_quotient(x, y)) * y); }},
     {Op::kPow, "pow", [](Real x, Real y) { return std::pow(x, y); }, integer_power},
-    {Op::kFloorDiv, "floor_div", nullptr, floor_quotient},
-    {Op::kFloorMod, "floor_mod", nullptr, integer_floor_mod},
+    {Op::kFloorDiv, "floor_div", nullptr, floored_quotient},
+    {Op::kFloorMod, "floor_mod", real_floor_mod, integer_floor_mod},
     {Op::kAtan2, "atan2", [](Real x, Real y) { return std::atan2(x, y); }},
     {Op::kMin, "min", [](Real x, Real y) { return x < y || std::isnan(x) ? x : y; },
                       [](Int x, Int y) { return std::min(x, y); }},
@@ -209,8 +216,14 @@ Tensor evaluate_select(const Evaluation& call) {
 Value simplify_select(Builder& b, const Node& node) {
   const Value condition = node.input(0);
   if (condition.is(Op::kNot)) return b.select(condition.input(0), node.input(2), node.input(1));
-  const auto known = condition.single_number();
-  return known ? b.broadcast_to(node.input(*known != 0 ? 1 : 2), node.type().shape) : Value();
+  if (const Tensor* known = condition.constant()) {
+    const Ints choices = known->ints();
+    const int64_t noes = std::ranges::count(choices, 0);
+    if (noes > 0 && noes < std::ssize(choices)) return {};
+    return b.broadcast_to(node.input(noes == 0 ? 1 : 2), node.type().shape);
+  }
+  if (node.type().dtype != DType::kBool) return {};
+  return (condition & node.input(1)) | (~condition & node.input(2));
 }
 
 Types infer_cast(const Node& node) {

@@ -1,8 +1,9 @@
 // Ops that work along axes. Reductions keep their axes, with size 1.
 #include <cmath>
 
+#include "ir/arithmetic.h"
 #include "ir/axes.h"
-#include "ir/builder.h"
+#include "ir/guarded.h"
 #include "ir/op_info.h"
 #include "ir/strided.h"
 #include "support/errors.h"
@@ -18,6 +19,7 @@ Types infer_reduce(const Node& node) {
   for (const int64_t axis : axes) type.shape.at(axis) = 1;
   if (finds_index(node.op)) {
     require(axes.size() == 1, "the place of an extreme is found along exactly one axis");
+    require(node.input(0).dim(axes.front()) != 0, "an empty axis has no extreme");
     type.dtype = DType::kI64;
   }
   return {type};
@@ -36,13 +38,16 @@ Number reduce_row(Op op, std::span<const Number> row) {
   }
   if (op == Op::kReduceSum || op == Op::kReduceMean) {
     const auto sum = Number(std::accumulate(row.begin(), row.end(), Total(0), std::plus<Total>()));
-    return op == Op::kReduceSum ? sum : sum / Number(row.size());
+    const bool has_mean = !row.empty() || std::is_floating_point_v<Number>;
+    return op == Op::kReduceMean && has_mean ? sum / Number(row.size()) : sum;
   }
-  const bool smallest = op == Op::kReduceMin || op == Op::kArgMin;
-  const auto extreme = smallest ? std::ranges::min_element(row) : std::ranges::max_element(row);
-  if (finds_index(op)) return Number(extreme - row.begin());
-  const auto nan = std::ranges::find_if(row, [](Number x) { return std::isnan(x); });
-  return nan == row.end() ? *extreme : *nan;
+  // A NaN is the extreme itself, but is passed over in the search for its place.
+  const auto beats = [op](Number x, Number best) {
+    if (std::isnan(x) != std::isnan(best)) return std::isnan(x) != finds_index(op);
+    return op == Op::kReduceMin || op == Op::kArgMin ? x < best : x > best;
+  };
+  const auto extreme = std::ranges::min_element(row, beats);
+  return finds_index(op) ? Number(extreme - row.begin()) : *extreme;
 }
 
 template <typename Number>
@@ -60,25 +65,70 @@ Tensor evaluate_reduce(const Evaluation& call) {
   const Tensor x =
       transposed(call.inputs[0], chain(other_axes(axes, std::ssize(call.shape)), axes));
   const int64_t rows = element_count(call.shape);
-  require(x.size() > 0 || rows == 0 || call.op == Op::kReduceSum || call.op == Op::kReduceProd,
-          "{} has no elements to work on", name_of(call.op));
+  if (x.size() == 0 && (call.op == Op::kReduceMin || call.op == Op::kReduceMax)) {
+    return broadcasted(extreme_of_nothing(call.op, call.dtype), call.shape);
+  }
   if (is_float(x.dtype())) {
     return Tensor::of_reals(call.dtype, call.shape, reduce_rows(call.op, x.reals(), rows));
   }
   return Tensor::of_ints(call.dtype, call.shape, reduce_rows(call.op, x.ints(), rows));
 }
 
+/// Integers add up in 64 bits, and the mean of none is 0.
 Values decompose_mean(Builder& b, const Node& node) {
   const Value x = node.input(0);
   const Ints& axes = node.attrs.ints("axes");
-  return {b.reduce(Op::kReduceSum, x, axes, true) / product(pick(x.shape(), axes))};
+  const Dim count = product(pick(x.shape(), axes));
+  if (is_float(x.dtype())) return {b.reduce(Op::kReduceSum, x, axes, true) / count};
+  Value total = b.reduce(Op::kReduceSum, b.cast(x, DType::kI64), axes, true);
+  if (is_unsigned(x.dtype())) total = b.cast(total, DType::kU64);
+  return {b.cast(total / max(count, 1), x.dtype())};
+}
+
+/// Fetches the extreme of integers from its place, an axis at a time.
+Values decompose_extreme(Builder& b, const Node& node) {
+  Value x = node.input(0);
+  require(!is_float(x.dtype()), "the target has no {} of floats", name_of(node.op));
+  const Op search = node.op == Op::kReduceMin ? Op::kArgMin : Op::kArgMax;
+  for (const int64_t axis : node.attrs.ints("axes")) {
+    if (!always_lt(0, x.dim(axis))) {
+      x = b.pad_axis(x, axis, 0, 1, b.constant(extreme_of_nothing(node.op, x.dtype())));
+    }
+    x = b.gather_elements(x, b.reduce(search, x, {axis}, true), axis);
+  }
+  return {x};
 }
 
 Types infer_same(const Node& node) { return {node.input(0).type()}; }
 
+template <typename Total, typename Number>
+std::vector<Number> running_totals(const Evaluation& call, std::vector<Number> values) {
+  const int64_t axis = call.attrs.integer("axis");
+  const int64_t stride = strides_of(call.shape)[axis];
+  const bool exclusive = call.attrs.flag("exclusive");
+  const bool reverse = call.attrs.flag("reverse");
+  std::vector<Total> totals(stride);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    Number& value = values[reverse ? std::ssize(values) - 1 - i : i];
+    const Total before = i / stride % call.shape[axis] == 0 ? 0 : totals[i % stride];
+    totals[i % stride] = before + Total(value);
+    value = Number(exclusive ? before : totals[i % stride]);
+  }
+  return values;
+}
+
+Tensor evaluate_cumsum(const Evaluation& call) {
+  const Tensor& x = call.inputs[0];
+  if (is_float(call.dtype)) {
+    return Tensor::of_reals(call.dtype, call.shape, running_totals<double>(call, x.reals()));
+  }
+  return Tensor::of_ints(call.dtype, call.shape, running_totals<uint64_t>(call, x.ints()));
+}
+
 Values decompose_softmax(Builder& b, const Node& node) {
   const Ints axes{node.attrs.integer("axis")};
-  const Value shifted = node.input(0) - b.reduce(Op::kReduceMax, node.input(0), axes, true);
+  const Value x = node.input(0);
+  const Value shifted = x - make_guarded(b, Op::kReduceMax, {x}, {{"axes", axes}}).front();
   const Value powers = b.apply(Op::kExp, shifted);
   const Value total = b.reduce(Op::kReduceSum, powers, axes, true);
   return {node.op == Op::kSoftmax ? powers / total : shifted - b.apply(Op::kLog, total)};
@@ -109,7 +159,8 @@ void define_reduction_ops(OpTable& table) {
                  .role = op < Op::kReduceMin ? Role::kComputes : Role::kOrders};
   }
   table[Op::kReduceMean].decompose = decompose_mean;
-  table[Op::kCumSum] = {.name = "cumsum", .infer = infer_same};
+  table[Op::kReduceMin].decompose = table[Op::kReduceMax].decompose = decompose_extreme;
+  table[Op::kCumSum] = {.name = "cumsum", .infer = infer_same, .evaluate = evaluate_cumsum};
   table[Op::kTopK] = {.name = "top_k", .infer = infer_top_k, .role = Role::kOrders};
   table[Op::kSoftmax] = {.name = "softmax", .infer = infer_same, .decompose = decompose_softmax};
   table[Op::kLogSoftmax] = {

@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "export/onnx/rules.h"
+#include "ir/guarded.h"
 
 namespace tensorferry::onnx {
 namespace {
@@ -26,8 +29,53 @@ Names emit_shift(Emitter& e, const Node& node) {
   return {e.node("BitShift", e.names(node.inputs), {{"direction", direction}})};
 }
 
-bool has_scalar_bounds(const Node& node, DType /*dtype*/, int /*opset*/) {
-  return node.input(1).rank() == 0 && node.input(2).rank() == 0;
+/// ONNX Runtime's vector code misorders int64 values that differ in bit 31.
+bool orders_rightly(const Node& /*node*/, DType dtype, int /*opset*/) {
+  return dtype != DType::kI64;
+}
+
+bool can_clip(const Node& node, DType dtype, int opset) {
+  return node.input(1).rank() == 0 && node.input(2).rank() == 0 &&
+         orders_rightly(node, dtype, opset);
+}
+
+/// Sign of a half-precision NaN is 0.
+bool can_take_sign(const Node& node, DType dtype, int opset) {
+  return dtype != DType::kF16 && dtype != DType::kBF16 && orders_rightly(node, dtype, opset);
+}
+
+/// Pow and Mod with fmod=1 send integers through float64, which neither holds nor wraps them.
+bool is_exact_power(const Node& /*node*/, DType dtype, int /*opset*/) { return is_float(dtype); }
+
+bool is_exact_remainder(const Node& /*node*/, DType dtype, int /*opset*/) {
+  return is_float(dtype) || holds_all(DType::kF64, dtype);
+}
+
+bool takes_integers(const Node& /*node*/, DType dtype, int /*opset*/) { return is_integer(dtype); }
+
+/// ONNX Runtime's Sigmoid has a small absolute error, so tiny results are wrong in every digit.
+bool is_gate(const Node& node, DType dtype, int /*opset*/) {
+  return node.attrs.flag("is_gate") && dtype == DType::kF32;
+}
+
+/// ONNX Runtime's Erf turns NaN into 1. The bound is never below 1, and passes a NaN on.
+Values adapt_erf(Builder& b, const Node& node) {
+  if (is_guarded(node)) return {};
+  return {b.min(make_guarded(b, node.op, node.inputs).front(), b.max(node.input(0), 1))};
+}
+
+bool may_hold_minus_one(Value x) {
+  if (const Tensor* tensor = x.constant()) return std::ranges::count(tensor->ints(), -1) > 0;
+  const auto known = known_dims(x);
+  return !known || !std::ranges::all_of(*known, [](Dim dim) { return never_equal(dim, -1); });
+}
+
+/// The lowest integer over -1 kills the process on x86, so both operands change their sign.
+Values adapt_division(Builder& b, const Node& node) {
+  const Value y = node.input(1);
+  if (is_guarded(node) || !is_index(y.dtype()) || !may_hold_minus_one(y)) return {};
+  const Value sign = b.select(b.equal(y, -1), y, 1);
+  return make_guarded(b, node.op, {node.input(0) * sign, y * sign});
 }
 
 }  // namespace
@@ -56,9 +104,16 @@ void add_elementwise_rules(Rules& rules) {
   // clang-format on
   rules[Op::kCast] = {.kernel = "Cast", .emit = emit_cast, .adapt = adapt_cast};
   rules[Op::kLeakyRelu] = {"LeakyRelu", emit_leaky_relu};
-  rules[Op::kRem] = {"Mod", emit_rem};
+  rules[Op::kRem] = {"Mod", emit_rem, is_exact_remainder};
   rules[Op::kShiftLeft] = rules[Op::kShiftRight] = {"BitShift", emit_shift};
-  rules[Op::kClamp] = {.kernel = "Clip", .supports = has_scalar_bounds};
+  rules[Op::kClamp] = {.kernel = "Clip", .supports = can_clip};
+  rules[Op::kMin].supports = rules[Op::kMax].supports = orders_rightly;
+  rules[Op::kSign].supports = can_take_sign;
+  rules[Op::kPow].supports = is_exact_power;
+  rules[Op::kFloorMod].supports = takes_integers;
+  rules[Op::kSigmoid].supports = is_gate;
+  rules[Op::kErf].adapt = adapt_erf;
+  rules[Op::kDiv].adapt = rules[Op::kFloorMod].adapt = adapt_division;
 }
 
 }  // namespace tensorferry::onnx

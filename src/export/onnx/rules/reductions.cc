@@ -1,10 +1,18 @@
 #include "export/onnx/rules.h"
+#include "ir/arithmetic.h"
+#include "ir/axes.h"
+#include "ir/guarded.h"
 
 namespace tensorferry::onnx {
 namespace {
 
+std::string_view reduction_kernel(Op op) {
+  if (op == Op::kReduceMin) return "ReduceMin";
+  return op == Op::kReduceMax ? "ReduceMax" : find_rule(op)->kernel;
+}
+
 Names emit_reduce(Emitter& e, const Node& node) {
-  const std::string_view kernel = find_rule(node.op)->kernel;
+  const std::string_view kernel = reduction_kernel(node.op);
   const Value x = node.input(0);
   const Ints& axes = node.attrs.ints("axes");
   if (node.op == Op::kReduceSum || e.opset() >= 18) {
@@ -34,21 +42,77 @@ Names emit_softmax(Emitter& e, const Node& node) {
                  {{"axis", node.attrs.integer("axis")}})};
 }
 
+Dim reduced_count(const Node& node) {
+  return product(pick(node.input(0).shape(), node.attrs.ints("axes")));
+}
+
+/// ONNX Runtime's mean of nothing is 0, not NaN, and its sum of integers overflows.
+bool can_average(const Node& node, DType dtype, int /*opset*/) {
+  return is_float(dtype) && always_lt(0, reduced_count(node));
+}
+
+/// Its ReduceMin and ReduceMax lose NaNs, and give 0 for no integers.
+bool extreme_needs_guard(const Node& node) {
+  const DType dtype = node.input(0).dtype();
+  if (is_guarded(node)) return false;
+  if (is_float(dtype)) return true;
+  return holds_all(DType::kI32, dtype) && !always_lt(0, reduced_count(node)) &&
+         extreme_of_nothing(node.op, dtype).ints().front() != 0;
+}
+
+/// The guard comes before any widening, which would change the extreme of nothing. The int64
+/// kernels misorder values that differ in bit 31, and the boolean ones fail on no elements.
+bool can_find_extreme(const Node& node, DType dtype, int opset) {
+  return extreme_needs_guard(node) || (dtype != DType::kI64 && dtype != DType::kBool &&
+                                       runs(reduction_kernel(node.op), dtype, opset));
+}
+
+Values adapt_extreme(Builder& b, const Node& node) {
+  if (!extreme_needs_guard(node)) return {};
+  const Value x = node.input(0);
+  const Value found = make_guarded(b, node.op, {x}, node.attrs).front();
+  if (is_float(x.dtype())) {
+    // No element lies beyond this bound, which is NaN just if one of them is.
+    const Value bound = b.make(Op::kReduceSum, {b.apply(Op::kAbs, x)}, node.attrs);
+    return {node.op == Op::kReduceMax ? b.min(found, bound) : b.max(found, -bound)};
+  }
+  const Value is_empty = b.equal(b.scalar(DType::kI64, reduced_count(node)), 0);
+  if (x.dtype() == DType::kBool) return {found | is_empty};
+  return {b.select(is_empty, b.constant(extreme_of_nothing(node.op, x.dtype())), found)};
+}
+
+/// ONNX Runtime never gets past a NaN in the first place.
+Values adapt_arg_extreme(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  if (is_guarded(node) || !is_float(x.dtype())) return {};
+  const double loser = node.op == Op::kArgMax ? -HUGE_VAL : HUGE_VAL;
+  return make_guarded(b, node.op, {b.select(b.apply(Op::kIsNan, x), loser, x)}, node.attrs);
+}
+
+/// TopK of no rows kills ONNX Runtime with a division by zero, unless k is 0 too.
+Values adapt_top_k(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Dim rows = product(part(x.shape(), 0, x.rank() - 1));
+  if (is_guarded(node) || always_lt(0, rows)) return {};
+  const Dim k = node.attrs.dims("k").front() * min(rows, 1);
+  const Values found = make_guarded(b, node.op, {x}, node.attrs.with("k", Dims{k}));
+  return {b.reshape(found[0], node.type().shape), b.reshape(found[1], node.type().shape)};
+}
+
 }  // namespace
 
 void add_reduction_rules(Rules& rules) {
   rules[Op::kReduceSum] = {"ReduceSum", emit_reduce};
-  rules[Op::kReduceMean] = {"ReduceMean", emit_reduce};
+  rules[Op::kReduceMean] = {"ReduceMean", emit_reduce, can_average};
   rules[Op::kReduceProd] = {"ReduceProd", emit_reduce};
-  rules[Op::kReduceMin] = {"ReduceMin", emit_reduce};
-  rules[Op::kReduceMax] = {"ReduceMax", emit_reduce};
-  rules[Op::kArgMin] = {"ArgMin", emit_arg_extreme};
-  rules[Op::kArgMax] = {"ArgMax", emit_arg_extreme};
+  rules[Op::kReduceMin] =
+      rules[Op::kReduceMax] = {"", emit_reduce, can_find_extreme, adapt_extreme};
+  rules[Op::kArgMin] = {.kernel = "ArgMin", .emit = emit_arg_extreme, .adapt = adapt_arg_extreme};
+  rules[Op::kArgMax] = {.kernel = "ArgMax", .emit = emit_arg_extreme, .adapt = adapt_arg_extreme};
   rules[Op::kCumSum] = {"CumSum", emit_cumsum};
-  rules[Op::kTopK] = {"TopK", emit_top_k};
+  rules[Op::kTopK] = {.kernel = "TopK", .emit = emit_top_k, .adapt = adapt_top_k};
   rules[Op::kSoftmax] = {"Softmax", emit_softmax};
   rules[Op::kLogSoftmax] = {"LogSoftmax", emit_softmax};
-  rules[Op::kMatMul] = {"MatMul"};
 }
 
 }  // namespace tensorferry::onnx

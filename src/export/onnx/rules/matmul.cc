@@ -1,0 +1,52 @@
+// Matrix products, with care for those that have no elements.
+#include "export/onnx/rules.h"
+#include "ir/axes.h"
+
+namespace tensorferry::onnx {
+namespace {
+
+/// ONNX Runtime folds such a transpose into the product, and then divides by the first size.
+bool may_crash_when_fused(Value x) {
+  if (!x.is(Op::kTranspose) || x.rank() < 3 || always_lt(0, x.input(0).dim(0))) return false;
+  return part(x.attrs().ints("perm"), 0, x.rank() - 2) == axis_range(1, x.rank() - 1);
+}
+
+Names emit_matmul(Emitter& e, const Node& node) {
+  Names operands;
+  for (const Value x : node.inputs) {
+    // A shape of zeros copies every size, so this Reshape only stands in the way.
+    operands.push_back(may_crash_when_fused(x)
+                           ? e.node("Reshape", {e.name(x), e.vector(Dims(x.rank(), 0))})
+                           : e.name(x));
+  }
+  return {e.node("MatMul", operands)};
+}
+
+Value emptied_with(Builder& b, Value x, const Dims& result) {
+  const Dims padded = left_padded(x.shape(), std::ssize(result));
+  Dims shape = padded;
+  for (size_t axis = 0; axis + 2 < result.size(); ++axis) {
+    if (shape[axis] == 1) shape[axis] = min(result[axis], 1);
+  }
+  return shape == padded ? x : b.broadcast_to(x, shape);
+}
+
+/// ONNX Runtime cannot broadcast a batch of 1 to 0, except that of a lone matrix on the right.
+Values adapt_matmul(Builder& b, const Node& node) {
+  const Value left = node.input(0);
+  const Value right = node.input(1);
+  if (product(part(right.shape(), 0, right.rank() - 2)) == 1 && right.rank() <= left.rank()) {
+    return {};
+  }
+  const Values operands{emptied_with(b, left, node.type().shape),
+                        emptied_with(b, right, node.type().shape)};
+  return operands == node.inputs ? Values() : b.make_all(node.op, operands);
+}
+
+}  // namespace
+
+void add_matmul_rules(Rules& rules) {
+  rules[Op::kMatMul] = {.kernel = "MatMul", .emit = emit_matmul, .adapt = adapt_matmul};
+}
+
+}  // namespace tensorferry::onnx

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "ir/builder.h"
+
+// Kernels often fail at the corners of an op: NaN, no elements, the lowest integer over -1. A
+// target puts a guard round such a kernel, unless the node says that its corners are taken care of.
+namespace tensorferry {
+
+inline bool is_guarded(const Node& node) { return node.attrs.flag("guarded"); }
+
+inline Values make_guarded(Builder& b, Op op, Values inputs, const Attrs& attrs = {}) {
+  return b.make_all(op, std::move(inputs), attrs.with("guarded", true));
+}
+
+}  // namespace tensorferry
