@@ -37,7 +37,9 @@ void protect_source(const tf::Model& model, const std::string& output) {
   }
 }
 
-Graph optimize(const Graph& graph) { return fuse_into_weights(raise_composites(graph)); }
+Graph optimize(const Graph& graph) {
+  return find_gates(fuse_into_weights(raise_composites(graph)));
+}
 
 Graph lower(Graph graph, const Target& target, const Options& options) {
   if (!options.optimize) return legalize(std::move(graph), target);

@@ -11,6 +11,9 @@ Graph fuse_into_weights(const Graph& graph);
 /// Finds composite ops that the source spelt out.
 Graph raise_composites(const Graph& graph);
 
+/// Marks the sigmoids for which a small absolute error is as good as a small relative one.
+Graph find_gates(const Graph& graph);
+
 /// Adapts, widens and decomposes until the target accepts every node. Throws ConversionError.
 Graph legalize(Graph graph, const Target& target);
 

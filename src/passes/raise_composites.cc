@@ -44,6 +44,21 @@ struct Product {
   }
 };
 
+/// The z of erfc(z) or of 1 + erf(z), if `gate` is one of these.
+Value gaussian_argument(Value gate) {
+  if (gate.is(Op::kErfc)) return gate.input(0);
+  if (!gate.is(Op::kAdd)) return {};
+  const size_t one = gate.input(0).constant() != nullptr ? 0 : 1;
+  const bool adds_one = gate.input(one).rank() == 0 && gate.input(one).single_number() == 1.0;
+  return adds_one && gate.input(1 - one).is(Op::kErf) ? gate.input(1 - one).input(0) : Value();
+}
+
+/// What `x` is a multiple of, if it is a product, a quotient or a negation.
+Value unscaled(Value x) {
+  if (!x.is(Op::kMul) && !x.is(Op::kDiv) && !x.is(Op::kNeg)) return {};
+  return x.input(0).constant() != nullptr ? x.node->inputs.back() : x.input(0);
+}
+
 class Raiser : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -56,13 +71,22 @@ class Raiser : public Rewriter {
     return raised ? Values{raised} : Values();
   }
 
-  /// (x/2) * erfc(-x/sqrt(2)).
-  Value gelu(Value half, Value gate) {
-    if (!gate.is(Op::kErfc) || !half.is(Op::kMul)) return {};
-    for (const Value x : half.node->inputs) {
-      if (Product(half, x).is(0.5, x) &&
-          Product(gate.input(0), x).is(-1 / std::numbers::sqrt2, x)) {
-        return b.apply(Op::kGelu, x);
+  /// x/2 times erfc(-x/sqrt(2)), or times 1 + erf(x/sqrt(2)).
+  Value gelu(Value left, Value right) {
+    const auto product = [&](Value whole) {
+      Product both(left, whole);
+      both.add(right, whole, Product::kMostLevels);
+      return both;
+    };
+    for (const Value gate : product({}).factors) {
+      const Value argument = gaussian_argument(gate);
+      const double scale = (gate.is(Op::kErfc) ? -1 : 1) / std::numbers::sqrt2;
+      for (Value x = argument; x; x = unscaled(x)) {
+        Product rest = product(x);
+        if (std::erase(rest.factors, gate) == 1 && rest.is(0.5, x) &&
+            Product(argument, x).is(scale, x)) {
+          return b.apply(Op::kGelu, x);
+        }
       }
     }
     return {};
