@@ -22,15 +22,28 @@ enum class ConvolutionField : uint32_t {
   kOutputSpace = 12,
 };
 
-/// The repeated field `space`, then the two single ones.
-std::vector<int64_t> axes_of(std::string_view message, ConvolutionField space,
-                             ConvolutionField first, ConvolutionField second) {
+enum class DotField : uint32_t {
+  kLeftContracted = 1,
+  kRightContracted = 2,
+  kLeftBatch = 3,
+  kRightBatch = 4,
+};
+
+template <typename Field>
+std::vector<int64_t> listed_axes(std::string_view message, Field field) {
   std::vector<int64_t> axes;
-  for (Message<ConvolutionField> reader(message); reader.next();) {
-    if (reader.field() != space) continue;
+  for (Message<Field> reader(message); reader.next();) {
+    if (reader.field() != field) continue;
     for (std::string_view list = reader.varints(); !list.empty();)
       axes.push_back(take_varint(list));
   }
+  return axes;
+}
+
+/// The repeated field `space`, then the two single ones.
+std::vector<int64_t> axes_of(std::string_view message, ConvolutionField space,
+                             ConvolutionField first, ConvolutionField second) {
+  std::vector<int64_t> axes = listed_axes(message, space);
   axes.insert(axes.end(), {integer_of(message, first), integer_of(message, second)});
   std::vector<int64_t> all(axes.size());
   std::iota(all.begin(), all.end(), 0);
@@ -51,6 +64,16 @@ ConvolutionAxes parse_convolution_axes(std::string_view message) {
     return {batch_first(axes_of(message, kInputSpace, kInputBatch, kInputChannels)),
             axes_of(message, kFilterSpace, kFilterInput, kFilterOutput),
             batch_first(axes_of(message, kOutputSpace, kOutputBatch, kOutputChannels))};
+  } catch (const Damage&) {
+    refuse("dimension_numbers is damaged");
+  }
+}
+
+DotAxes parse_dot_axes(std::string_view message) {
+  using enum DotField;
+  try {
+    return {listed_axes(message, kLeftContracted), listed_axes(message, kRightContracted),
+            listed_axes(message, kLeftBatch), listed_axes(message, kRightBatch)};
   } catch (const Damage&) {
     refuse("dimension_numbers is damaged");
   }

@@ -16,4 +16,14 @@ struct ConvolutionAxes {
 
 ConvolutionAxes parse_convolution_axes(std::string_view message);
 
+/// The axes of the two operands, in pairs.
+struct DotAxes {
+  std::vector<int64_t> left_contracted;
+  std::vector<int64_t> right_contracted;
+  std::vector<int64_t> left_batch;
+  std::vector<int64_t> right_batch;
+};
+
+DotAxes parse_dot_axes(std::string_view message);
+
 }  // namespace tensorferry::tf

@@ -1,6 +1,7 @@
 // Contractions over labelled axes, as transposes around one matrix product.
 #include <map>
 
+#include "formats/tf/xla_axes.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
 
@@ -130,7 +131,7 @@ Labelled contract(Builder& b, const Labelled& x, const Labelled& y, const Ints& 
                                chain(sizes(x, batch), left_rows, {depth}));
   const Value right = b.reshape(y.arranged(b, chain(batch, inner, columns)),
                                 chain(sizes(y, batch), {depth, product(column_sizes)}));
-  const Value result = b.matmul(left, right);
+  const Value result = depth == 1 ? left * right : b.matmul(left, right);
   const Dims batch_sizes = part(result.shape(), 0, std::ssize(batch));
   return {b.reshape(result, chain(batch_sizes, row_sizes, column_sizes)),
           chain(batch, rows, columns)};
@@ -155,8 +156,30 @@ Value einsum(Builder& b, const SourceNode& node) {
   return spread(b, contract(b, left, sum_all_but(b, y, chain(result, x.labels)), result), result);
 }
 
+/// An axis of x is labelled with its number, and one of y with that of its partner, if it has one.
+Value xla_dot(Builder& b, const SourceNode& node) {
+  const DotAxes axes = parse_dot_axes(node.text("dimension_numbers"));
+  const DType dtype = node.dtype("preferred_element_type");
+  const DType given = node.input(0).dtype();
+  const DType working = is_float(given) && holds_all(given, dtype) ? given : dtype;
+  const Labelled x{b.cast(node.input(0), working), axis_range(0, node.input(0).rank())};
+  Labelled y{b.cast(node.input(1), working), {}};
+  y.labels = axis_range(x.value.rank(), x.value.rank() + y.value.rank());
+  const Ints left = chain(axes.left_batch, axes.left_contracted);
+  const Ints right = chain(axes.right_batch, axes.right_contracted);
+  require(left.size() == right.size(), "the dimension numbers do not come in pairs");
+  for (size_t i = 0; i < left.size(); ++i) {
+    y.labels[normalize_axis(right[i], y.value.rank())] = normalize_axis(left[i], x.value.rank());
+  }
+  const Ints result = chain(axes.left_batch, without(chain(x.labels, y.labels), left));
+  return b.cast(contract(b, x, y, result).arranged(b, result), dtype);
+}
+
 }  // namespace
 
-void register_einsum_ops(Registry& ops) { ops.add("Einsum", einsum); }
+void register_einsum_ops(Registry& ops) {
+  ops.add("Einsum", einsum);
+  ops.add("XlaDotV2", xla_dot);
+}
 
 }  // namespace tensorferry::tf

@@ -1,48 +1,117 @@
+// Reductions, and the search for the largest elements.
+#include <cmath>
+
 #include "import/tf/registry.h"
 #include "import/tf/runtime_axis.h"
+#include "ir/axes.h"
 
 namespace tensorferry::tf {
 namespace {
 
+/// Each axis of size n becomes two, [n, 1] if it stays and [1, n] if it goes, so that the axes to
+/// reduce are the odd ones whatever the run brings.
+Value reduce_run_time_axes(Builder& b, Op op, Value x, Value axes, bool keep_dims) {
+  const Value positions = b.apply(Op::kFloorMod, b.cast(b.flatten(axes), DType::kI64), x.rank());
+  const Value goes =
+      b.reduce(Op::kReduceMax, b.equal(b.unsqueeze(positions, 1), b.iota(x.rank())), {0});
+  const Value shape = b.vector(x.shape());
+  const Dims kept = b.dims_of(b.select(goes, 1, shape), {.lower = 0});
+  const Dims reduced = b.dims_of(b.select(goes, shape, 1), {.lower = 0});
+  Dims pairs;
+  Ints odd_axes;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    pairs = chain(pairs, {kept[axis], reduced[axis]});
+    odd_axes.push_back(2 * axis + 1);
+  }
+  const Value result = b.reduce(op, b.reshape(x, pairs), odd_axes);
+  if (keep_dims) return result;
+  const Value staying = b.top_k(b.cast(~goes, DType::kI32), x.rank() - axes.size())[1];
+  return b.reshape(result, b.dims_of(b.gather(shape, staying, 0), {.lower = 0}));
+}
+
+Value reduce(Builder& b, const SourceNode& node, Op op, Value x) {
+  const Value axes = node.input(1);
+  const bool keep_dims = node.flag("keep_dims");
+  if (axes.constant() != nullptr) return b.reduce(op, x, axes.constant()->ints(), keep_dims);
+  // No axis may be named twice.
+  if (x.rank() == 0 || axes.size() == x.rank()) {
+    return b.reduce(op, x, axis_range(0, x.rank()), keep_dims);
+  }
+  if (!keep_dims && !axes.size().is_constant()) {
+    throw Refusal("the rank of the result is not known, as the number of axes is not",
+                  "fix the number of axes with --shape, or reduce with keepdims=True");
+  }
+  return reduce_run_time_axes(b, op, x, axes, keep_dims);
+}
+
 Translator reduction(Op op) {
-  return [op](Builder& b, const SourceNode& node) {
-    return b.reduce(op, node.input(0), node.constant(1).ints(), node.flag("keep_dims"));
-  };
+  return [op](Builder& b, const SourceNode& node) { return reduce(b, node, op, node.input(0)); };
+}
+
+Value euclidean_norm(Builder& b, const SourceNode& node) {
+  const Value x = node.input(0);
+  const Value total = reduce(b, node, Op::kReduceSum, x * x);
+  return b.cast(b.apply(Op::kSqrt, is_float(x.dtype()) ? total : b.cast(total, DType::kF64)),
+                x.dtype());
+}
+
+Value l2_loss(Builder& b, const SourceNode& node) {
+  const Value x = node.input(0);
+  return b.reduce(Op::kReduceSum, x * x * 0.5, axis_range(0, x.rank()));
 }
 
 Translator arg_extreme(Op op) {
   return [op](Builder& b, const SourceNode& node) {
     const Value x = node.input(0);
     const auto places = [&](int64_t axis) { return Values{b.reduce(op, x, {axis})}; };
-    return b.cast(along_axis(b, node.dim(1), x.rank(), places).front(),
+    const auto has_elements = [&](int64_t axis) { return x.dim(axis) != 0; };
+    return b.cast(along_axis(b, node.dim(1), x.rank(), places, has_elements).front(),
                   node.dtype("output_type", DataType::kInt64));
   };
 }
 
-Values cumsum(Builder& b, const SourceNode& node) {
-  return along_axis(b, node.dim(1), node.input(0).rank(), [&](int64_t axis) {
-    return Values{b.cumsum(node.input(0), axis, node.flag("exclusive"), node.flag("reverse"))};
-  });
+/// k is an attribute in the first version of an op, and the last operand in the second.
+Dim k_of(const SourceNode& node) {
+  return node.has("k") ? Dim(node.integer("k")) : node.dim(node.input_count() - 1, {.lower = 0});
 }
 
 Values top_k(Builder& b, const SourceNode& node) {
-  const Dim k = node.op() == "TopK" ? Dim(node.integer("k")) : node.dim(1, {.lower = 0});
-  const Values found = b.top_k(node.input(0), k);
+  const Values found = b.top_k(node.input(0), k_of(node));
   return {found[0], b.cast(found[1], node.dtype("index_type", DataType::kInt32))};
+}
+
+/// Ties count in the target's favour. A target out of range, or any score in the row that is not
+/// finite, gives false.
+Value in_top_k(Builder& b, const SourceNode& node) {
+  const Value scores = node.input(0);
+  require(scores.rank() == 2, "the predictions have rank {}, not 2", scores.rank());
+  const Value is_target =
+      b.equal(b.unsqueeze(b.cast(node.input(1), DType::kI64), 1), b.iota(scores.dim(1)));
+  const Value own = b.reduce(Op::kReduceSum, b.select(is_target, scores, 0), {1}, true);
+  const Value better = b.reduce(Op::kReduceSum, b.cast(b.less(own, scores), DType::kI64), {1});
+  const Value is_finite = b.less(b.apply(Op::kAbs, scores), HUGE_VAL);
+  return b.less(better, k_of(node)) & b.reduce(Op::kReduceMax, is_target, {1}) &
+         b.reduce(Op::kReduceMin, is_finite, {1});
 }
 
 }  // namespace
 
 void register_reduction_ops(Registry& ops) {
-  ops.add("Sum", reduction(Op::kReduceSum), {.partwise = true});
-  ops.add("Mean", reduction(Op::kReduceMean), {.partwise = true});
-  ops.add("Prod", reduction(Op::kReduceProd));
-  ops.add({"Min", "All"}, reduction(Op::kReduceMin));
-  ops.add({"Max", "Any"}, reduction(Op::kReduceMax));
+  constexpr std::string_view kAxes = "the number of axes must be fixed, unless keep_dims is set";
+  const OpTraits any{.limits = kAxes};
+  const OpTraits linear{.partwise = true, .limits = kAxes};
+  ops.add("Sum", reduction(Op::kReduceSum), linear);
+  ops.add("Mean", reduction(Op::kReduceMean), linear);
+  ops.add("Prod", reduction(Op::kReduceProd), any);
+  ops.add({"Min", "All"}, reduction(Op::kReduceMin), any);
+  ops.add({"Max", "Any"}, reduction(Op::kReduceMax), any);
+  ops.add("EuclideanNorm", euclidean_norm, any);
+  ops.add("L2Loss", l2_loss);
   ops.add("ArgMin", arg_extreme(Op::kArgMin));
   ops.add("ArgMax", arg_extreme(Op::kArgMax));
-  ops.add("Cumsum", cumsum, {.partwise = true});
-  ops.add({"TopK", "TopKV2"}, top_k, {.outputs = "values indices"});
+  ops.add({"TopK", "TopKV2"}, top_k,
+          {.outputs = "values indices", .limits = "always sorted; NaN has no defined place"});
+  ops.add({"InTopK", "InTopKV2"}, in_top_k);
 }
 
 }  // namespace tensorferry::tf
