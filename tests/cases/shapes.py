@@ -46,7 +46,10 @@ CASES = [
     case("reshape", reshapes, f32("N", "H", 6), opsets=(13, 18), exact=True),
     case(
         "reshape_empty",
-        lambda x: [tf.reshape(x, [tf.shape(x)[0], -1]), tf.reshape(x, tf.reverse(tf.shape(x), [0]))],
+        lambda x: [
+            tf.reshape(x, [tf.shape(x)[0], -1]),
+            tf.reshape(x, tf.reverse(tf.shape(x), [0])),
+        ],
         f32("N", "H", 6),
         empty="N",
         opsets=(13, 18),
