@@ -11,11 +11,20 @@ bool may_crash_when_fused(Value x) {
   return part(x.attrs().ints("perm"), 0, x.rank() - 2) == axis_range(1, x.rank() - 1);
 }
 
+/// With a transpose folded into it, the product no longer spreads a lone matrix over an empty
+/// batch.
+bool may_fail_when_fused(Value x, const Node& node) {
+  const auto batch = [](Value of) { return product(part(of.shape(), 0, of.rank() - 2)); };
+  return x == node.input(0) && x.is(Op::kTranspose) &&
+         x.attrs().ints("perm").back() == x.rank() - 2 && !always_lt(0, batch(x)) &&
+         batch(node.input(1)) == 1;
+}
+
 Names emit_matmul(Emitter& e, const Node& node) {
   Names operands;
   for (const Value x : node.inputs) {
     // A shape of zeros copies every size, so this Reshape only stands in the way.
-    operands.push_back(may_crash_when_fused(x)
+    operands.push_back(may_crash_when_fused(x) || may_fail_when_fused(x, node)
                            ? e.node("Reshape", {e.name(x), e.vector(Dims(x.rank(), 0))})
                            : e.name(x));
   }
