@@ -39,6 +39,10 @@ inline Complex operator/(Complex z, const Arg& divisor) {
 
 inline Complex conjugate(Complex z) { return {z.real, -z.imaginary}; }
 
+inline Complex times_i(Complex z) { return {-z.imaginary, z.real}; }
+
+inline Complex over_i(Complex z) { return {z.imaginary, -z.real}; }
+
 /// Exchanging the parts before and after a Fourier transform reverses its direction.
 inline Complex exchanged(Complex z) { return {z.imaginary, z.real}; }
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from harness import c64, case, f32, f64, tf, weights
+from harness import c128, case, f32, f64, tf, weights
 
 linalg = tf.linalg
 
@@ -22,6 +22,15 @@ def needs_pivoting(rng, shape, sizes):
 
 def invert(x):
     return linalg.inv(x), linalg.inv(x, adjoint=True), linalg.det(x), linalg.slogdet(x)
+
+
+def old_inverse(x):
+    """Only a graph from before version 13 may hold this op."""
+    graph = tf.compat.v1.GraphDef(versions={"producer": 12})
+    float32 = tf.compat.v1.AttrValue(type=tf.float32.as_datatype_enum)
+    graph.node.add(name="x", op="Placeholder", attr={"dtype": float32})
+    graph.node.add(name="y", op="BatchMatrixInverse", input=["x"], attr={"T": float32})
+    return tf.import_graph_def(graph, {"x:0": x}, ["y:0"])
 
 
 def solve(x, y):
@@ -55,5 +64,14 @@ CASES = [
     case("cholesky", linalg.cholesky, dominant("B", "N", "N"), empty="B"),
     case("cholesky_float64", linalg.cholesky, f64(4, 4, generate=dominant_diagonal)),
     case("cholesky_indefinite", linalg.cholesky, f32(values=[[[4, 1], [1, 3]], [[1, 2], [2, 1]]])),
-    case("complex", linalg.inv, c64(2, 2), refused="complex"),
+    case(
+        "complex", lambda x, y: (linalg.inv(x), solve(x, y)), c128("B", "N", "N"), c128("B", "N", 2)
+    ),
+    case("complex_determinant", linalg.det, c128(2, 2), refused="complex"),
+    case(
+        "first_name_of_inverse",
+        old_inverse,
+        general(2, 3, 3),
+        reference=linalg.inv,
+    ),
 ]

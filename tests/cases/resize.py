@@ -64,7 +64,7 @@ def method_cases(method, alignment):
     name, exact = f"{method}_{alignment}", method == "nearest"
     yield case(name, partial(like, op), IMAGES, f32("P", "Q"), sizes=SIZES, exact=exact)
     fixed = partial(to_sizes, op, [(1, 1), (5, 9), (10, 18), (9, 17), (3, 4), (205, 27), (5, 100)])
-    yield case(f"{name}_fixed", fixed, f32("N", 5, 9, 3), exact=exact, empty=method != "nearest")
+    yield case(f"{name}_fixed", fixed, f32("N", 5, 9, 3), exact=exact, empty=True)
     if method in ("nearest", "bilinear"):
         yield case(
             f"{name}_multiples",

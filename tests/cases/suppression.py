@@ -96,7 +96,7 @@ CASES = [
         for sigma, inputs in [(0.0, TIED), (0.3, (BOXES, SCORES))]
     ),
     case("combined_shared_boxes", combined, *detections(1), empty="N"),
-    case("combined_own_boxes", partial(combined, clip_boxes=False), *detections(3)),
+    case("combined_own_boxes", partial(combined, clip_boxes=False), *detections(3), empty="B"),
     case("combined_any_classes", partial(combined, pad_per_class=True), *detections("C", "C")),
     case("combined_wide", partial(combined, total=50, pad_per_class=True), *detections(1)),
     case(

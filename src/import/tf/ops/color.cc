@@ -1,4 +1,5 @@
 // Colour spaces, and adjustments across the channels of an image. Hue runs from 0 to 1.
+#include "import/tf/precision.h"
 #include "import/tf/registry.h"
 
 namespace tensorferry::tf {
@@ -6,12 +7,10 @@ namespace {
 
 using ColorOp = Value (*)(Builder&, const SourceNode&, Value images);
 
-/// Several steps in half precision would round several times.
 Translator in_full_precision(ColorOp op) {
   return [op](Builder& b, const SourceNode& node) {
     const Value x = node.input(0);
-    const DType dtype = x.dtype() == DType::kF64 ? DType::kF64 : DType::kF32;
-    return b.cast(op(b, node, b.cast(x, dtype)), x.dtype());
+    return b.cast(op(b, node, widened(b, x)), x.dtype());
   };
 }
 

@@ -27,10 +27,6 @@ Complex zero_where(Builder& b, Value condition, Complex z) {
   return each_part(z, [&](Value x) { return b.select(condition, 0, x); });
 }
 
-Complex times_i(Complex z) { return {-z.imaginary, z.real}; }
-
-Complex over_i(Complex z) { return {z.imaginary, -z.real}; }
-
 Complex multiply(Builder& /*b*/, Complex x, Complex y) { return x * y; }
 
 Complex divide(Builder& b, Complex x, Complex y) {
@@ -62,6 +58,18 @@ Complex sign(Builder& b, Complex z) { return zero_where(b, is_zero(b, z), z / ma
 Complex exp(Builder& b, Complex z) { return unit_at(b, z.imaginary) * b.apply(Op::kExp, z.real); }
 
 Complex log(Builder& b, Complex z) { return {b.apply(Op::kLog, magnitude(b, z)), angle(b, z)}; }
+
+Complex expm1(Builder& b, Complex z) {
+  const Value half_sine = b.apply(Op::kSin, z.imaginary / 2);
+  return {b.apply(Op::kExpm1, z.real) * b.apply(Op::kCos, z.imaginary) - 2 * half_sine * half_sine,
+          exp(b, z).imaginary};
+}
+
+Complex log1p(Builder& b, Complex z) {
+  const Complex far = log(b, {z.real + 1, z.imaginary});
+  const Value near = b.apply(Op::kLog1p, z.real * (z.real + 2) + z.imaginary * z.imaginary) / 2;
+  return {b.select(b.less(largest_part(b, z), 0.5), near, far.real), far.imaginary};
+}
 
 Complex pow(Builder& b, Complex x, Complex y) {
   const Complex power = zero_where(b, is_zero(b, x), exp(b, y * log(b, x)));
@@ -208,6 +216,7 @@ void register_complex_ops(Registry& ops) {
        std::initializer_list<std::pair<std::string_view, Complex (*)(Builder&, Complex)>>{
       {"Square", square}, {"Reciprocal", reciprocal}, {"Inv", reciprocal}, {"Sign", sign},
       {"Exp", exp}, {"Log", log}, {"Sqrt", sqrt}, {"Rsqrt", rsqrt}, {"Sigmoid", sigmoid},
+      {"Expm1", expm1}, {"Log1p", log1p},
       {"Sin", sin}, {"Cos", cos}, {"Tan", tan}, {"Sinh", sinh}, {"Cosh", cosh}, {"Tanh", tanh}}) {
     ops.add_complex({name}, unary(function));
   }

@@ -24,7 +24,7 @@ Complex transform_axes(Builder& b, Complex z, int64_t first, int64_t end, bool i
 }
 
 Operand complex_fft(Builder& b, const SourceNode& node) {
-  const bool inverse = node.op().find("IFFT") != std::string::npos;
+  const bool inverse = node.op().starts_with("IFFT");
   return as_operand(transform_axes(b, complex_input(node, 0), -axis_count(node), 0, inverse));
 }
 

@@ -1,6 +1,8 @@
 // Solving and factoring batches of square matrices, one column in each turn of a loop.
 #include <cmath>
 
+#include "import/tf/complex_operand.h"
+#include "import/tf/precision.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
 
@@ -28,15 +30,11 @@ Value column_at(Builder& b, Value matrix, Value i) {
   return b.gather(matrix, b.reshape(i, {1}), -1);
 }
 
-/// Several steps in half precision would round several times.
-Value widened(Builder& b, Value x) { return size_of(x.dtype()) == 2 ? b.cast(x, DType::kF32) : x; }
-
-Value square_matrix(Builder& b, const SourceNode& node) {
-  const Value x = widened(b, node.input(0));
+Value square_matrix(Builder& b, const SourceNode& node, Value x) {
   require(!never_equal(x.dim(-2), x.dim(-1)), "{} is not square", to_string(x.type()));
   const Dim size = x.dim(-2).is_constant() ? x.dim(-2) : x.dim(-1);
-  const Value square = b.assume(x, chain(part(x.shape(), 0, x.rank() - 2), {size, size}));
-  return node.flag("adjoint") ? b.move_axis(square, -1, -2) : square;
+  x = b.assume(widened(b, x), chain(part(x.shape(), 0, x.rank() - 2), {size, size}));
+  return node.flag("adjoint") ? b.move_axis(x, -1, -2) : x;
 }
 
 /// Gauss-Jordan elimination with partial pivoting, of a square matrix with any further columns on
@@ -68,19 +66,39 @@ Value right_hand_sides(Builder& b, Value matrix, Value right) {
   return b.broadcast_to(widened(b, right), chain(batch, {matrix.dim(-1), right.dim(-1)}));
 }
 
-Value solve(Builder& b, const SourceNode& node) {
-  const Value matrix = square_matrix(b, node);
-  const Dim size = matrix.dim(-1);
-  const Value identity = b.cast(b.equal(row_numbers(b, matrix), b.iota(size)), matrix.dtype());
-  const Value right =
-      right_hand_sides(b, matrix, node.input_count() > 1 ? node.input(1) : identity);
+Value identity_like(Builder& b, Value matrix) {
+  return b.cast(b.equal(row_numbers(b, matrix), b.iota(matrix.dim(-1))), matrix.dtype());
+}
+
+Value solution(Builder& b, Value matrix, Value right) {
+  right = right_hand_sides(b, matrix, right);
   const Value reduced = eliminate(b, b.concat({matrix, right}, -1)).front();
-  return b.cast(b.slice_axis(reduced, -1, size, right.dim(-1)), node.input(0).dtype());
+  return b.slice_axis(reduced, -1, matrix.dim(-1), right.dim(-1));
+}
+
+Value solve(Builder& b, const SourceNode& node) {
+  const Value matrix = square_matrix(b, node, node.input(0));
+  const Value right = node.input_count() > 1 ? node.input(1) : identity_like(b, matrix);
+  return b.cast(solution(b, matrix, right), node.input(0).dtype());
+}
+
+/// A complex system is a real one of twice the size.
+Operand solve_complex(Builder& b, const SourceNode& node) {
+  Complex matrix =
+      each_part(complex_input(node, 0), [&](Value x) { return square_matrix(b, node, x); });
+  if (node.flag("adjoint")) matrix = conjugate(matrix);
+  const auto stacked = [&](Complex z) { return b.concat({z.real, z.imaginary}, -2); };
+  const Dim size = matrix.real.dim(-1);
+  const Value right = node.input_count() > 1
+                          ? stacked(complex_input(node, 1))
+                          : b.pad_axis(identity_like(b, matrix.real), 0, 0, size);
+  const Value both = solution(b, b.concat({stacked(matrix), stacked(times_i(matrix))}, -1), right);
+  return Operand::complex(b.slice_axis(both, -2, 0, size), b.slice_axis(both, -2, size, size));
 }
 
 /// After a pivot of 0 the others are not numbers; they become 0 too.
 Value determinant_factors(Builder& b, const SourceNode& node) {
-  const Value factors = b.squeeze(eliminate(b, square_matrix(b, node)).back(), {-1});
+  const Value factors = b.squeeze(eliminate(b, square_matrix(b, node, node.input(0))).back(), {-1});
   return b.select(b.reduce(Op::kReduceMax, b.equal(factors, 0), {-1}, true), 0, factors);
 }
 
@@ -98,7 +116,7 @@ Values log_determinant(Builder& b, const SourceNode& node) {
 }
 
 Value triangular_solve(Builder& b, const SourceNode& node) {
-  const Value matrix = square_matrix(b, node);
+  const Value matrix = square_matrix(b, node, node.input(0));
   const Dim size = matrix.dim(-1);
   const Value rows = row_numbers(b, matrix);
   const bool downwards = node.flag("lower", true) != node.flag("adjoint");
@@ -115,7 +133,7 @@ Value triangular_solve(Builder& b, const SourceNode& node) {
 }
 
 Value cholesky(Builder& b, const SourceNode& node) {
-  const Value matrix = square_matrix(b, node);
+  const Value matrix = square_matrix(b, node, node.input(0));
   const Value rows = row_numbers(b, matrix);
   const Value columns = b.iota(matrix.dim(-1));
   const auto factor_column = [&](Value i, const Values& state) {
@@ -137,7 +155,8 @@ Value cholesky(Builder& b, const SourceNode& node) {
 
 void register_linear_algebra_ops(Registry& ops) {
   const OpTraits real{.limits = "real matrices"};
-  ops.add({"MatrixInverse", "BatchMatrixInverse", "MatrixSolve"}, solve, real);
+  ops.add({"MatrixInverse", "BatchMatrixInverse", "MatrixSolve"}, solve);
+  ops.add_complex({"MatrixInverse", "MatrixSolve"}, solve_complex);
   ops.add("MatrixDeterminant", determinant, real);
   ops.add("LogMatrixDeterminant", log_determinant,
           {.outputs = "sign log_abs_determinant", .limits = real.limits});

@@ -1,3 +1,4 @@
+#include "import/tf/constants.h"
 #include "import/tf/registry.h"
 
 namespace tensorferry::tf {
@@ -7,7 +8,7 @@ Value matmul(Builder& b, const SourceNode& node) {
   const bool is_plain = node.op() == "MatMul";
   const auto operand = [&](int64_t position, std::string_view transposed) {
     Value x = node.input(position);
-    if (node.op() == "BatchMatMulV3") x = b.cast(x, node.dtype("Tout"));
+    if (node.op() == "BatchMatMulV3") x = b.cast(x, element_dtype(node.type("Tout")));
     require(!is_plain || x.rank() == 2, "an operand's rank is {}, not 2", x.rank());
     return node.flag(transposed) ? b.move_axis(x, -1, -2) : x;
   };
