@@ -90,6 +90,13 @@ CASES = [
         sizes=[{"N": 2, "M": 3}, {"N": 1, "M": 1}, {"N": 0, "M": 2}, {"N": 2, "M": 0}],
     ),
     case(
+        "transposed_batch_of_empty_matrices",
+        lambda x, y: tf.transpose(x, [1, 0, 2]) @ y,
+        f32("N", 2, 3),
+        f32(2, 3, 4),
+        empty=True,
+    ),
+    case(
         "batch_matmul_widens",
         lambda x, y: raw.BatchMatMulV3(x=x, y=y, Tout=tf.int32),
         tensor(tf.int8, "N", 2, 3, special=True),

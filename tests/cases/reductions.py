@@ -100,6 +100,11 @@ CASES = [
         for dtype in (tf.int8, tf.uint16, tf.int32, tf.uint32)
     ),
     case(
+        "uint64",
+        lambda x: [over_axes(*_NUMERIC)(x), places(x), tf.math.top_k(x, 3), tf.cumsum(x)],
+        tensor(tf.uint64, 2, 3, 4, special=True),
+    ),
+    case(
         "static_mean_is_one_node",
         lambda x: tf.reduce_mean(x, -1, keepdims=True),
         f32("N", 4),

@@ -99,6 +99,17 @@ Values decompose_extreme(Builder& b, const Node& node) {
   return {x};
 }
 
+/// Sums and products of uint64 wrap as those of int64 do. So does the order, half way round.
+Values decompose_unsigned(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  require(x.dtype() == DType::kU64, "the target has no {} for {}", name_of(node.op),
+          name_of(x.dtype()));
+  const int64_t turn = info_of(node.op).role == Role::kOrders ? INT64_MIN : 0;
+  Values results = b.make_all(node.op, {b.cast(x, DType::kI64) + turn}, node.attrs);
+  if (!finds_index(node.op)) results[0] = b.cast(results[0] + turn, x.dtype());
+  return results;
+}
+
 Types infer_same(const Node& node) { return {node.input(0).type()}; }
 
 template <typename Total, typename Number>
@@ -162,6 +173,10 @@ void define_reduction_ops(OpTable& table) {
   table[Op::kReduceMin].decompose = table[Op::kReduceMax].decompose = decompose_extreme;
   table[Op::kCumSum] = {.name = "cumsum", .infer = infer_same, .evaluate = evaluate_cumsum};
   table[Op::kTopK] = {.name = "top_k", .infer = infer_top_k, .role = Role::kOrders};
+  for (const Op op :
+       {Op::kReduceSum, Op::kReduceProd, Op::kArgMin, Op::kArgMax, Op::kCumSum, Op::kTopK}) {
+    table[op].decompose = decompose_unsigned;
+  }
   table[Op::kSoftmax] = {.name = "softmax", .infer = infer_same, .decompose = decompose_softmax};
   table[Op::kLogSoftmax] = {
       .name = "log_softmax", .infer = infer_same, .decompose = decompose_softmax};
