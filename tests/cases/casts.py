@@ -15,7 +15,9 @@ _DTYPES = (tf.bool, *_INTEGERS, *_FLOATS)
 def castable(dtype):
     """Any integer, but only floats that every integer type can take."""
     if dtype.is_floating:
-        return tensor(dtype, 64, low=0, high=127, special=[0, 0.3, 0.99, 1.5])
+        return tensor(
+            dtype, 64, low=0, high=127, special=[0, 0.3, 0.99, 1.5, 99.9, 99.99, 99.99999999]
+        )
     if dtype.is_bool:
         return tensor(dtype, 64)
     return tensor(dtype, 64, low=dtype.min, high=dtype.max, special=[0, 1, dtype.max, dtype.min])
@@ -101,9 +103,9 @@ CASES = [
         lambda x: [tf.cast(x, to) for to in (tf.bool, *_FLOATS)],
         f32(32, special=True),
     ),
-    chains(tf.float32, _DTYPES, (tf.bool, tf.int32, tf.float16, tf.float32, tf.float64)),
+    chains(tf.float32, _DTYPES, (tf.bool, tf.uint8, tf.int32, tf.float16, tf.float32)),
     chains(tf.float16, _DTYPES, (tf.bool, tf.float16, tf.float32)),
-    chains(tf.float64, _DTYPES, (tf.bool, tf.float32, tf.float64)),
+    chains(tf.float64, _DTYPES, (tf.bool, tf.uint8, tf.float32, tf.float64)),
     chains(tf.int32, (tf.bool, *_INTEGERS), (tf.bool, tf.int32, tf.int64, tf.float32)),
     chains(tf.int64, (tf.bool, *_INTEGERS), (tf.bool, tf.uint8, tf.int64, tf.float64)),
     case(

@@ -1,16 +1,27 @@
 #include <algorithm>
 
 #include "export/onnx/rules.h"
+#include "export/onnx/rules/barrier.h"
 #include "ir/guarded.h"
 
 namespace tensorferry::onnx {
 namespace {
 
-Names emit_cast(Emitter& e, const Node& node) {
-  return {e.cast(e.name(node.input(0)), node.type().dtype)};
+/// ONNX Runtime's optimizer skips a cast that a narrower one follows, even if it rounds.
+bool must_stay_apart(Value x, DType to) {
+  if (!x.is(Op::kCast) || size_of(to) >= size_of(x.dtype())) return false;
+  const DType from = x.input(0).dtype();
+  return !holds_all(x.dtype(), from) && (is_float(from) || is_float(x.dtype()));
 }
 
-/// ONNX Runtime's optimizer drops the middle of float -> int -> bool, so no cast gives booleans.
+Names emit_cast(Emitter& e, const Node& node) {
+  const Value x = node.input(0);
+  const DType to = node.type().dtype;
+  return {
+      e.cast(must_stay_apart(written_as(x), to) ? barrier(e, e.name(x), x.rank()) : e.name(x), to)};
+}
+
+/// It also drops the middle of float -> int -> bool, so no cast gives booleans.
 Values adapt_cast(Builder& b, const Node& node) {
   return node.type().dtype == DType::kBool ? Values{b.not_equal(node.input(0), 0)} : Values();
 }
