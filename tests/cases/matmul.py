@@ -97,6 +97,13 @@ CASES = [
         empty=True,
     ),
     case(
+        "batch_of_empty_sums",
+        lambda x, y: [tf.matmul(x, y, transpose_a=True), tf.matmul(y, y * 3, transpose_a=True) * 2],
+        f32(2, "K", 4),
+        f32(2, "K", 3),
+        empty=True,
+    ),
+    case(
         "batch_matmul_widens",
         lambda x, y: raw.BatchMatMulV3(x=x, y=y, Tout=tf.int32),
         tensor(tf.int8, "N", 2, 3, special=True),

@@ -1,5 +1,6 @@
 // Matrix products, with care for those that have no elements.
 #include "export/onnx/rules.h"
+#include "export/onnx/rules/barrier.h"
 #include "ir/axes.h"
 
 namespace tensorferry::onnx {
@@ -20,15 +21,23 @@ bool may_fail_when_fused(Value x, const Node& node) {
          batch(node.input(1)) == 1;
 }
 
+/// Fused with a transpose or a scale, a batch of empty sums is left unwritten instead of 0.
+bool may_sum_nothing(const Node& node) {
+  const Dims& shape = node.type().shape;
+  const Dim depth = node.input(0).dim(-1);
+  return shape.size() > 2 && !always_lt(0, depth) && std::ranges::count(shape, depth) == 0;
+}
+
 Names emit_matmul(Emitter& e, const Node& node) {
+  const bool stays_alone = may_sum_nothing(node);
   Names operands;
   for (const Value x : node.inputs) {
-    // A shape of zeros copies every size, so this Reshape only stands in the way.
-    operands.push_back(may_crash_when_fused(x) || may_fail_when_fused(x, node)
-                           ? e.node("Reshape", {e.name(x), e.vector(Dims(x.rank(), 0))})
-                           : e.name(x));
+    const bool is_apart =
+        stays_alone || may_crash_when_fused(written_as(x)) || may_fail_when_fused(x, node);
+    operands.push_back(is_apart ? barrier(e, e.name(x), x.rank()) : e.name(x));
   }
-  return {e.node("MatMul", operands)};
+  const Name result = e.node("MatMul", operands);
+  return {stays_alone ? barrier(e, result, std::ssize(node.type().shape)) : result};
 }
 
 Value emptied_with(Builder& b, Value x, const Dims& result) {
