@@ -8,6 +8,29 @@
 namespace tensorferry {
 namespace {
 
+/// A gather and a sum cost about this much less for each element than a scatter does.
+constexpr int64_t kMostSlotsPerUpdate = 4;
+
+/// [row_count, most]: the updates that go to each row, filled up with one past the last update.
+std::optional<Tensor> updates_by_row(const Ints& rows, int64_t row_count) {
+  const int64_t count = std::ssize(rows);
+  if (row_count > kMostSlotsPerUpdate * count) return std::nullopt;
+  std::vector<Ints> updates(row_count);
+  int64_t most = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    if (rows[i] < 0 || rows[i] >= row_count) return std::nullopt;
+    updates[rows[i]].push_back(i);
+    most = std::max(most, std::ssize(updates[rows[i]]));
+  }
+  if (row_count * most > kMostSlotsPerUpdate * count) return std::nullopt;
+  Ints slots;
+  for (Ints& row : updates) {
+    row.resize(most, count);
+    slots.insert(slots.end(), row.begin(), row.end());
+  }
+  return Tensor::of_ints(DType::kI64, {row_count, most}, slots);
+}
+
 Groups group_constants(Builder& b, const Ints& elements) {
   std::map<int64_t, int64_t> groups;
   Ints first;
@@ -74,6 +97,10 @@ Value scatter_rows(Builder& b, Value x, Value rows, Value updates, Combine combi
 
 Value scatter_valid_rows(Builder& b, Value x, Value rows, Value valid, Value updates,
                          Combine combine) {
+  if (valid.constant() != nullptr && valid.rank() == 1) {
+    const Value kept = true_places(b, valid);
+    return scatter_rows(b, x, b.gather(rows, kept, 0), b.gather(updates, kept, 0), combine);
+  }
   const Dim spare_row = x.dim(0);
   rows = b.select(valid, b.cast(rows, DType::kI64), spare_row);
   return b.slice_axis(scatter_rows(b, b.pad_axis(x, 0, 0, 1), rows, updates, combine), 0, 0,
@@ -132,6 +159,16 @@ RowScatter as_row_scatter(Builder& b, const Node& scatter) {
   const Value rows = b.flatten(ravel(b, indices, addressed));
   return {b.reshape_axes(x, 0, depth, {product(addressed)}), rows,
           b.reshape(scatter.input(2), chain(rows.shape(), part(x.shape(), depth, x.rank())))};
+}
+
+Value scatter_by_gathering(Builder& b, const Node& scatter) {
+  if (combine_of(scatter) != Combine::kAdd || !is_float(scatter.type().dtype)) return {};
+  const auto [x, rows, updates] = as_row_scatter(b, scatter);
+  if (rows.constant() == nullptr || !x.dim(0).is_constant()) return {};
+  const auto slots = updates_by_row(rows.constant()->ints(), x.dim(0).value());
+  if (!slots) return {};
+  const Value terms = b.gather(b.pad_axis(updates, 0, 0, 1), b.constant(*slots), 0);
+  return b.reshape(x + b.reduce(Op::kReduceSum, terms, {1}), scatter.type().shape);
 }
 
 }  // namespace tensorferry

@@ -132,6 +132,21 @@ CASES = [
         for kind, x in [("static", f32(2, 7, 6, 3)), ("dynamic", f32("N", "H>=2", "W>=2", "C"))]
     ),
     *(
+        case(
+            f"fold_without_scatter_{name}",
+            folded(image_patches(*WINDOWS["same"])),
+            x,
+            opsets=OPSETS,
+            nodes={"ScatterElements": 0, "TopK": 0},
+        )
+        for name, x in [
+            ("small", f32("N", 9, 8, 2)),
+            ("large", f32(1, 140, 130, 1)),
+            ("huge", f32(1, 260, 260, 1)),
+            ("bounded", f32("N", "H<=4096", "W<=4096", "C")),
+        ]
+    ),
+    *(
         case(f"fold_volume_{name}", folded(volume_patches(padding)), x, opsets=OPSETS)
         for name, padding, x in [
             ("static", "VALID", f32(2, 3, 5, 4, 2)),

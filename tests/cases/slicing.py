@@ -65,6 +65,13 @@ AXIS_SIZES = [{"N": n} for n in range(1, 5)]
 
 CASES = [
     case("masks", lambda x: [x[index] for index in MASKED], f32("N", "H", "W"), exact=True),
+    case(
+        "constant_bounds_need_no_sizes",
+        lambda x: [x[1:-1], x[2:5], x[-3:-1], x[-2:], x[1::2], x[::-1], x[:, -1]],
+        f32("N", "T"),
+        empty=True,
+        nodes={"Shape": 0},
+    ),
     case("masks_static", lambda x: [x[index] for index in MASKED], f32(3, 4, 5), exact=True),
     *(case(f"step_{step}", all_ranges(step), f32("N"), empty=True) for step in (1, 3, -1, -2)),
     case(

@@ -37,6 +37,14 @@ Tensor evaluate_gather(const Evaluation& call) {
   return read_rows(call.inputs[0], count_from(shape, axis + 1), rows, call.shape);
 }
 
+Value simplify_gather(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Tensor* indices = node.input(1).constant();
+  const bool takes_all = indices != nullptr && x.dim(node.attrs.integer("axis")) == indices->size() &&
+                         indices->ints() == axis_range(0, indices->size());
+  return takes_all ? b.reshape(x, node.type().shape) : Value();
+}
+
 Types infer_gather_elements(const Node& node) {
   require(node.input(0).rank() == node.input(1).rank(), "data and indices differ in rank");
   return {{node.input(0).dtype(), node.input(1).shape()}};
@@ -169,6 +177,7 @@ Op combining_op(Combine combine, DType dtype) {
 Values decompose_scatter_nd(Builder& b, const Node& node) {
   require(combine_of(node) != Combine::kReplace, "the target cannot scatter {}",
           name_of(node.type().dtype));
+  if (const Value summed = scatter_by_gathering(b, node)) return {summed};
   const Op op = combining_op(combine_of(node), node.type().dtype);
   const RowScatter scatter = as_row_scatter(b, node);
   const Value order = stable_order(b, scatter.rows);
@@ -222,7 +231,7 @@ Value simplify_nonzero(Builder& b, const Node& node) {
 }  // namespace
 
 void define_indexing_ops(OpTable& table) {
-  table[Op::kGather] = {.name = "gather", .infer = infer_gather, .evaluate = evaluate_gather};
+  table[Op::kGather] = {.name = "gather", .infer = infer_gather, .evaluate = evaluate_gather, .simplify = simplify_gather};
   table[Op::kGatherElements] = {.name = "gather_elements",
                                 .infer = infer_gather_elements,
                                 .evaluate = evaluate_gather_elements};

@@ -44,7 +44,9 @@ bool suits_scatter_nd(const Node& node) {
 
 Values adapt_scatter(Builder& b, const Node& node) {
   const Value indices = node.input(1);
-  if (suits_scatter_nd(node) || (indices.rank() == 2 && indices.dim(1) == 1)) return {};
+  if (suits_scatter_nd(node)) return {};
+  if (const Value summed = scatter_by_gathering(b, node)) return {summed};
+  if (indices.rank() == 2 && indices.dim(1) == 1) return {};
   const auto [x, rows, updates] = as_row_scatter(b, node);
   return {b.reshape(scatter_rows(b, x, rows, updates, combine_of(node)), node.type().shape)};
 }

@@ -81,6 +81,14 @@ Dim as_slice_bound(Dim place, Dim size) {
   return always_le(size, place) ? Bounds::kNoUpper : place;
 }
 
+/// An end before the start gives nothing, so a size of max(span, 0) can do without the max.
+Dim slice_end(Dim start, Dim size, int64_t step) {
+  const Atom* atom = size.as_atom();
+  const bool is_clamped = atom != nullptr && atom->kind == Atom::Kind::kMax && atom->right == 0;
+  if (is_clamped && step == 1 && always_le(0, start + atom->left)) return start + atom->left;
+  return start + size * step;
+}
+
 Names emit_slice(Emitter& e, const Node& node) {
   const Value x = node.input(0);
   Dims starts;
@@ -93,7 +101,7 @@ Names emit_slice(Emitter& e, const Node& node) {
     const int64_t step = node.attrs.ints("step")[axis];
     if (size == x.dim(axis)) continue;
     starts.push_back(as_slice_bound(start, x.dim(axis)));
-    ends.push_back(as_slice_bound(start + size * step, x.dim(axis)));
+    ends.push_back(as_slice_bound(slice_end(start, size, step), x.dim(axis)));
     axes.emplace_back(axis);
     steps.emplace_back(step);
   }

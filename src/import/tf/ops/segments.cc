@@ -1,4 +1,5 @@
 // Reductions over the rows that share an id, and histograms.
+#include "import/tf/patch_gradient.h"
 #include "import/tf/registry.h"
 #include "import/tf/row_splits.h"
 #include "ir/axes.h"
@@ -60,12 +61,16 @@ Translator unsorted_segments(Combine combine) {
   return [=](Builder& b, const SourceNode& node) {
     const Value data = node.input(0);
     const Value ids = node.input(1);
+    const Dim count = node.dim(2, {.lower = 0});
+    if (combine == Combine::kAdd) {
+      if (const Value folded = segment_sum_as_fold(b, data, ids, count)) return folded;
+    }
     const DType dtype = data.dtype();
     Value start = neutral_value(b, dtype, combine);
     if (combine == Combine::kMax) start = lowest_finite_value(b, dtype);
     if (combine == Combine::kMin && is_float(dtype)) start = -lowest_finite_value(b, dtype);
     const Dims shape =
-        chain({node.dim(2, {.lower = 0})}, part(data.shape(), ids.rank(), data.rank()));
+        chain({count}, part(data.shape(), ids.rank(), data.rank()));
     return scatter_valid_rows(b, b.broadcast_to(start, shape), ids, b.less_equal(0, ids), data,
                               combine);
   };

@@ -26,6 +26,12 @@ Value strided_slice_update(Builder& b, const SourceNode& node) {
   return b.select(spread(b.scalar(DType::kBool, 1)), spread(node.input(4)), x);
 }
 
+/// `size`, or `rest` if it is -1.
+Dim size_or_rest(Builder& b, Dim size, Dim rest) {
+  const Dim chosen = if_less(size, 0, rest, size);
+  return chosen == size || chosen == rest ? chosen : b.opaque_size(chosen);
+}
+
 Value slice(Builder& b, const SourceNode& node) {
   const Value x = node.input(0);
   const Dims start = node.sizes(1);
@@ -33,7 +39,7 @@ Value slice(Builder& b, const SourceNode& node) {
   require(start.size() == x.rank() && size.size() == x.rank(), "begin and size do not fit {}",
           to_string(x.type()));
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    size[axis] = if_less(size[axis], 0, x.dim(axis) - start[axis], size[axis]);
+    size[axis] = size_or_rest(b, size[axis], x.dim(axis) - start[axis]);
   }
   return b.slice(x, start, size);
 }
@@ -65,7 +71,7 @@ Values split_unevenly(Builder& b, const SourceNode& node) {
   const auto split = [&](int64_t axis) {
     Dims sizes = given;
     for (Dim& size : sizes) {
-      if (size == -1 || !has_wildcard) size = if_less(size, 0, x.dim(axis) - total - 1, size);
+      if (size == -1 || !has_wildcard) size = size_or_rest(b, size, x.dim(axis) - total - 1);
     }
     return split_by(b, x, axis, sizes);
   };
