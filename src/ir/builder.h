@@ -107,7 +107,7 @@ class Builder {
   /// NumPy's take_along_axis, without broadcasting.
   Value gather_elements(Value x, Value indices, int64_t axis);
   Value gather_nd(Value x, Value indices, int64_t batch_dims = 0);
-  /// With kReplace, which of two updates to one place wins is not defined.
+  /// Updates are combined in order, so with kReplace the last one to a place wins.
   Value scatter_nd(Value x, Value indices, Value updates, Combine combine = Combine::kReplace);
 
   // Along axes.

@@ -20,7 +20,7 @@ Value gather_batched(Builder& b, Value x, Value indices, int64_t axis, int64_t b
 /// A gather that gives `filler` wherever `valid` is false.
 Value gather_or(Builder& b, Value x, Value indices, Value valid, int64_t axis, const Arg& filler);
 
-/// A scatter along the first axis. Updates are combined in order, so with kReplace the last wins.
+/// A scatter along the first axis.
 Value scatter_rows(Builder& b, Value x, Value rows, Value updates, Combine combine);
 
 /// The same, but the updates for which `valid` is false are dropped.
@@ -59,7 +59,8 @@ struct RowScatter {
 };
 RowScatter as_row_scatter(Builder& b, const Node& scatter);
 
-/// A scatter that adds floats at constant indices, as a gather of each row's updates and their sum. It is a null Value for any other, and if the rows get too unequal a share of the updates.
+/// A scatter that adds floats at constant indices, as a gather of each row's updates and their sum.
+/// It is a null Value for any other, and if the rows get too unequal a share of the updates.
 Value scatter_by_gathering(Builder& b, const Node& scatter);
 
 }  // namespace tensorferry

@@ -96,6 +96,12 @@ CASES = [
             tensor(tf.int16, "N", 2, 3),
         )
     ),
+    case(
+        "one_over_an_integer",
+        lambda x, y: (tf.truncatediv(1, y) * x, 1 // tf.size(x) * x),
+        i32("N", low=4),
+        i32("N", choices=[-2, -1, 1, 2]),
+    ),
     case("tile_run_time", tf.tile, f32("N", 2), i32(2, high=4), empty=True),
     case("broadcast_to_run_time", tf.broadcast_to, f32(1, 3), i64(3, values=[2, 4, 3])),
     case("fill", lambda shape, x: tf.fill(shape, x), i32(2, high=4), f32()),

@@ -179,6 +179,7 @@ CASES = [
     ),
     case("pad_symmetric_whole", lambda x: tf.pad(x, [[0, 0], [3, 3]], "SYMMETRIC"), string("N", 3)),
     case("roll", lambda x: tf.roll(x, [2, -7, 1], [0, -1, 0]), f32("N", 3), empty=True),
+    case("roll_by_one", lambda x: tf.roll(x, 1, 0), f32("N")),
     case("roll_run_time", tf.roll, f32("N", 3), i32(3), i32(3, low=-2, high=2), empty=True),
     case(
         "reverse_run_time_axes",

@@ -31,8 +31,9 @@ Name Emitter::size(const Atom& atom) {
   if (atom.kind == Atom::Kind::kBroadcast) {
     return compute("Where", {compute("Equal", {left, size(1)}), right, left});
   }
-  // Div truncates, so a negative quotient is made exact first.
-  if (!always_le(0, atom.left) || !always_le(0, atom.right)) {
+  // Div truncates, so a negative quotient is made exact first. So is 1/x, as ONNX Runtime's
+  // optimizer turns (1/x)*y into y/x even for integers.
+  if (!always_le(0, atom.left) || !always_le(0, atom.right) || atom.left == 1) {
     left = compute("Sub", {left, compute("Mod", {left, right})});
   }
   return compute("Div", {left, right});

@@ -40,7 +40,8 @@ Tensor evaluate_gather(const Evaluation& call) {
 Value simplify_gather(Builder& b, const Node& node) {
   const Value x = node.input(0);
   const Tensor* indices = node.input(1).constant();
-  const bool takes_all = indices != nullptr && x.dim(node.attrs.integer("axis")) == indices->size() &&
+  const bool takes_all = indices != nullptr &&
+                         x.dim(node.attrs.integer("axis")) == indices->size() &&
                          indices->ints() == axis_range(0, indices->size());
   return takes_all ? b.reshape(x, node.type().shape) : Value();
 }
@@ -231,7 +232,10 @@ Value simplify_nonzero(Builder& b, const Node& node) {
 }  // namespace
 
 void define_indexing_ops(OpTable& table) {
-  table[Op::kGather] = {.name = "gather", .infer = infer_gather, .evaluate = evaluate_gather, .simplify = simplify_gather};
+  table[Op::kGather] = {.name = "gather",
+                        .infer = infer_gather,
+                        .evaluate = evaluate_gather,
+                        .simplify = simplify_gather};
   table[Op::kGatherElements] = {.name = "gather_elements",
                                 .infer = infer_gather_elements,
                                 .evaluate = evaluate_gather_elements};

@@ -81,9 +81,14 @@ bool may_hold_minus_one(Value x) {
   return !known || !std::ranges::all_of(*known, [](Dim dim) { return never_equal(dim, -1); });
 }
 
-/// The lowest integer over -1 kills the process on x86, so both operands change their sign.
 Values adapt_division(Builder& b, const Node& node) {
   const Value y = node.input(1);
+  // ONNX Runtime's optimizer turns (1/y)*z into z/y even for integers.
+  if (node.op == Op::kDiv && is_integer(y.dtype()) && node.input(0).single_number() == 1.0) {
+    const Value is_unit = b.equal(b.apply(Op::kAbs, y), 1);
+    return {b.reshape(b.select(is_unit, y, 0), node.type().shape)};
+  }
+  // The lowest integer over -1 kills the process on x86, so both operands change their sign.
   if (is_guarded(node) || !is_index(y.dtype()) || !may_hold_minus_one(y)) return {};
   const Value sign = b.select(b.equal(y, -1), y, 1);
   return make_guarded(b, node.op, {node.input(0) * sign, y * sign});

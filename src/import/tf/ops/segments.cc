@@ -69,8 +69,7 @@ Translator unsorted_segments(Combine combine) {
     Value start = neutral_value(b, dtype, combine);
     if (combine == Combine::kMax) start = lowest_finite_value(b, dtype);
     if (combine == Combine::kMin && is_float(dtype)) start = -lowest_finite_value(b, dtype);
-    const Dims shape =
-        chain({count}, part(data.shape(), ids.rank(), data.rank()));
+    const Dims shape = chain({count}, part(data.shape(), ids.rank(), data.rank()));
     return scatter_valid_rows(b, b.broadcast_to(start, shape), ids, b.less_equal(0, ids), data,
                               combine);
   };

@@ -18,9 +18,10 @@ Value step_count(Builder& b, Value start, Value limit, Value delta) {
 Value range(Builder& b, const SourceNode& node) {
   const auto scalar = [&](int64_t position) { return b.reshape(node.input(position), {}); };
   const DType dtype = node.input(0).dtype();
-  const Dim count = is_float(dtype)
-                        ? b.dims_of(step_count(b, scalar(0), scalar(1), scalar(2)), {.lower = 0}).front()
-                        : ceil_div(node.dim(1) - node.dim(0), node.dim(2));
+  const Dim count =
+      is_float(dtype)
+          ? b.dims_of(step_count(b, scalar(0), scalar(1), scalar(2)), {.lower = 0}).front()
+          : ceil_div(node.dim(1) - node.dim(0), node.dim(2));
   return b.iota(max(count, 0), dtype) * scalar(2) + scalar(0);
 }
 
