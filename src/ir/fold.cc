@@ -157,6 +157,8 @@ Value fold_empty(Builder& b, const Node& node) {
   const Value empty = b.constant(dtype == DType::kString ? Tensor::of_strings(fixed, {})
                                                          : Tensor(dtype, fixed, Bytes()));
   if (is_static(shape)) return empty;
+  // A target that cannot broadcast this dtype does it in another, and must keep the cast back.
+  if (node.op == Op::kCast && node.input(0).is(Op::kBroadcast)) return {};
   return node.op == Op::kBroadcast && node.input(0) == empty ? Value()
                                                              : b.broadcast_to(empty, shape);
 }

@@ -140,6 +140,7 @@ Groups group_equals(Builder& b, Value x) {
   if (x.rank() == 1 && x.constant() != nullptr && is_integer(x.dtype())) {
     return group_constants(b, x.constant()->ints());
   }
+  if (x.dtype() == DType::kU64) x = b.cast(x, DType::kI64);
   // Rows are compared by the groups of their elements, so only vectors come in every dtype.
   if (x.rank() == 2) x = b.reshape(group_equals(b, b.flatten(x)).group_of, x.shape());
   const Dim count = b.fresh_size(x.dim(0).bounds().upper);

@@ -251,6 +251,7 @@ CASES = [
             string("N"),
             boolean("N"),
             tensor(tf.int8, "N"),
+            tensor(tf.uint64, "N", special=True),
         )
     ),
     case("unique_rows", uniques_along(0), f32("N>=12", 2, choices=[np.nan, 0.0, 1.0])),

@@ -1,7 +1,22 @@
 """Reading shapes, changing them, and making tensors."""
 
 import numpy as np
-from harness import at_most, boolean, c64, case, f16, f32, f64, i32, i64, string, tensor, tf, u8
+from harness import (
+    at_most,
+    bf16,
+    boolean,
+    c64,
+    case,
+    f16,
+    f32,
+    f64,
+    i32,
+    i64,
+    string,
+    tensor,
+    tf,
+    u8,
+)
 
 raw = tf.raw_ops
 
@@ -54,6 +69,8 @@ CASES = [
         empty="N",
         opsets=(13, 18),
     ),
+    case("reshape_bfloat16", reshapes, bf16("N", "H", 6), opsets=(13, 18), exact=True),
+    case("nothing_of_bfloat16", lambda x: x[:, :0], bf16("N", 3)),
     case(
         "reshape_zero_is_not_copy",
         lambda x: [raw.Reshape(tensor=x, shape=shape) for shape in ([0, 5], [2, 0, 7], [-1, 3])],

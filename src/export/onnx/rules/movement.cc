@@ -53,6 +53,10 @@ Names emit_reshape(Emitter& e, const Node& node) {
   return {e.node("Reshape", {x, e.vector(to)})};
 }
 
+bool can_reshape(const Node& node, DType dtype, int opset) {
+  return opset >= 14 || is_static(node.type().shape) || runs("Expand", dtype, opset);
+}
+
 Names emit_transpose(Emitter& e, const Node& node) {
   return {e.node("Transpose", e.names(node.inputs), {{"perm", node.attrs.ints("perm")}})};
 }
@@ -147,7 +151,7 @@ Names emit_iota(Emitter& e, const Node& node) {
 }  // namespace
 
 void add_movement_rules(Rules& rules) {
-  rules[Op::kReshape] = {"Reshape", emit_reshape};
+  rules[Op::kReshape] = {"Reshape", emit_reshape, can_reshape};
   rules[Op::kTranspose] = {"Transpose", emit_transpose};
   rules[Op::kBroadcast] = {"Expand", emit_broadcast};
   rules[Op::kSlice] = {"Slice", emit_slice};
