@@ -63,7 +63,12 @@ CASES = [
     case("triangular_broadcast", substitute, dominant("B", 1, 3, 3), f32(2, 3, "K")),
     case("cholesky", linalg.cholesky, dominant("B", "N", "N"), empty="B"),
     case("cholesky_float64", linalg.cholesky, f64(4, 4, generate=dominant_diagonal)),
-    case("cholesky_indefinite", linalg.cholesky, f32(values=[[[4, 1], [1, 3]], [[1, 2], [2, 1]]])),
+    # TensorFlow leaves the upper triangle of a failed factor uninitialised.
+    case(
+        "cholesky_indefinite",
+        lambda x: linalg.band_part(linalg.cholesky(x), -1, 0),
+        f32(values=[[[4, 1], [1, 3]], [[1, 2], [2, 1]]]),
+    ),
     case(
         "complex", lambda x, y: (linalg.inv(x), solve(x, y)), c128("B", "N", "N"), c128("B", "N", 2)
     ),

@@ -50,6 +50,19 @@ enum class LibraryField : uint32_t { kFunction = 1 };
 enum class FunctionField : uint32_t { kHeader = 1, kNode = 3, kResult = 4, kControlResult = 6 };
 enum class FunctionHeaderField : uint32_t { kName = 1, kInput = 2, kOutput = 3 };
 
+// The attributes of XLA's ops.
+enum class ConvolutionField : uint32_t {
+  kFilterInput = 3,
+  kFilterOutput = 4,
+  kFilterSpace = 6,
+  kInputBatch = 7,
+  kInputChannels = 8,
+  kOutputBatch = 9,
+  kOutputChannels = 10,
+  kInputSpace = 11,
+  kOutputSpace = 12,
+};
+
 // SavedModels and meta graphs.
 enum class SavedModelField : uint32_t { kMetaGraph = 2 };
 enum class MetaGraphField : uint32_t {

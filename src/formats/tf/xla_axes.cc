@@ -4,23 +4,12 @@
 #include <numeric>
 
 #include "formats/tf/damage.h"
+#include "formats/tf/fields.h"
 #include "formats/tf/wire.h"
 #include "support/errors.h"
 
 namespace tensorferry::tf {
 namespace {
-
-enum class ConvolutionField : uint32_t {
-  kFilterInput = 3,
-  kFilterOutput = 4,
-  kFilterSpace = 6,
-  kInputBatch = 7,
-  kInputChannels = 8,
-  kOutputBatch = 9,
-  kOutputChannels = 10,
-  kInputSpace = 11,
-  kOutputSpace = 12,
-};
 
 enum class DotField : uint32_t {
   kLeftContracted = 1,
