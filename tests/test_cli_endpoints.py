@@ -134,6 +134,16 @@ def test_a_saved_model_keeps_its_signatures_keys(tmp_path):
     assert convert(tmp_path / "saved", tmp_path, "--outputs", "twin").output_names == ["twin"]
 
 
+def test_a_tensor_inside_a_function_can_be_an_endpoint(tmp_path):
+    signature = traced(lambda x: {"y": tf.abs(tf.negative(x, "inner")) + 1}, x=[3])
+    tf.saved_model.save(tf.Module(), str(tmp_path / "saved"), signature)
+    results = convert(tmp_path / "saved", tmp_path, "--outputs", "inner,y").run({"x": X})
+    assert_matches(results["inner:0"], -X)
+    assert_matches(results["y"], abs(X) + 1)
+    cut = convert(tmp_path / "saved", tmp_path, "--inputs", "inner")
+    assert_matches(cut.run({"inner:0": X})["y"], abs(X) + 1)
+
+
 def test_serving_default_is_preferred(tmp_path):
     saved = save_signatures(tmp_path / "saved", double=2, serving_default=3)
     report = inspect(saved)

@@ -22,6 +22,13 @@ int64_t result_position(const Edge& edge, std::string_view outputs, int64_t coun
   return -1;
 }
 
+/// The same, or -1 if it depends on the length of a list.
+int64_t position_without_count(const Edge& edge, std::string_view outputs) {
+  const size_t list = outputs.find('*');
+  return list == outputs.npos || list + 1 == outputs.size() ? result_position(edge, outputs, 0)
+                                                            : -1;
+}
+
 }  // namespace
 
 Importer::Frame::Frame(Importer& importer, const std::vector<NodeDef>& nodes, std::string prefix)
@@ -190,10 +197,13 @@ std::pair<Operand, std::string> Importer::Frame::resolve(std::string_view text) 
   const auto found = known.find(def);
   if (found == known.end() || !found->second) return broken(def->op, "the graph has a cycle");
   const Operands& results = *found->second;
-  if (results.size() == 1 && results.front().failed() && results.front().name.empty()) {
-    return {results.front(), name};
-  }
   const OpEntry* entry = registry().find(def->op);
+  if (results.size() == 1 && results.front().failed() && results.front().name.empty()) {
+    // It keeps the name that it would have had, so that a cut there finds it.
+    const int64_t position = entry ? position_without_count(edge, entry->traits.outputs) : -1;
+    return {results.front(),
+            position < 0 ? name : fmt::format("{}{}:{}", prefix_, edge.node, position)};
+  }
   const FunctionDef* function = importer_.model_.graph.library.find(def->op);
   require(entry != nullptr || edge.output.empty() || function->results.size() == 1,
           "a function with several results is used as an op inside another function");

@@ -23,6 +23,15 @@ bool is_handle(const Operand& operand) {
   return operand.kind == Kind::kResource || operand.kind == Kind::kReference;
 }
 
+/// For a tensor inside a function, "^call" of the main graph's call that computes it.
+std::string outer_edge(const GraphDef& graph, const std::string& fetch) {
+  if (std::ranges::count(graph.nodes, Edge(fetch).node, &NodeDef::name) > 0) return fetch;
+  const auto call = std::ranges::find_if(graph.nodes, [&](const NodeDef& node) {
+    return fetch.starts_with(node.name + "/") && (node.find("f") || graph.library.find(node.op));
+  });
+  return call == graph.nodes.end() ? fetch : "^" + call->name;
+}
+
 Operands translate_partwise(Builder& b, const OpEntry& entry, const SourceNode& node) {
   const auto translate_part = [&](size_t part) {
     Operands operands = node.operands();
@@ -72,7 +81,20 @@ void Importer::feed(const std::string& tensor, Operand operand) {
 
 Operands Importer::run(const std::vector<std::string>& fetches) {
   tensors_.clear();
-  return Frame(*this, model_.graph.nodes, "").fetch(fetches);
+  std::vector<std::string> edges;
+  for (const std::string& fetch : fetches) edges.push_back(outer_edge(model_.graph, fetch));
+  Operands results = Frame(*this, model_.graph.nodes, "").fetch(edges);
+  for (size_t i = 0, position = 0; i < fetches.size(); ++i) {
+    if (edges[i] != fetches[i]) {
+      const auto [found, is_absent] = tensors_.try_emplace(fetches[i]);
+      if (is_absent) {
+        found->second = fail({"(output)", fetches[i]}, Refusal("the function does not compute it"));
+      }
+      results.insert(results.begin() + position, found->second);
+    }
+    if (!fetches[i].starts_with('^')) ++position;
+  }
+  return results;
 }
 
 Operands Importer::call(std::string_view function, const Operands& arguments,
