@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(tensorferry VERSION 0.1.0 LANGUAGES CXX)
 
 option(TENSORFERRY_TESTS "Build the unit tests" OFF)
+option(TENSORFERRY_PYTHON_MODULE "Build the Python module" OFF)
 option(TENSORFERRY_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -39,13 +40,26 @@ target_link_libraries(tensorferry PRIVATE fmt::fmt Snappy::snappy)
 set_source_files_properties(src/api/version.cc PROPERTIES
   COMPILE_DEFINITIONS TENSORFERRY_VERSION="${PROJECT_VERSION}")
 
-add_executable(tensorferry_cli ${cli_sources})
-set_target_properties(tensorferry_cli PROPERTIES OUTPUT_NAME tensorferry)
-target_include_directories(tensorferry_cli PRIVATE src)
-target_link_libraries(tensorferry_cli
-  PRIVATE tensorferry fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The command but for main(). The Python module takes the JSON of reports and options from it.
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.cc$")
+add_library(tensorferry_front STATIC ${cli_sources})
+target_include_directories(tensorferry_front PUBLIC src)
+target_link_libraries(tensorferry_front
+  PUBLIC tensorferry fmt::fmt nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 Threads::Threads)
+# This drops fmt's shared library, for which src/support/fmt_runtime.cc stands in.
+target_link_options(tensorferry_front
+  INTERFACE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip_dylibs,LINKER:--as-needed>)
 
-include(cmake/Install.cmake)
+add_executable(tensorferry_cli src/cli/main.cc)
+set_target_properties(tensorferry_cli PROPERTIES OUTPUT_NAME tensorferry)
+target_link_libraries(tensorferry_cli PRIVATE tensorferry_front)
+
+if(TENSORFERRY_PYTHON_MODULE)
+  include(cmake/Python.cmake)
+endif()
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 
 if(TENSORFERRY_TESTS)
   enable_testing()

@@ -18,7 +18,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-FORMATS = ("graphdef", "saved_model", "checkpoint")
+FORMATS = ("graphdef", "saved_model", "checkpoint", "h5", "keras")
 DEFAULT_TENSORFERRY = Path(__file__).resolve().parents[1] / "build" / "release" / "tensorferry"
 
 Arrays = dict[str, NDArray[Any]]
@@ -92,8 +92,10 @@ def check_match(tensorferry: str, folder: Path, case: dict[str, Any]) -> str:
     raise CheckError(result.stderr or f"the endpoints are not those of io.npz\n{result.stdout}")
 
 
-def check_refusal(tensorferry: str, model: Path) -> str:
+def check_refusal(tensorferry: str, model: Path, cause: str) -> str:
     result = run(tensorferry, "check", model, "--json")
+    if result.returncode == 2 and cause in result.stderr:
+        return f"refused as expected: {cause}"
     if result.returncode != 1:
         raise CheckError(f"exit status {result.returncode}, not a refusal\n{result.stderr}")
     ops = {obstacle["op"] for obstacle in json.loads(result.stdout)["obstacles"]}
@@ -131,7 +133,7 @@ def main() -> int:
         folder, case = args.dir / name, cases[name]
         try:
             if "refusal" in case:
-                verdict = check_refusal(args.tensorferry, folder / case["model"])
+                verdict = check_refusal(args.tensorferry, folder / case["model"], case["refusal"])
             else:
                 verdict = check_match(args.tensorferry, folder, case)
         except CheckError as error:

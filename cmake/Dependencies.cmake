@@ -7,17 +7,36 @@ function(declare_dependency name repository tag)
     SYSTEM ${ARGN})
 endfunction()
 
+find_package(Threads REQUIRED)
+if(SKBUILD)
+  include(${CMAKE_CURRENT_LIST_DIR}/DebianPackages.cmake)
+endif()
+
 set(FMT_INSTALL ON CACHE BOOL "")
 set(SNAPPY_BUILD_TESTS OFF CACHE BOOL "")
 set(SNAPPY_BUILD_BENCHMARKS OFF CACHE BOOL "")
 set(INSTALL_GTEST OFF CACHE BOOL "")
 
 declare_dependency(fmt fmtlib/fmt 9.1.0 FIND_PACKAGE_ARGS 9)
-declare_dependency(Snappy google/snappy 1.2.2 GIT_SUBMODULES "" FIND_PACKAGE_ARGS)
 declare_dependency(CLI11 CLIUtils/CLI11 v2.4.2 FIND_PACKAGE_ARGS 2.1)
 declare_dependency(nlohmann_json nlohmann/json v3.11.3 FIND_PACKAGE_ARGS 3.11)
-FetchContent_MakeAvailable(fmt Snappy CLI11 nlohmann_json)
+FetchContent_MakeAvailable(fmt CLI11 nlohmann_json)
+
+# A wheel must not need the system's shared library.
+if(SKBUILD)
+  find_library(SNAPPY_ARCHIVE libsnappy.a)
+  find_path(SNAPPY_INCLUDE_DIR snappy.h)
+  if(SNAPPY_ARCHIVE AND SNAPPY_INCLUDE_DIR)
+    add_library(Snappy::snappy STATIC IMPORTED)
+    set_target_properties(Snappy::snappy PROPERTIES
+      IMPORTED_LOCATION ${SNAPPY_ARCHIVE} INTERFACE_INCLUDE_DIRECTORIES ${SNAPPY_INCLUDE_DIR})
+  endif()
+else()
+  find_package(Snappy QUIET)
+endif()
 if(NOT TARGET Snappy::snappy)
+  declare_dependency(Snappy google/snappy 1.2.2 GIT_SUBMODULES "")
+  FetchContent_MakeAvailable(Snappy)
   add_library(Snappy::snappy ALIAS snappy)
 endif()
 

@@ -38,7 +38,7 @@ def test_version():
     assert re.fullmatch(r"tensorferry \d+\.\d+\.\d+\n", run_command("--version").stdout)
 
 
-@pytest.mark.parametrize("command", [[], ["convert"], ["inspect"], ["check"]])
+@pytest.mark.parametrize("command", [[], ["convert"], ["inspect"], ["check"], ["verify"]])
 def test_help_has_examples(command):
     examples = run_command(*command, "--help").stdout.partition("Examples:")[2]
     assert " ".join(["tensorferry", *command]) in examples
@@ -52,6 +52,9 @@ def test_help_has_examples(command):
         (["inspect"], "MODEL"),
         (["convert", EXAMPLE], "--output"),
         (["check", EXAMPLE, "--frobnicate"], "--frobnicate"),
+        (["check", EXAMPLE, "--opst=13"], "did you mean '--opset'"),
+        (["convert", "-o", "out.onnx"], "MODEL"),
+        (["verify", EXAMPLE], "CONVERTED"),
         (["check", EXAMPLE, "--to", "abacus"], "abacus"),
         (["check", EXAMPLE, "--opset", "new"], "--opset"),
         (["check", EXAMPLE, "--opset", "12"], "13"),

@@ -28,8 +28,12 @@ def compile_commands() -> dict[Path, str]:
     if not database.exists():
         sys.exit(f"{database} is missing; run ./dev build")
     commands = {Path(entry["file"]): entry["command"] for entry in json.loads(database.read_text())}
-    # Dependencies that CMake fetched are built too, but are not ours to judge.
-    return {path: command for path, command in commands.items() if BUILD_DIR not in path.parents}
+    # Dependencies are built too, but are not ours to judge.
+    return {
+        path: command
+        for path, command in commands.items()
+        if ROOT in path.parents and BUILD_DIR not in path.parents
+    }
 
 
 @cache

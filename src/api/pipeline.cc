@@ -1,13 +1,18 @@
 // The way of a model: read, import, optimize, legalize, lay out, write.
+#include "api/pipeline.h"
+
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
 
+#include "api/rename.h"
 #include "export/onnx/onnx.h"
+#include "formats/tf/checkpoint_paths.h"
 #include "import/tf/import.h"
 #include "passes/passes.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/progress.h"
 
 namespace tensorferry {
 namespace {
@@ -46,47 +51,86 @@ Graph lower(Graph graph, const Target& target, const Options& options) {
   return legalize(place_transposes(legalize(optimize(graph), target)), target);
 }
 
+tf::Model read(const std::string& model, const Options& options) {
+  report_progress("reading", 0);
+  return tf::read_model(model, options.tags);
+}
+
+tf::Imported import_graph(const tf::Model& source, const Options& options) {
+  report_progress("importing", 0.1);
+  tf::Imported imported = tf::import_model(source, options);
+  rename_endpoints(imported.graph, imported.report, options);
+  return imported;
+}
+
+void require_whole(const tf::Imported& imported) {
+  if (!imported.report.obstacles.empty()) throw ConversionError(imported.report.obstacles);
+}
+
+/// Spends the imported graph, and adds to the notes.
+onnx::Model compile(tf::Imported& imported, const Target& target, const Options& options) {
+  require_whole(imported);
+  report_progress("optimizing", 0.4);
+  const Graph lowered = lower(std::move(imported.graph), target, options);
+  report_progress("writing", 0.7);
+  return onnx::export_graph(lowered, options.opset, imported.report.notes);
+}
+
 }  // namespace
 
 Report convert(const std::string& model, const std::string& output, const Options& options) {
   require_known_target(options, output);
   const auto target = onnx::make_target(options.opset);
-  const tf::Model source = tf::read_model(model, options.tags);
+  const tf::Model source = read(model, options);
   protect_source(source, output);
-  auto [graph, report] = tf::import_model(source, options);
-  if (!report.obstacles.empty()) throw ConversionError(report.obstacles);
-  const onnx::Model result =
-      onnx::export_graph(lower(std::move(graph), *target, options), options.opset, report.notes);
+  tf::Imported imported = import_graph(source, options);
+  const onnx::Model result = compile(imported, *target, options);
   AtomicFile file(output);
   onnx::write_model(result, [&](std::string_view bytes) { file.write(bytes); });
   file.commit();
-  return report;
+  return imported.report;
+}
+
+Report convert_to_sink(const std::string& model, const Options& options, const ByteSink& sink) {
+  require_known_target(options, std::nullopt);
+  const auto target = onnx::make_target(options.opset);
+  tf::Imported imported = import_graph(read(model, options), options);
+  onnx::write_model(compile(imported, *target, options), sink);
+  return imported.report;
 }
 
 Report check(const std::string& model, const Options& options) {
   require_known_target(options, std::nullopt);
   const auto target = onnx::make_target(options.opset);
-  auto [graph, report] = tf::import_model(tf::read_model(model, options.tags), options);
-  if (!report.obstacles.empty()) return report;
+  tf::Imported imported = import_graph(read(model, options), options);
   try {
-    const onnx::Model result =
-        onnx::export_graph(lower(std::move(graph), *target, options), options.opset, report.notes);
     // Weights are read, and their checksums verified, only as they are written.
-    onnx::write_model(result, [](std::string_view /*bytes*/) {});
+    onnx::write_model(compile(imported, *target, options), [](std::string_view /*bytes*/) {});
   } catch (const ConversionError& error) {
-    report.obstacles = error.obstacles();
+    imported.report.obstacles = error.obstacles();
   }
-  return report;
+  return imported.report;
 }
 
 Report inspect(const std::string& model, const Options& options) {
-  return tf::import_model(tf::read_model(model, options.tags), options).report;
+  return import_graph(read(model, options), options).report;
 }
 
 std::string list_graph(const std::string& model, const Options& options) {
-  const auto [graph, report] = tf::import_model(tf::read_model(model, options.tags), options);
-  if (!report.obstacles.empty()) throw ConversionError(report.obstacles);
-  return options.optimize ? to_string(optimize(graph)) : to_string(graph);
+  const tf::Imported imported = import_graph(read(model, options), options);
+  require_whole(imported);
+  return options.optimize ? to_string(optimize(imported.graph)) : to_string(imported.graph);
+}
+
+SourceMap map_source(const std::string& model, const Options& options) {
+  const tf::Model source = read(model, options);
+  const auto [graph, report, plan] = import_graph(source, options);
+  SourceMap map{.report = report, .graph_file = source.files.front(), .tags = source.tags};
+  // The graph's file and the assets are listed first.
+  if (source.checkpoint) map.checkpoint = tf::prefix_of(source.files.at(1 + source.assets.size()));
+  for (const auto& input : plan.inputs) map.inputs.emplace_back(input.name, input.tensor);
+  for (const auto& output : plan.outputs) map.outputs.emplace_back(output.name, output.tensor);
+  return map;
 }
 
 }  // namespace tensorferry

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <vector>
 
+#include "cli/tf2onnx_flags.h"
 #include "support/text.h"
 
 namespace tensorferry::cli {
@@ -12,15 +13,20 @@ constexpr const char* kMainFooter = R"(Examples:
   tensorferry convert saved_model -o model.onnx
   tensorferry inspect frozen.pb
   tensorferry check frozen.pb --to onnx
+  tensorferry verify saved_model model.onnx
   tensorferry convert --help
 
-Exit status: 0 done, 1 the model cannot be converted, 2 bad usage or an unreadable file.)";
+Exit status: 0 done, 1 the model cannot be converted or the results differ,
+2 bad usage or an unreadable file.)";
 
 constexpr const char* kConvertFooter = R"(Examples:
   tensorferry convert saved_model -o model.onnx
   tensorferry convert saved_model -o model.onnx --signature predict --opset 13
+  tensorferry convert model.keras -o model.onnx --verify
   tensorferry convert frozen.pb -o model.onnx --shape 'image=N<=8,32*h,32*w,3'
-  tensorferry convert model.ckpt.meta -o model.onnx --inputs images:0 --outputs logits:0)";
+  tensorferry convert model.ckpt.meta -o model.onnx --inputs images:0 --outputs logits:0
+
+The flags of tf2onnx, such as --saved-model and --signature_def, are accepted too.)";
 
 constexpr const char* kInspectFooter = R"(Examples:
   tensorferry inspect saved_model
@@ -30,6 +36,13 @@ constexpr const char* kInspectFooter = R"(Examples:
 constexpr const char* kCheckFooter = R"(Examples:
   tensorferry check saved_model
   tensorferry check frozen.pb --to onnx --opset 13 --json)";
+
+constexpr const char* kVerifyFooter = R"(Examples:
+  tensorferry verify saved_model model.onnx
+  tensorferry verify frozen.pb model.onnx --shape 1,224,224,3 --json
+  tensorferry verify model.keras model.onnx --data samples.npz
+
+It needs TensorFlow and ONNX Runtime: pip install 'tensorferry[verify]'.)";
 
 constexpr const char* kShapeHelp =
     "An input's shape, such as x=N,32*h,32*w,3; repeat it for each input.\n"
@@ -48,38 +61,51 @@ void add_list(CLI::App& command, const std::string& flag, std::vector<std::strin
   add_repeatable(command, flag, values, help)->delimiter(',')->type_name("A,B");
 }
 
-void add_model_options(CLI::App& command, Options& options) {
+void add_model_options(CLI::App& command, Arguments& arguments) {
+  Options& options = arguments.options;
   add_repeatable(command, "--shape", options.shapes, kShapeHelp)->type_name("NAME=DIMS");
-  add_list(command, "--inputs", options.inputs, "Tensors to take as inputs; cuts the graph there");
+  // Split later, since a name may be followed by a shape with commas of its own.
+  add_repeatable(command, "--inputs", options.inputs,
+                 "Tensors to take as inputs; cuts the graph there")
+      ->type_name("A,B");
   add_list(command, "--outputs", options.outputs, "Tensors to give as outputs");
   command
       .add_option("--signature", options.signature,
                   "A SavedModel's signature (default: serving_default)")
       ->type_name("KEY");
   add_list(command, "--tag", options.tags, "The tags of a SavedModel's graph (default: serve)");
-  command.add_option("--opset", options.opset, "The ONNX opset, 13 to 23 (default: 18)")
-      ->type_name("N");
   add_list(command, "--inputs-as-nchw", options.inputs_as_nchw,
            "Inputs to take with channels first");
   add_list(command, "--outputs-as-nchw", options.outputs_as_nchw,
            "Outputs to give with channels first");
+  add_list(command, "--rename-inputs", options.rename_inputs,
+           "New names, as OLD=NEW or one for each input in order");
+  add_list(command, "--rename-outputs", options.rename_outputs, "The same for outputs");
+  command.add_flag("--trust-code", arguments.trust_code,
+                   "Let a Keras file run the Python code that it holds");
   command.add_flag("--unroll", options.unroll, "Unroll loops of known length");
   command.add_flag_callback(
       "--no-optimize", [&options] { options.optimize = false; },
       "Leave out the passes that only make the result faster");
 }
 
+void add_opset(CLI::App& command, Options& options) {
+  command.add_option("--opset", options.opset, "The ONNX opset, 13 to 23 (default: 18)")
+      ->type_name("N");
+}
+
 CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const std::string& name,
                       const std::string& description) {
   CLI::App& command = *app.add_subcommand(name, description);
   command.callback([&arguments, which] { arguments.command = which; });
-  command.add_option("MODEL", arguments.model, "A SavedModel, a GraphDef or a TF1 checkpoint")
+  command
+      .add_option("MODEL", arguments.model, "A SavedModel, GraphDef, TF1 checkpoint or Keras file")
       ->type_name("PATH")
-      ->required();
+      ->required(which != Command::kConvert);
   return command;
 }
 
-void add_convert(CLI::App& app, Arguments& arguments) {
+void add_convert(CLI::App& app, Arguments& arguments, Tf2onnxFlags& tf2onnx) {
   CLI::App& command = add_command(app, arguments, Command::kConvert, "convert", "Convert a model");
   command.footer(kConvertFooter);
   command.add_option("-o,--output", arguments.output, "The file to write")
@@ -87,7 +113,12 @@ void add_convert(CLI::App& app, Arguments& arguments) {
       ->required();
   command.add_option("--to", arguments.options.to, "onnx (default: from OUT's extension)")
       ->type_name("TARGET");
-  add_model_options(command, arguments.options);
+  add_opset(command, arguments.options);
+  add_model_options(command, arguments);
+  command.add_flag_callback(
+      "--verify", [&arguments] { arguments.verify.emplace(); },
+      "Then run both models and compare them");
+  tf2onnx.add_to(command);
   command.add_flag("-q,--quiet", arguments.quiet, "Print nothing on success");
 }
 
@@ -98,7 +129,8 @@ void add_inspect(CLI::App& app, Arguments& arguments) {
   CLI::Option* json = command.add_flag("--json", arguments.json, "Print the report as JSON");
   command.add_flag("--graph", arguments.graph, "List the graph as tensorferry understands it")
       ->excludes(json);
-  add_model_options(command, arguments.options);
+  add_opset(command, arguments.options);
+  add_model_options(command, arguments);
 }
 
 void add_check(CLI::App& app, Arguments& arguments) {
@@ -107,8 +139,31 @@ void add_check(CLI::App& app, Arguments& arguments) {
   command.footer(kCheckFooter);
   command.add_option("--to", arguments.options.to, "onnx (the default)")->type_name("TARGET");
   command.add_flag("--json", arguments.json, "Print the report as JSON");
-  add_model_options(command, arguments.options);
+  add_opset(command, arguments.options);
+  add_model_options(command, arguments);
   command.add_flag("-q,--quiet", arguments.quiet, "Print nothing on success");
+}
+
+void add_verify(CLI::App& app, Arguments& arguments, VerifyArguments& verify) {
+  CLI::App& command = add_command(app, arguments, Command::kVerify, "verify",
+                                  "Run a model and its conversion, and compare the results");
+  command.footer(kVerifyFooter);
+  command.add_option("CONVERTED", arguments.output, "An ONNX file, from any converter")
+      ->type_name("PATH")
+      ->required();
+  command.add_option("--data", verify.data, "An .npz file with an array for each input")
+      ->type_name("FILE");
+  command.add_option("--seed", verify.seed, "The seed of the made-up inputs (default: 0)")
+      ->type_name("N");
+  command.add_option("--rtol", verify.rtol, "The relative tolerance (default: 1e-3)")
+      ->type_name("X");
+  command
+      .add_option("--atol", verify.atol,
+                  "The absolute tolerance (default: rtol/10 of the output's peak)")
+      ->type_name("X");
+  command.add_flag("--json", arguments.json, "Print the result as JSON");
+  add_model_options(command, arguments);
+  command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings on success");
 }
 
 // CLI11 would say only that a command is required.
@@ -128,6 +183,19 @@ std::string help_hint(const CLI::App& app) {
   return "\nSee 'tensorferry" + command + " --help'.";
 }
 
+std::string flag_suggestion(const CLI::App& app) {
+  for (const CLI::App* command : app.get_subcommands()) {
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+    }
+    for (const std::string& word : command->remaining()) {
+      if (word.starts_with("--")) return suggestion(word.substr(0, word.find('=')), flags);
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 Arguments parse_arguments(int argc, const char* const* argv) {
@@ -137,9 +205,12 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   app.set_version_flag("--version", "tensorferry " + std::string(version()));
   app.require_subcommand(0, 1);
   app.footer(kMainFooter);
-  add_convert(app, arguments);
+  Tf2onnxFlags tf2onnx(arguments);
+  VerifyArguments verify;
+  add_convert(app, arguments, tf2onnx);
   add_inspect(app, arguments);
   add_check(app, arguments);
+  add_verify(app, arguments, verify);
 
   if (argc > 1 && argv[1][0] != '-') reject_unknown_command(app, argv[1]);
   try {
@@ -148,12 +219,17 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     return {.text = app.help()};
   } catch (const CLI::CallForVersion& request) {
     return {.text = std::string(request.what()) + "\n"};
+  } catch (const CLI::ExtrasError& error) {
+    throw UsageError(error.what() + flag_suggestion(app) + help_hint(app));
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what() + help_hint(app));
   }
   if (app.get_subcommands().empty()) {
     throw UsageError("a command is required\n\n" + std::string(trim(app.help())));
   }
+  tf2onnx.apply();
+  if (arguments.model.empty()) throw UsageError("MODEL is required" + help_hint(app));
+  if (arguments.command == Command::kVerify) arguments.verify = verify;
   if (arguments.command == Command::kCheck && arguments.options.to.empty()) {
     arguments.options.to = "onnx";
   }

@@ -1,18 +1,32 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "tensorferry/tensorferry.h"
 
 namespace tensorferry::cli {
 
-enum class Command { kConvert, kInspect, kCheck, kShowText };
+enum class Command { kConvert, kInspect, kCheck, kVerify, kShowText };
+
+struct VerifyArguments {
+  std::string data;
+  uint32_t seed = 0;
+  std::optional<double> rtol;
+  std::optional<double> atol;
+};
 
 struct Arguments {
   Command command = Command::kShowText;
   std::string model;
+  /// The file that `convert` writes or `verify` checks.
   std::string output;
   Options options;
+  /// Set for `verify` and `convert --verify`.
+  std::optional<VerifyArguments> verify;
+  bool trust_code = false;
+  std::optional<int> concrete_function;
   bool json = false;
   bool graph = false;
   bool quiet = false;

@@ -6,6 +6,9 @@
 #include <new>
 
 #include "cli/arguments.h"
+#include "cli/handover.h"
+#include "cli/progress_bar.h"
+#include "cli/python_process.h"
 #include "cli/report_json.h"
 #include "cli/report_text.h"
 #include "cli/terminal.h"
@@ -14,7 +17,7 @@
 namespace tensorferry::cli {
 namespace {
 
-enum ExitCode { kDone = 0, kNotConvertible = 1, kBadUsage = 2 };
+enum ExitCode { kDone = 0, kFailed = 1, kBadUsage = 2, kInterrupted = 130 };
 
 void print(const std::string& text) {
   if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) == EOF) {
@@ -27,66 +30,91 @@ ExitCode fail(ExitCode code, const std::string& lines) {
   return code;
 }
 
-ExitCode run_convert(const Arguments& arguments, const Style& style) {
-  const Report report = convert(arguments.model, arguments.output, arguments.options);
+/// Runs the work under a progress bar, which is gone before anything is printed.
+template <typename Work>
+auto with_progress(const Arguments& arguments, Work work) {
+  const ProgressBar bar(!arguments.quiet && is_terminal(stderr));
+  return work();
+}
+
+ExitCode run_verify(const Arguments& arguments, const Source& source, const Style& style) {
+  const Verdict verdict = with_progress(arguments, [&] { return verify(source, arguments); });
+  if (arguments.json) {
+    print(verdict.json);
+  } else if (!verdict.ok || !arguments.quiet) {
+    print(fmt::format("{}\n{} {}\n", printable_lines(verdict.table),
+                      verdict.ok ? style.success("ok:") : style.failure("mismatch:"),
+                      printable(verdict.conclusion)));
+  }
+  for (const std::string& warning : verdict.warnings) {
+    std::fputs(
+        fmt::format("{} {}\n", Style(stderr).warning("warning:"), printable(warning)).c_str(),
+        stderr);
+  }
+  return verdict.ok ? kDone : kFailed;
+}
+
+ExitCode run_convert(const Arguments& arguments, const Source& source, const Style& style) {
+  const Report report = with_progress(
+      arguments, [&] { return convert(source.path(), arguments.output, source.options()); });
   if (!arguments.quiet) {
     print(fmt::format("{} {}\n{}", style.success("wrote"), printable(arguments.output),
                       summary_text(report, style)));
   }
+  return arguments.verify ? run_verify(arguments, source, style) : kDone;
+}
+
+ExitCode run_inspect(const Arguments& arguments, const Source& source, const Style& style) {
+  print(with_progress(arguments, [&] {
+    if (arguments.graph) return printable_lines(list_graph(source.path(), source.options()));
+    const Report report = source.relabel(inspect(source.path(), source.options()));
+    return arguments.json ? json_text(report_json(report)) : inspection_text(report, style);
+  }));
   return kDone;
 }
 
-ExitCode run_inspect(const Arguments& arguments, const Style& style) {
-  if (arguments.graph) {
-    print(printable_lines(list_graph(arguments.model, arguments.options)));
-  } else {
-    const Report report = inspect(arguments.model, arguments.options);
-    print(arguments.json ? report_as_json(report) : inspection_text(report, style));
-  }
-  return kDone;
-}
-
-ExitCode run_check(const Arguments& arguments, const Style& style) {
-  const Report report = check(arguments.model, arguments.options);
+ExitCode run_check(const Arguments& arguments, const Source& source, const Style& style) {
+  const Report report = source.relabel(
+      with_progress(arguments, [&] { return check(source.path(), source.options()); }));
   if (arguments.json) {
-    print(report_as_json(report));
+    print(json_text(report_json(report)));
   } else if (!report.obstacles.empty()) {
     print(obstacles_text(report.obstacles));
   } else if (!arguments.quiet) {
     print(fmt::format("{} {} converts to {}\n{}", style.success("ok:"), printable(arguments.model),
                       arguments.options.to, summary_text(report, style)));
   }
-  return report.obstacles.empty() ? kDone : kNotConvertible;
+  return report.obstacles.empty() ? kDone : kFailed;
 }
 
 ExitCode run(const Arguments& arguments) {
-  const Style style(stdout);
-  switch (arguments.command) {
-    case Command::kConvert:
-      return run_convert(arguments, style);
-    case Command::kInspect:
-      return run_inspect(arguments, style);
-    case Command::kCheck:
-      return run_check(arguments, style);
-    case Command::kShowText:
-      print(arguments.text);
+  if (arguments.command == Command::kShowText) {
+    print(arguments.text);
+    return kDone;
   }
-  return kDone;
+  const Style style(stdout);
+  const Source source = with_progress(arguments, [&] { return Source(arguments); });
+  if (arguments.command == Command::kConvert) return run_convert(arguments, source, style);
+  if (arguments.command == Command::kInspect) return run_inspect(arguments, source, style);
+  if (arguments.command == Command::kCheck) return run_check(arguments, source, style);
+  return run_verify(arguments, source, style);
 }
 
 ExitCode run_reporting_errors(int argc, const char* const* argv) {
   try {
     return run(parse_arguments(argc, argv));
   } catch (const ConversionError& error) {
-    return fail(kNotConvertible, obstacles_text(error.obstacles()));
+    return fail(kFailed, obstacles_text(error.obstacles()));
   } catch (const UsageError& error) {
     return fail(kBadUsage, printable_lines(error.what()) + "\n");
   } catch (const FileError& error) {
     return fail(kBadUsage, printable_lines(error.what()) + "\n");
+  } catch (const Interrupted&) {
+    return kInterrupted;
   } catch (const std::bad_alloc&) {
-    return fail(kNotConvertible, "out of memory\n");
+    return fail(kFailed, "out of memory\n");
   } catch (const std::exception& error) {
-    return fail(kNotConvertible,
+    return fail(kFailed,
                 fmt::format("internal error: {}\nThis is a bug in tensorferry {}; please report "
                             "it, with the model if you can.\n",
                             printable_lines(error.what()), version()));

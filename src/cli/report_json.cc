@@ -1,13 +1,9 @@
 #include "cli/report_json.h"
 
-#include <nlohmann/json.hpp>
-
 #include "support/text.h"
 
 namespace tensorferry::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 template <typename Item, typename Convert>
 Json array_of(const std::vector<Item>& items, Convert convert) {
@@ -36,17 +32,49 @@ Json obstacle_json(const Obstacle& obstacle) {
           {"nodes", obstacle.nodes}};
 }
 
+template <typename AnyOptions, typename Visit>
+void for_each_option(AnyOptions& options, Visit visit) {
+  visit("to", options.to);
+  visit("shapes", options.shapes);
+  visit("inputs", options.inputs);
+  visit("outputs", options.outputs);
+  visit("signature", options.signature);
+  visit("tags", options.tags);
+  visit("opset", options.opset);
+  visit("inputs_as_nchw", options.inputs_as_nchw);
+  visit("outputs_as_nchw", options.outputs_as_nchw);
+  visit("rename_inputs", options.rename_inputs);
+  visit("rename_outputs", options.rename_outputs);
+  visit("unroll", options.unroll);
+  visit("optimize", options.optimize);
+}
+
 }  // namespace
 
-std::string report_as_json(const Report& report) {
-  const Json json = {{"format", report.format},
-                     {"signature", text_or_null(report.signature)},
-                     {"signatures", report.signatures},
-                     {"inputs", array_of(report.inputs, endpoint_json)},
-                     {"outputs", array_of(report.outputs, endpoint_json)},
-                     {"ops", report.ops},
-                     {"notes", report.notes},
-                     {"obstacles", array_of(report.obstacles, obstacle_json)}};
+Json report_json(const Report& report) {
+  return {{"format", report.format},
+          {"signature", text_or_null(report.signature)},
+          {"signatures", report.signatures},
+          {"inputs", array_of(report.inputs, endpoint_json)},
+          {"outputs", array_of(report.outputs, endpoint_json)},
+          {"ops", report.ops},
+          {"notes", report.notes},
+          {"obstacles", array_of(report.obstacles, obstacle_json)}};
+}
+
+Json options_json(const Options& options) {
+  Json json;
+  for_each_option(options, [&](const char* key, const auto& value) { json[key] = value; });
+  return json;
+}
+
+Options options_from_json(const Json& json) {
+  Options options;
+  for_each_option(options, [&](const char* key, auto& value) { value = json.value(key, value); });
+  return options;
+}
+
+std::string json_text(const Json& json) {
   return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
 }
 

@@ -30,11 +30,6 @@ size_t printable_length(std::string_view text) {
   return code >= kLeast[length - 2] && code <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 }  // namespace
 
 std::string printable(std::string_view text) {
@@ -55,9 +50,17 @@ std::string printable_lines(std::string_view text) {
   return join_shown(split(text, '\n'), printable, "\n");
 }
 
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool is_terminal(std::FILE* stream) {
+  return isatty(fileno(stream)) != 0 && environment("TERM") != "dumb";
+}
+
 Style::Style(std::FILE* stream)
-    : coloured_(isatty(fileno(stream)) != 0 && environment("NO_COLOR").empty() &&
-                environment("TERM") != "dumb") {}
+    : coloured_(is_terminal(stream) && environment("NO_COLOR").empty()) {}
 
 std::string Style::paint(std::string_view code, std::string_view text) const {
   return coloured_ ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);

@@ -13,6 +13,12 @@ std::string printable(std::string_view text);
 /// As `printable`, but keeps line breaks.
 std::string printable_lines(std::string_view text);
 
+/// Empty if the variable is not set.
+std::string_view environment(const char* name);
+
+/// Whether the stream is a terminal that obeys escape sequences.
+bool is_terminal(std::FILE* stream);
+
 /// Colours text, if the stream is a terminal and the user has not set NO_COLOR.
 class Style {
  public:
@@ -20,6 +26,7 @@ class Style {
 
   [[nodiscard]] std::string heading(std::string_view text) const { return paint("1", text); }
   [[nodiscard]] std::string success(std::string_view text) const { return paint("1;32", text); }
+  [[nodiscard]] std::string warning(std::string_view text) const { return paint("1;33", text); }
   [[nodiscard]] std::string failure(std::string_view text) const { return paint("1;31", text); }
 
  private:

@@ -19,6 +19,8 @@ struct ForeignKind {
 
 constexpr std::string_view kUnpack = "unpack it and give the model inside";
 constexpr std::string_view kDownload = "download the raw file rather than the page that shows it";
+constexpr std::string_view kNotRead =
+    "tensorferry does not read that format yet, so give the model that it was made from";
 constexpr std::string_view kRecode = "save it as UTF-8";
 
 constexpr auto kForeignKinds = std::to_array<ForeignKind>({
@@ -29,7 +31,7 @@ constexpr auto kForeignKinds = std::to_array<ForeignKind>({
     {257, "ustar\0"sv, "a tar archive", kUnpack},
     {257, "ustar  \0"sv, "a tar archive", kUnpack},
     {0, "\x89HDF\r\n", "an HDF5 file", "load it in Keras and call model.export(folder)"},
-    {4, "TFL3", "a TensorFlow Lite model", "give the SavedModel or graph that it was made from"},
+    {4, "TFL3", "a TensorFlow Lite model", kNotRead},
     {0, "\xff\xfe", "UTF-16 text", kRecode},
     {0, "\xfe\xff", "UTF-16 text", kRecode},
 });
@@ -63,6 +65,9 @@ void reject_foreign_content(const std::string& path, std::string_view content) {
     }
   }
   if (is_web_page(content)) reject("an HTML page", kDownload);
+  if (content.starts_with('{') && content.find("\"modelTopology\"") != std::string_view::npos) {
+    reject("a TensorFlow.js model", kNotRead);
+  }
   if (is_onnx(content)) reject("an ONNX model", "give the TensorFlow model that it was made from");
 }
 

@@ -16,8 +16,8 @@ const Signature* choose_signature(const Model& model, const Options& options) {
   const auto found = std::ranges::find(model.signatures, wanted, &Signature::key);
   if (found != model.signatures.end()) return &*found;
   if (!options.signature.empty()) {
-    throw UsageError(fmt::format("the model has no signature '{}'; it has {}", wanted,
-                                 keys.empty() ? "none" : join(keys)));
+    throw UsageError(fmt::format("the model has no signature '{}'; it has {}{}", wanted,
+                                 keys.empty() ? "none" : join(keys), suggestion(wanted, keys)));
   }
   if (keys.size() == 1) return &model.signatures.front();
   if (!options.outputs.empty() || (keys.empty() && model.format != Format::kSavedModel)) {

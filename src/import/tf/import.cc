@@ -63,6 +63,7 @@ Imported import_model(const Model& model, const Options& options) {
     imported.graph = attempt.finish(report);
     require_endpoints(options.inputs_as_nchw, report.inputs, "--inputs-as-nchw");
     require_endpoints(options.outputs_as_nchw, report.outputs, "--outputs-as-nchw");
+    imported.plan = std::move(plan);
     return imported;
   }
 }

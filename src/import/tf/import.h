@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/tf/model.h"
+#include "import/tf/plan.h"
 #include "ir/graph.h"
 #include "tensorferry/tensorferry.h"
 
@@ -10,6 +11,7 @@ struct Imported {
   /// Whole only if the report has no obstacles.
   Graph graph;
   Report report;
+  Plan plan;
 };
 
 /// Throws UsageError for options that do not fit the model.

@@ -1,0 +1,97 @@
+// The private module tensorferry._native. Paths are bytes; options and reports are JSON, as the
+// command spells them. _native.pyi gives the types.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+
+#include "api/pipeline.h"
+#include "cli/report_json.h"
+#include "formats/keras/recognize.h"
+
+namespace tensorferry {
+namespace {
+
+namespace nb = nanobind;
+using cli::Json;
+
+std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+nb::bytes bytes_of(std::string_view text) { return nb::bytes(text.data(), text.size()); }
+
+/// Runs `work` on the model and the options without the GIL, and gives its JSON as text.
+template <typename Work>
+std::string run(const nb::bytes& model, const std::string& options, Work work) {
+  const std::string path = text_of(model);
+  const nb::gil_scoped_release released;
+  return cli::json_text(work(path, cli::options_from_json(Json::parse(options))));
+}
+
+template <Report (*Describe)(const std::string&, const Options&)>
+std::string report_on(const nb::bytes& model, const std::string& options) {
+  return run(model, options, [](const std::string& path, const Options& parsed) {
+    return cli::report_json(Describe(path, parsed));
+  });
+}
+
+std::string convert_to_file(const nb::bytes& model, const nb::bytes& output,
+                            const std::string& options) {
+  return run(model, options, [to = text_of(output)](const auto& path, const Options& parsed) {
+    return cli::report_json(convert(path, to, parsed));
+  });
+}
+
+nb::tuple convert_to_bytes(const nb::bytes& model, const std::string& options) {
+  std::string content;
+  const std::string report = run(model, options, [&](const auto& path, const Options& parsed) {
+    const auto append = [&](std::string_view piece) { content += piece; };
+    return cli::report_json(convert_to_sink(path, parsed, append));
+  });
+  return nb::make_tuple(report, bytes_of(content));
+}
+
+nb::tuple source_map(const nb::bytes& model, const std::string& options) {
+  SourceMap map;
+  const std::string facts = run(model, options, [&](const auto& path, const Options& parsed) {
+    map = map_source(path, parsed);
+    return Json{{"report", cli::report_json(map.report)},
+                {"tags", map.tags},
+                {"inputs", map.inputs},
+                {"outputs", map.outputs}};
+  });
+  return nb::make_tuple(facts, bytes_of(map.graph_file), bytes_of(map.checkpoint));
+}
+
+template <typename... Details>
+void set_error(const char* type_name, const Error& error, const Details&... details) {
+  const nb::object type = nb::module_::import_("tensorferry._errors").attr(type_name);
+  const nb::object message = bytes_of(error.what()).attr("decode")("utf-8", "backslashreplace");
+  PyErr_SetObject(type.ptr(), type(message, details...).ptr());
+}
+
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const ConversionError& error) {
+    const std::string report = cli::json_text(cli::report_json({.obstacles = error.obstacles()}));
+    const nb::object parse = nb::module_::import_("tensorferry._report").attr("parse_report");
+    set_error("ConversionError", error, nb::object(parse(report).attr("obstacles")));
+  } catch (const UsageError& error) {
+    set_error("UsageError", error);
+  } catch (const FileError& error) {
+    set_error("FileError", error);
+  }
+}
+
+}  // namespace
+}  // namespace tensorferry
+
+NB_MODULE(_native, module) {
+  using namespace tensorferry;
+  nb::register_exception_translator(translate_error);
+  module.attr("version") = std::string(version());
+  module.def("convert_to_file", convert_to_file);
+  module.def("convert_to_bytes", convert_to_bytes);
+  module.def("inspect", report_on<inspect>);
+  module.def("check", report_on<check>);
+  module.def("source_map", source_map);
+  module.def("is_keras_file",
+             [](const nb::bytes& path) { return keras::is_keras_file(text_of(path)); });
+}

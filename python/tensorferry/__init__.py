@@ -1,0 +1,31 @@
+"""Converts TensorFlow models to ONNX, exactly, and checks the result."""
+
+from tensorferry import _native
+from tensorferry._api import check, convert, inspect, verify
+from tensorferry._errors import ConversionError, Error, FileError, UsageError
+from tensorferry._options import Options
+from tensorferry._report import Endpoint, Obstacle, Report
+from tensorferry._verification import Comparison, Verification
+
+__version__: str = _native.version
+
+__all__ = [
+    "Comparison",
+    "ConversionError",
+    "Endpoint",
+    "Error",
+    "FileError",
+    "Obstacle",
+    "Options",
+    "Report",
+    "UsageError",
+    "Verification",
+    "check",
+    "convert",
+    "inspect",
+    "verify",
+]
+
+# Tracebacks and pickles then name the errors by their public path.
+for _error in (ConversionError, Error, FileError, UsageError):
+    _error.__module__ = __name__

@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from tensorferry import _native
+from tensorferry._options import Options, encode
+from tensorferry._packages import require
+from tensorferry._report import Report, parse_report
+from tensorferry._staging import FilePath, protect_source, staged
+from tensorferry._verification import Verification
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def convert(model: object, output: FilePath | None = None, **options: Unpack[Options]) -> Report:
+    """Converts a model, and writes `output` whole or not at all.
+
+    `model` is a path, a Keras model, a tf.function, a concrete function or a GraphDef. With no
+    `output`, the report's `content` holds the file. Raises ConversionError, with every obstacle,
+    if the result would not compute what the model does.
+    """
+    protect_source(model, output)
+    with staged(model, options) as source:
+        path, native = os.fsencode(source.path), encode(source.options)
+        if output is not None:
+            report = _native.convert_to_file(path, os.fsencode(output), native)
+            return source.relabel(parse_report(report))
+        report, content = _native.convert_to_bytes(path, native)
+        return replace(source.relabel(parse_report(report)), content=content)
+
+
+def inspect(model: object, **options: Unpack[Options]) -> Report:
+    """Describes a model, with the obstacles that stand whatever the target."""
+    with staged(model, options) as source:
+        report = _native.inspect(os.fsencode(source.path), encode(source.options))
+        return source.relabel(parse_report(report))
+
+
+def check(model: object, **options: Unpack[Options]) -> Report:
+    """Converts without writing. Obstacles are returned in the report, not raised."""
+    with staged(model, options) as source:
+        report = _native.check(os.fsencode(source.path), encode(source.options))
+        return source.relabel(parse_report(report))
+
+
+def verify(
+    model: object,
+    converted: FilePath | bytes | Report,
+    *,
+    data: FilePath | Mapping[str, Any] | None = None,
+    seed: int = 0,
+    rtol: float | None = None,
+    atol: float | None = None,
+    **options: Unpack[Options],
+) -> Verification:
+    """Runs a model and its conversion, each in its own runtime, and compares the results.
+
+    `converted` is a file, its content, or the report that holds its content. `data` is an .npz
+    file or a mapping with an array for each input; without it, inputs of several sizes are made
+    up from `seed`. A mismatch is returned, not raised.
+    """
+    require("verify", "verify", "numpy")
+    from tensorferry._verify.run import verify_source
+
+    if isinstance(converted, Report):
+        if converted.content is None:
+            raise TypeError("this report holds no content; give the path of the converted file")
+        converted = converted.content
+    with staged(model, options) as source:
+        return verify_source(source, converted, data=data, seed=seed, rtol=rtol, atol=atol)

@@ -1,0 +1,70 @@
+"""The tasks that the native command hands over; src/cli/python_process.cc is the other end.
+
+The arguments are the command's version, a JSON request and three paths. Each line of standard
+output is a JSON object: progress, and at last a result or an error.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tensorferry import _native
+from tensorferry._errors import Error, UsageError
+from tensorferry._packages import require
+from tensorferry._staging import Staged, load_keras_file, protect_source, stage_object
+from tensorferry._verification import conclusion, table
+
+Request = dict[str, Any]
+Progress = Callable[[str, float], None]
+
+
+def _stage(request: Request, progress: Progress, model: str, folder: str, output: str) -> object:
+    protect_source(model, output)
+    progress("loading the model", 0.1)
+    if (index := request["concrete_function"]) is None:
+        live = load_keras_file(model, request["trust_code"])
+    else:
+        require("--concrete_function", "verify", "tensorflow")
+        from tensorferry._tracing import concrete_function_of
+
+        live, _owner = concrete_function_of(model, index)
+        request["options"]["tags"] = []
+    progress("tracing the model", 0.6)
+    return asdict(stage_object(live, Path(folder), request["options"]))
+
+
+def _verify(request: Request, progress: Progress, model: str, converted: str, data: str) -> object:
+    require("verify", "verify", "numpy")
+    from tensorferry._verify.run import verify_source
+
+    source = Staged(model, request["options"])
+    settings = {key: request[key] for key in ("seed", "rtol", "atol")}
+    result = verify_source(source, converted, data=data or None, progress=progress, **settings)
+    return {"json": asdict(result), "table": table(result), "conclusion": conclusion(result)}
+
+
+def main() -> None:
+    version, request_text, *paths = sys.argv[1:]
+    # Whatever the libraries print goes to standard error from here on.
+    channel = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+
+    def send(**message: object) -> None:
+        print(json.dumps(message), file=channel, flush=True)
+
+    try:
+        if version != _native.version:
+            raise UsageError(
+                f"the command is version {version}, but the package in '{sys.executable}' is "
+                f"{_native.version}; set TENSORFERRY_PYTHON to a Python with the same version"
+            )
+        request = json.loads(request_text)
+        task = {"stage": _stage, "verify": _verify}[request["task"]]
+        send(result=task(request, lambda step, done: send(step=step, done=done), *paths))
+    except Error as error:
+        send(error=str(error).encode(errors="backslashreplace").decode())

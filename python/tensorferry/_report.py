@@ -1,0 +1,52 @@
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    """An input or output. A size is a number or an expression; what is unknown is None."""
+
+    name: str
+    dtype: str | None
+    shape: tuple[int | str, ...] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Obstacle:
+    """One reason why a model cannot be converted, with every source node that it applies to."""
+
+    op: str
+    reason: str
+    advice: str | None
+    nodes: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """The fields of `tensorferry inspect --json`."""
+
+    format: str
+    signature: str | None
+    signatures: tuple[str, ...]
+    inputs: tuple[Endpoint, ...]
+    outputs: tuple[Endpoint, ...]
+    ops: Mapping[str, int]
+    notes: tuple[str, ...]
+    obstacles: tuple[Obstacle, ...]
+    content: bytes | None = field(default=None, repr=False)
+    """The converted file, if `convert` was given no output."""
+
+
+def parse_report(text: str) -> Report:
+    return report_from(json.loads(text))
+
+
+def report_from(fields: Mapping[str, Any]) -> Report:
+    def frozen(items: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: tuple(item) if isinstance(item, list) else item for key, item in items.items()}
+
+    kinds = {"inputs": Endpoint, "outputs": Endpoint, "obstacles": Obstacle}
+    parts = {key: [kind(**frozen(item)) for item in fields[key]] for key, kind in kinds.items()}
+    return Report(**frozen({**fields, **parts}))

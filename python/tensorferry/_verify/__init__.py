@@ -1,0 +1,1 @@
+"""Runs a source and its conversion side by side. run.py is the way in."""

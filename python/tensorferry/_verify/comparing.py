@@ -1,0 +1,38 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorferry._verification import shape_text
+from tensorferry._verify.runtimes import Array
+
+_DEFAULT_RTOL = {"bfloat16": 5e-2, "float16": 1e-2, "float32": 1e-3, "float64": 1e-3}
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    rtol: float | None
+    atol: float | None
+
+    def compare(self, actual: Array, expected: Array) -> tuple[float | None, str | None]:
+        """The largest difference, and what is wrong if anything is."""
+        if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+            return None, f"gives {_type_text(actual)}, not {_type_text(expected)}"
+        error, same = None, actual == expected
+        if expected.dtype.kind != "O":
+            got, wanted = actual.astype(np.float64), expected.astype(np.float64)
+            finite = np.isfinite(got) & np.isfinite(wanted)
+            error = float(np.abs(got[finite] - wanted[finite]).max(initial=0))
+            if expected.dtype.name in _DEFAULT_RTOL:
+                rtol = _DEFAULT_RTOL[expected.dtype.name] if self.rtol is None else self.rtol
+                peak = np.abs(wanted[finite]).max(initial=0)
+                atol = rtol / 10 * peak if self.atol is None else self.atol
+                same = np.isclose(got, wanted, rtol, atol, equal_nan=True)
+        wrong = expected.size - np.count_nonzero(same)
+        return error, f"{wrong} of {expected.size} values differ" if wrong else None
+
+    def agree(self, actual: Array, expected: Array) -> bool:
+        return self.compare(actual, expected)[1] is None
+
+
+def _type_text(array: Array) -> str:
+    return f"{array.dtype}{shape_text(array.shape)}"

@@ -1,0 +1,123 @@
+"""Names the first source node at which one of our own conversions goes wrong."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tensorferry import _native
+from tensorferry._errors import Error
+from tensorferry._options import NativeOptions, encode
+from tensorferry._verify.comparing import Tolerance
+from tensorferry._verify.pairing import Pairing
+from tensorferry._verify.runtimes import Arrays, Converted, Port, RunError, Source, open_converted
+
+
+@dataclass(frozen=True)
+class Investigation:
+    path: str
+    pairing: Pairing
+    source: Source
+    converted: Converted
+    tolerance: Tolerance
+    inputs: Arrays
+
+    def first_diverging_node(self, output: str) -> str | None:
+        """`output` is the name, in the source's report, of one that is wrong for these inputs."""
+        try:
+            fresh = self._convert({})
+            is_sound = self._matches(fresh, self.pairing.source.outputs[output], output)
+        except (Error, RunError):
+            return None
+        if not is_sound:
+            tensor = self._first_wrong_tensor(self.pairing.source.outputs[output].tensor)
+            return tensor.rpartition(":")[0]
+        # The file is not what the model converts to, so one of the two has changed.
+        inputs = self.pairing.converted_inputs(self.inputs)
+        node = self.converted.first_departure(self._convert_alike(), inputs, self.tolerance.agree)
+        return node and self._path_of(node)
+
+    def _convert(self, changes: NativeOptions) -> bytes:
+        options = self.pairing.options | (self.converted.own_options or {}) | changes
+        if not options.get("shapes"):
+            options["shapes"] = self._declared_shapes()
+        return _native.convert_to_bytes(os.fsencode(self.path), encode(options))[1]
+
+    def _convert_alike(self) -> bytes:
+        """With the file's own names for its inputs, so that both take the same."""
+        theirs = {ours: theirs for theirs, ours in self.pairing.inputs.items()}
+        names = [theirs.get(item.name, item.name) for item in self.pairing.source.report.inputs]
+        return self._convert({"rename_inputs": names})
+
+    def _declared_shapes(self) -> list[str]:
+        if self.pairing.options.get("rename_inputs") or self.pairing.options.get("inputs_as_nchw"):
+            return []
+        return [
+            f"{self.pairing.inputs[item.name]}={','.join(str(size) or '?' for size in item.shape)}"
+            for item in self.converted.inputs
+            if item.shape is not None
+        ]
+
+    def _matches(self, content: bytes, port: Port, name: str | None = None) -> bool:
+        """Whether a conversion's output, by default its first, is the source's tensor."""
+        (expected,) = self.source.run(self.inputs, [port])
+        model = open_converted(content)
+        try:
+            results = model.run({item.name: self.inputs[item.name] for item in model.inputs})
+        except RunError:
+            return False
+        return self.tolerance.agree(results[name or model.outputs[0]], expected)
+
+    def _is_right(self, tensor: str) -> bool | None:
+        """None for a tensor that cannot be an output, such as one inside a loop."""
+        changes = {"outputs": [tensor], "rename_outputs": [], "outputs_as_nchw": []}
+        try:
+            return self._matches(self._convert(changes), Port(tensor))
+        except (Error, RunError, KeyError):
+            return None
+
+    def _first_wrong_tensor(self, wrong: str) -> str:
+        """Bisects what leads to a wrong tensor, converting once for each step."""
+        flow = self.source.dataflow()
+        fed = {port.tensor for port in self.pairing.source.inputs.values()}
+        suspects = _downstream(flow, _leading_to(flow, wrong, fed), fed)
+        suspects = [tensor for tensor in suspects if tensor != wrong]
+        while suspects:
+            middle = suspects.pop(len(suspects) // 2)
+            earlier = set(_leading_to(flow, middle, fed))
+            is_right = self._is_right(middle)
+            if is_right is False:
+                wrong = middle
+                suspects = [tensor for tensor in suspects if tensor in earlier]
+            elif is_right:
+                suspects = [tensor for tensor in suspects if tensor not in earlier]
+        return wrong
+
+    def _path_of(self, node: str) -> str:
+        """A converted node has the source node's name, without the calls that lead to it."""
+        nodes = {tensor.rpartition(":")[0] for tensor in self.source.dataflow()}
+        paths = [path for path in nodes if path.endswith(f"/{node}")]
+        return paths[0] if len(paths) == 1 and node not in nodes else node
+
+
+def _leading_to(flow: Mapping[str, Sequence[str]], last: str, fed: set[str]) -> list[str]:
+    """The tensor and all that it is computed from, each after its own inputs."""
+    order, seen = [], {last}
+    stack = [(last, iter(flow.get(last, ())))]
+    while stack:
+        tensor, inputs = stack[-1]
+        if (unseen := next((name for name in inputs if name not in seen), None)) is None:
+            order.append(tensor)
+            stack.pop()
+        else:
+            seen.add(unseen)
+            stack.append((unseen, iter(() if unseen in fed else flow.get(unseen, ()))))
+    return order
+
+
+def _downstream(flow: Mapping[str, Sequence[str]], order: list[str], fed: set[str]) -> list[str]:
+    """Leaves out the inputs, and the weights, which are many and only ever copied."""
+    reached = set(fed)
+    for tensor in order:
+        if any(name in reached for name in flow.get(tensor, ())):
+            reached.add(tensor)
+    return [tensor for tensor in order if tensor in reached and tensor not in fed]

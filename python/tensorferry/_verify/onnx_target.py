@@ -1,0 +1,106 @@
+"""Runs ONNX files in ONNX Runtime."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from google.protobuf.message import DecodeError
+
+from tensorferry._errors import FileError, gist
+from tensorferry._options import NativeOptions
+from tensorferry._report import Endpoint
+from tensorferry._staging import FilePath
+from tensorferry._verify.runtimes import Array, Arrays, RunError
+
+_ONLY_FATAL_MESSAGES = 4
+
+
+class OnnxModel:
+    def __init__(self, converted: FilePath | bytes) -> None:
+        self._file = converted if isinstance(converted, bytes) else os.fspath(converted)
+        label = "the converted model" if isinstance(converted, bytes) else f"'{converted}'"
+        try:
+            proto = self._read(weights=False)
+            self._session = _open_session(self._file)
+        except OSError as error:
+            raise FileError(f"cannot read {label}: {error.strerror}") from error
+        except DecodeError as error:
+            raise FileError(f"{label} is not an ONNX model") from error
+        except RunError as error:
+            raise FileError(f"ONNX Runtime cannot load {label}: {error}") from error
+        required = {item.name for item in self._session.get_inputs()}
+        self.inputs = [_describe(item) for item in proto.graph.input if item.name in required]
+        self.outputs: list[str] = [item.name for item in proto.graph.output]
+        self.own_options: NativeOptions | None = None
+        if proto.producer_name == "tensorferry":
+            self.own_options = {"to": "onnx", "opset": proto.opset_import[0].version}
+
+    def run(self, inputs: Arrays) -> Arrays:
+        return _run(self._session, inputs)
+
+    def first_departure(
+        self, sound: bytes, inputs: Arrays, agree: Callable[[Array, Array], bool]
+    ) -> str | None:
+        reference = onnx.load_from_string(sound)
+        try:
+            actual = _every_value(self._read(weights=True), inputs)
+            expected = _every_value(reference, inputs)
+        except RunError as error:
+            return error.node and _source_node(error.node)
+        for node in reference.graph.node:
+            shared = [name for name in node.output if name in actual and name in expected]
+            if not all(agree(actual[name], expected[name]) for name in shared):
+                return _source_node(node.name)
+        return None
+
+    def _read(self, weights: bool) -> onnx.ModelProto:
+        if isinstance(self._file, bytes):
+            return onnx.load_from_string(self._file)
+        return onnx.load(self._file, format="protobuf", load_external_data=weights)
+
+
+def _describe(value: onnx.ValueInfoProto) -> Endpoint:
+    tensor = value.type.tensor_type
+    shape = tuple(
+        size.dim_value if size.HasField("dim_value") and size.dim_value >= 0 else size.dim_param
+        for size in tensor.shape.dim
+    )
+    return Endpoint(name=value.name, dtype=None, shape=shape if tensor.HasField("shape") else None)
+
+
+def _source_node(name: str) -> str:
+    """A source node that became several has numbered ones after the first."""
+    return re.sub(r"__\d+$", "", name)
+
+
+def _every_value(proto: onnx.ModelProto, inputs: Arrays) -> Arrays:
+    shown = {item.name for item in proto.graph.output}
+    for node in proto.graph.node:
+        for name in node.output:
+            if name and name not in shown:
+                proto.graph.output.add().name = name
+    return _run(_open_session(proto.SerializeToString()), inputs)
+
+
+# ONNX Runtime's errors have no common base class below Exception.
+def _open_session(file: str | bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _ONLY_FATAL_MESSAGES
+    try:
+        return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        raise RunError(gist(error)) from error
+
+
+def _run(session: Any, inputs: Arrays) -> Arrays:
+    try:
+        results = session.run(None, inputs)
+    except Exception as error:
+        node = re.search(r"Name:'([^']+)'", str(error))
+        raise RunError(gist(error), node[1] if node else None) from error
+    named = zip(session.get_outputs(), results, strict=True)
+    return {item.name: result for item, result in named if isinstance(result, np.ndarray)}

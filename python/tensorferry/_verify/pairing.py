@@ -1,0 +1,79 @@
+"""Finds which endpoint of the source each endpoint of the converted file stands for."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
+
+from tensorferry._errors import UsageError
+from tensorferry._options import NativeOptions
+from tensorferry._staging import Staged
+from tensorferry._verify.runtimes import Arrays, Converted, SourceMap, map_source
+
+
+@dataclass(frozen=True)
+class Pairing:
+    source: SourceMap
+    options: NativeOptions
+    # From the converted file's names to those of the source's report.
+    inputs: dict[str, str]
+    outputs: dict[str, str]
+
+    def converted_inputs(self, inputs: Arrays) -> Arrays:
+        return {theirs: inputs[ours] for theirs, ours in self.inputs.items()}
+
+
+def pair(staged: Staged, converted: Converted, warnings: list[str]) -> Pairing:
+    input_names = [endpoint.name for endpoint in converted.inputs]
+    source, options = _map_with_cuts(staged, input_names, converted.outputs)
+    state = {endpoint.name for endpoint in source.report.outputs} - source.outputs.keys()
+    output_names = [name for name in converted.outputs if name not in state]
+    inputs = _match("inputs", input_names, list(source.inputs), warnings)
+    outputs = _match("outputs", output_names, list(source.outputs), warnings)
+    if state:
+        warnings.append(f"the new state is not compared: {', '.join(sorted(state))}")
+    if absent := [name for name in source.outputs if name not in outputs.values()]:
+        warnings.append(f"the converted file lacks the outputs {', '.join(absent)}")
+    return Pairing(source, options, inputs, outputs)
+
+
+def _map_with_cuts(
+    staged: Staged, inputs: list[str], outputs: list[str]
+) -> tuple[SourceMap, NativeOptions]:
+    """Endpoints that are named like tensors tell where the graph was cut."""
+
+    def guesses(side: str, names: list[str]) -> list[NativeOptions]:
+        if staged.options.get(side) or not any(re.search(r":\d+$", name) for name in names):
+            return [{}]
+        return [{side: [name for name in names if not name.endswith("_next")]}, {}]
+
+    *guessed, _ = product(guesses("outputs", outputs), guesses("inputs", inputs))
+    for cut_outputs, cut_inputs in guessed:
+        options = staged.options | cut_outputs | cut_inputs
+        with suppress(UsageError):
+            return map_source(staged.path, options), options
+    return map_source(staged.path, staged.options), staged.options
+
+
+def _match(
+    side: str, theirs: Sequence[str], ours: Sequence[str], warnings: list[str]
+) -> dict[str, str]:
+    by_stem = {name.removesuffix(":0"): name for name in ours}
+    pairs = {name: by_stem[stem] for name in theirs if (stem := name.removesuffix(":0")) in by_stem}
+    strangers = [name for name in theirs if name not in pairs]
+    if not strangers:
+        return pairs
+    spare = [name for name in ours if name not in pairs.values()]
+    if len(strangers) != len(spare):
+        raise UsageError(
+            f"the converted file has the {side} {', '.join(theirs)}, but the model has "
+            f"{', '.join(ours) or 'none'}; pass --{side}, --rename-{side} or --signature as it "
+            "was converted"
+        )
+    by_order = dict(zip(strangers, spare, strict=True))
+    if len(by_order) > 1:
+        listed = ", ".join(f"{ours} as {theirs}" for theirs, ours in by_order.items())
+        warnings.append(f"the {side} are paired by their order: {listed}")
+    pairs |= by_order
+    return {name: pairs[name] for name in theirs}

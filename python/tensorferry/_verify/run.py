@@ -1,0 +1,121 @@
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from tensorferry._errors import UsageError
+from tensorferry._staging import FilePath, Staged
+from tensorferry._verification import Comparison, Verification
+from tensorferry._verify.comparing import Tolerance
+from tensorferry._verify.divergence import Investigation
+from tensorferry._verify.pairing import Pairing, pair
+from tensorferry._verify.runtimes import (
+    Arrays,
+    Converted,
+    RunError,
+    Source,
+    open_converted,
+    open_source,
+)
+from tensorferry._verify.sizes import DeclaredShapes
+from tensorferry._verify.trials import Trial, TrialMaker
+
+Data = FilePath | Mapping[str, Any] | None
+
+
+def verify_source(
+    staged: Staged,
+    file: FilePath | bytes,
+    *,
+    data: Data,
+    seed: int,
+    rtol: float | None,
+    atol: float | None,
+    progress: Callable[[str, float], None] = lambda step, done: None,
+) -> Verification:
+    if not all(number >= 0 for number in (seed, rtol or 0, atol or 0)):
+        raise UsageError("the seed and the tolerances must not be negative")
+    progress("loading the models", 0.1)
+    warnings: list[str] = []
+    converted = open_converted(file)
+    pairing = pair(staged, converted, warnings)
+    with closing(open_source(pairing.source)) as source:
+        bench = _Bench(pairing, source, converted, Tolerance(rtol, atol), warnings)
+        trials: dict[str, Trial] = {}
+        comparisons: list[Comparison] = []
+        for trial in bench.trials(data, seed):
+            trials[trial.name] = trial
+            progress("running the models", 0.3 + 0.15 * len(trials))
+            comparisons += bench.compare(trial)
+        bench.warn_of_constants(list(trials.values()))
+        node = None
+        if wrong := next((item for item in comparisons if item.problem), None):
+            progress("looking for the first node that diverges", 0.9)
+            node = bench.explain(staged.path, trials[wrong.trial], pairing.outputs[wrong.output])
+    return Verification(
+        ok=not wrong, comparisons=tuple(comparisons), diverges_at=node, warnings=tuple(warnings)
+    )
+
+
+@dataclass(frozen=True)
+class _Bench:
+    pairing: Pairing
+    source: Source
+    converted: Converted
+    tolerance: Tolerance
+    warnings: list[str]
+
+    def run_source(self, inputs: Arrays) -> Arrays:
+        names = list(self.pairing.outputs.values())
+        ports = [self.pairing.source.outputs[name] for name in names]
+        return dict(zip(names, self.source.run(inputs, ports), strict=True))
+
+    def trials(self, data: Data, seed: int) -> Iterator[Trial]:
+        source = self.pairing.source
+        inputs = [item for item in source.report.inputs if item.name in source.inputs]
+        maker = TrialMaker(self.run_source, {item.name: str(item.dtype) for item in inputs}, seed)
+        if data is not None:
+            return iter([maker.given(data, self.pairing.inputs)])
+        theirs = {self.pairing.inputs[item.name]: item for item in self.converted.inputs}
+        declared = DeclaredShapes(inputs, theirs, self.pairing.options.get("shapes", []))
+        return maker.made_up(declared, self.warnings)
+
+    def compare(self, trial: Trial) -> Iterator[Comparison]:
+        inputs = self.pairing.converted_inputs(trial.inputs)
+        try:
+            results, failure = self.converted.run(inputs), "is not a tensor"
+        except RunError as error:
+            results, failure = {}, f"fails to run: {error}"
+        for theirs, ours in self.pairing.outputs.items():
+            expected = trial.expected[ours]
+            max_error, problem = (
+                self.tolerance.compare(results[theirs], expected)
+                if theirs in results
+                else (None, failure)
+            )
+            yield Comparison(
+                trial=trial.name,
+                input_shapes={name: array.shape for name, array in inputs.items()},
+                output=theirs,
+                shape=expected.shape,
+                max_error=max_error,
+                problem=problem,
+            )
+
+    def warn_of_constants(self, trials: list[Trial]) -> None:
+        pairs = [(trial.expected, trial.contrast) for trial in trials if trial.contrast]
+        for theirs, ours in self.pairing.outputs.items():
+            if pairs and all(self.tolerance.agree(one[ours], other[ours]) for one, other in pairs):
+                self.warnings.append(
+                    f"'{theirs}' is constant, whatever the inputs tried, so a match proves little; "
+                    "pass real inputs with --data"
+                )
+
+    def explain(self, path: str, trial: Trial, output: str) -> str | None:
+        if not self.tolerance.agree(self.run_source(trial.inputs)[output], trial.expected[output]):
+            self.warnings.append(f"the source gives another '{output}' on each run: it is random")
+            return None
+        if self.converted.own_options is None:
+            return None
+        parts = self.pairing, self.source, self.converted, self.tolerance, trial.inputs
+        return Investigation(path, *parts).first_diverging_node(output)

@@ -1,0 +1,108 @@
+"""What a source and a target must offer to be verified. A new one gets a line in this module."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from tensorferry import _native
+from tensorferry._options import NativeOptions, encode
+from tensorferry._packages import require
+from tensorferry._report import Endpoint, Report, report_from
+from tensorferry._staging import FilePath
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+
+
+class RunError(Exception):
+    """A runtime rejected these inputs."""
+
+    def __init__(self, message: str, node: str | None = None) -> None:
+        super().__init__(message)
+        self.node = node
+
+
+@dataclass(frozen=True)
+class Port:
+    """Where an endpoint of the report lies in the source."""
+
+    tensor: str
+    nchw: bool = False
+
+
+@dataclass(frozen=True)
+class SourceMap:
+    """What the library has found out about a source; see src/api/pipeline.h."""
+
+    report: Report
+    graph_file: str
+    checkpoint: str
+    tags: list[str]
+    # By their names in the report, without the variables that the model assigns to.
+    inputs: dict[str, Port]
+    outputs: dict[str, Port]
+
+
+class Source(Protocol):
+    """Takes and gives arrays in the form that a conversion does, and starts afresh on each run."""
+
+    def run(self, inputs: Arrays, outputs: Sequence[Port]) -> list[Array]:
+        """Raises RunError."""
+
+    def dataflow(self) -> Mapping[str, Sequence[str]]:
+        """The tensors from which each tensor is computed, named as --outputs names them."""
+
+    def close(self) -> None: ...
+
+
+class Converted(Protocol):
+    inputs: list[Endpoint]
+    """Those that must be fed. A size without a name is ""."""
+    outputs: list[str]
+    own_options: NativeOptions | None
+    """The target's options with which tensorferry wrote it; None if another converter did."""
+
+    def run(self, inputs: Arrays) -> Arrays:
+        """Raises RunError."""
+
+    def first_departure(
+        self, sound: bytes, inputs: Arrays, agree: Callable[[Array, Array], bool]
+    ) -> str | None:
+        """The first source node at which it departs from a sound conversion of the same model."""
+
+
+def map_source(path: str, options: NativeOptions) -> SourceMap:
+    text, graph_file, checkpoint = _native.source_map(os.fsencode(path), encode(options))
+    facts = json.loads(text)
+    report = report_from(facts["report"])
+
+    def ports(side: str, endpoints: Sequence[Endpoint]) -> dict[str, Port]:
+        nchw = options.get(f"{side}_as_nchw", [])
+        return {
+            endpoint.name: Port(tensor, name in nchw or name.removesuffix(":0") in nchw)
+            for endpoint, (name, tensor) in zip(endpoints, facts[side], strict=False)
+        }
+
+    files = os.fsdecode(graph_file), os.fsdecode(checkpoint)
+    inputs, outputs = ports("inputs", report.inputs), ports("outputs", report.outputs)
+    return SourceMap(report, *files, facts["tags"], inputs, outputs)
+
+
+def open_source(source: SourceMap) -> Source:
+    """By `source.report.format`, all of which are TensorFlow's."""
+    require("verify", "verify", "tensorflow")
+    from tensorferry._verify.tensorflow_source import TensorFlowSource
+
+    return TensorFlowSource(source)
+
+
+def open_converted(converted: FilePath | bytes) -> Converted:
+    """By its content, which can only be ONNX."""
+    require("verify", "verify", "onnx", "onnxruntime")
+    from tensorferry._verify.onnx_target import OnnxModel
+
+    return OnnxModel(converted)

@@ -1,0 +1,145 @@
+"""Runs SavedModels, GraphDefs and checkpoints in TensorFlow."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from google.protobuf import message, text_format
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+from tensorferry._errors import FileError, gist
+from tensorferry._verify.inlining import inline_calls
+from tensorferry._verify.runtimes import Array, Arrays, Port, RunError, SourceMap
+
+v1 = tf.compat.v1
+
+
+class TensorFlowSource:
+    def __init__(self, source: SourceMap) -> None:
+        self._source = source
+        self._assigns = len(source.report.inputs) > len(source.inputs)
+        # The graph runs as it was saved, unless a tensor inside a function is wanted.
+        self._inlined = False
+        self._spent = False
+        self._session: Any = None
+        self._load()
+
+    def run(self, inputs: Arrays, outputs: Sequence[Port]) -> list[Array]:
+        if self._spent:
+            self._load()
+        ports = [*self._source.inputs.values(), *outputs]
+        if not all(self._has(port.tensor) for port in ports):
+            self._inline()
+        self._spent = self._assigns
+        try:
+            feeds = dict(self._feed(self._source.inputs[name], inputs[name]) for name in inputs)
+            results = self._session.run([port.tensor for port in outputs], feeds)
+        except tf.errors.OpError as error:
+            raise RunError(gist(_without_traceback(error))) from error
+        except (KeyError, TypeError, ValueError) as error:
+            raise RunError(gist(error)) from error
+        return [_as_converted(*pair) for pair in zip(results, outputs, strict=True)]
+
+    def dataflow(self) -> Mapping[str, Sequence[str]]:
+        self._inline()
+        return {
+            result.name: [tensor.name for tensor in node.inputs]
+            for node in self._session.graph.get_operations()
+            for result in node.outputs
+            if result.dtype not in (tf.resource, tf.variant)
+        }
+
+    def close(self) -> None:
+        if self._session is not None:
+            self._session.close()
+
+    def _has(self, tensor: str) -> bool:
+        try:
+            self._session.graph.get_tensor_by_name(tensor)
+        except (KeyError, ValueError):
+            return False
+        return True
+
+    def _feed(self, port: Port, array: Array) -> tuple[str, Array]:
+        if self._session.graph.get_tensor_by_name(port.tensor).dtype.is_complex:
+            array = array[..., 0] + 1j * array[..., 1]
+        return port.tensor, np.moveaxis(array, 1, 3) if port.nchw else array
+
+    def _inline(self) -> None:
+        if not self._inlined:
+            self._inlined = True
+            self._load()
+
+    def _load(self) -> None:
+        self.close()
+        config = v1.ConfigProto(allow_soft_placement=True, device_count={"GPU": 0})
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
+        self._session = v1.Session(graph=tf.Graph(), config=config)
+        load = {
+            "saved_model": self._load_saved_model,
+            "checkpoint": self._load_checkpoint,
+            "graphdef": self._load_graph_def,
+        }[self._source.report.format]
+        path = Path(self._source.graph_file)
+        try:
+            with self._session.graph.as_default():
+                load(path)
+        except (tf.errors.OpError, text_format.ParseError, KeyError, RuntimeError, ValueError) as e:
+            raise FileError(f"TensorFlow cannot load '{path}': {gist(e)}") from e
+
+    def _load_graph_def(self, path: Path) -> None:
+        graph = _parse(v1.GraphDef, path)
+        if self._inlined:
+            inline_calls(graph)
+        tf.import_graph_def(graph, name="")
+
+    def _load_checkpoint(self, path: Path) -> None:
+        meta_graph = _parse(v1.MetaGraphDef, path)
+        if self._inlined:
+            inline_calls(meta_graph.graph_def)
+        saver = v1.train.import_meta_graph(meta_graph, clear_devices=True)
+        if saver is not None and self._source.checkpoint:
+            # Saver.restore would reject the single file of the oldest format.
+            filename = {saver.saver_def.filename_tensor_name: self._source.checkpoint}
+            self._session.run(saver.saver_def.restore_op_name, filename)
+        self._session.run(v1.tables_initializer())
+
+    def _load_saved_model(self, path: Path) -> None:
+        with tempfile.TemporaryDirectory(prefix="tensorferry-") as scratch:
+            folder = Path(scratch)
+            saved = _parse(SavedModel, path)
+            for meta_graph in saved.meta_graphs if self._inlined else []:
+                inline_calls(meta_graph.graph_def)
+            (folder / "saved_model.pb").write_bytes(saved.SerializeToString())
+            for name in ("assets", "variables"):
+                (folder / name).symlink_to(path.absolute().with_name(name))
+            v1.saved_model.load(self._session, self._source.tags, scratch, clear_devices=True)
+
+
+def _parse(kind: Any, path: Path) -> Any:
+    content = path.read_bytes()
+    try:
+        return kind.FromString(content)
+    except message.DecodeError:
+        return text_format.Parse(content, kind(), allow_unknown_field=True)
+
+
+def _without_traceback(error: Any) -> Exception:
+    """TensorFlow puts the Python stack that made the node before and after the cause."""
+    cause = error.message.partition("Original stack trace")[0].rpartition("Node: ")[2]
+    return Exception(cause)
+
+
+def _as_converted(result: Any, port: Port) -> Array:
+    array = np.asarray(result, object if isinstance(result, bytes) else None)
+    if port.nchw:
+        array = np.moveaxis(array, 3, 1)
+    if array.dtype.kind == "c":
+        return np.stack([array.real, array.imag], axis=-1)
+    if array.dtype.kind == "O":
+        texts = [item.decode(errors="replace") for item in array.flat]
+        return np.array(texts, object).reshape(array.shape)
+    return array

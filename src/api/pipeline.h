@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "tensorferry/tensorferry.h"
+
+// What the Python module needs beyond the public API.
+namespace tensorferry {
+
+using ByteSink = std::function<void(std::string_view)>;
+
+/// As `convert`, but hands over the result piece by piece.
+Report convert_to_sink(const std::string& model, const Options& options, const ByteSink& sink);
+
+/// How to run a model in its own runtime, so that it computes what a conversion does.
+struct SourceMap {
+  Report report;
+  std::string graph_file;
+  /// The prefix of the weights' files; empty if there are none.
+  std::string checkpoint;
+  std::vector<std::string> tags;
+  /// The name before any renaming, and the source's tensor, of the report's first endpoints.
+  /// Any further ones are variables that the model assigns to.
+  std::vector<std::pair<std::string, std::string>> inputs;
+  std::vector<std::pair<std::string, std::string>> outputs;
+};
+
+SourceMap map_source(const std::string& model, const Options& options);
+
+}  // namespace tensorferry

@@ -1,0 +1,66 @@
+#include "api/rename.h"
+
+#include <algorithm>
+
+#include "support/errors.h"
+#include "support/text.h"
+
+namespace tensorferry {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Names renamed_by_pairs(const Names& old_names, const Names& pairs, std::string_view flag) {
+  Names names = old_names;
+  for (const std::string& pair : pairs) {
+    const size_t equals = pair.find('=');
+    if (equals == std::string::npos) {
+      throw UsageError(fmt::format("{}: write '{}' as OLD=NEW, like the others", flag, pair));
+    }
+    const std::string old_name = pair.substr(0, equals);
+    auto found = std::ranges::find(old_names, old_name);
+    if (found == old_names.end()) found = std::ranges::find(old_names, old_name + ":0");
+    if (found == old_names.end()) {
+      throw UsageError(fmt::format("{}: '{}' is not one of {}{}", flag, old_name, join(old_names),
+                                   suggestion(old_name, old_names)));
+    }
+    names[found - old_names.begin()] = pair.substr(equals + 1);
+  }
+  return names;
+}
+
+void rename(std::vector<Endpoint>& endpoints, const Names& given, std::string_view flag) {
+  if (given.empty()) return;
+  Names old_names;
+  for (const Endpoint& endpoint : endpoints) old_names.push_back(endpoint.name);
+  const bool by_pairs = std::ranges::any_of(
+      given, [](const std::string& text) { return text.find('=') != std::string::npos; });
+  const Names names = by_pairs ? renamed_by_pairs(old_names, given, flag) : given;
+  if (names.size() != endpoints.size()) {
+    throw UsageError(
+        fmt::format("{}: give a new name for each of {}, or write OLD=NEW", flag, join(old_names)));
+  }
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i].empty()) throw UsageError(fmt::format("{}: a name is empty", flag));
+    if (std::ranges::count(names, names[i]) > 1) {
+      throw UsageError(fmt::format("{}: two would be named '{}'", flag, names[i]));
+    }
+    endpoints[i].name = names[i];
+  }
+}
+
+void copy_names(const std::vector<Endpoint>& endpoints, std::vector<Port>& ports) {
+  for (size_t i = 0; i < ports.size(); ++i) ports[i].name = endpoints.at(i).name;
+}
+
+}  // namespace
+
+void rename_endpoints(Graph& graph, Report& report, const Options& options) {
+  rename(report.inputs, options.rename_inputs, "--rename-inputs");
+  rename(report.outputs, options.rename_outputs, "--rename-outputs");
+  if (!report.obstacles.empty()) return;
+  copy_names(report.inputs, graph.inputs);
+  copy_names(report.outputs, graph.outputs);
+}
+
+}  // namespace tensorferry

@@ -1,0 +1,78 @@
+#include "cli/handover.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "cli/python_process.h"
+#include "cli/terminal.h"
+#include "formats/keras/recognize.h"
+
+namespace tensorferry::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string make_temporary_folder() {
+  const std::string_view parent = environment("TMPDIR");
+  std::string path = fs::path(parent.empty() ? "/tmp" : parent) / "tensorferry-XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) {
+    throw FileError(fmt::format("cannot make '{}': {}", path, std::strerror(errno)));
+  }
+  return path;
+}
+
+template <typename Value>
+Json value_or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+}  // namespace
+
+void Source::RemoveFolder::operator()(const std::string* path) const {
+  std::error_code ignored;
+  fs::remove_all(*path, ignored);
+  delete path;
+}
+
+Source::Source(const Arguments& arguments) : path_(arguments.model), options_(arguments.options) {
+  if (!arguments.concrete_function && !keras::is_keras_file(path_)) return;
+  folder_.reset(new std::string(make_temporary_folder()));
+  const Json staged =
+      ask_python(arguments.concrete_function ? "--concrete_function" : "a Keras file",
+                 {{"task", "stage"},
+                  {"options", options_json(options_)},
+                  {"trust_code", arguments.trust_code},
+                  {"concrete_function", value_or_null(arguments.concrete_function)}},
+                 {path_, *folder_, arguments.command == Command::kConvert ? arguments.output : ""});
+  path_ = *folder_;
+  options_ = options_from_json(staged.at("options"));
+  format_ = staged.at("format");
+}
+
+Report Source::relabel(Report report) const {
+  if (!folder_) return report;
+  report.format = format_;
+  report.signature.clear();
+  report.signatures.clear();
+  return report;
+}
+
+Verdict verify(const Source& source, const Arguments& arguments) {
+  const Json answer = ask_python("verify",
+                                 {{"task", "verify"},
+                                  {"options", options_json(source.options())},
+                                  {"seed", arguments.verify->seed},
+                                  {"rtol", value_or_null(arguments.verify->rtol)},
+                                  {"atol", value_or_null(arguments.verify->atol)}},
+                                 {source.path(), arguments.output, arguments.verify->data});
+  const Json& result = answer.at("json");
+  return {result.at("ok"), answer.at("table"), answer.at("conclusion"), result.at("warnings"),
+          json_text(result)};
+}
+
+}  // namespace tensorferry::cli
