@@ -46,9 +46,23 @@ Graph optimize(const Graph& graph) {
   return find_gates(fuse_into_weights(raise_composites(graph)));
 }
 
+/// The model's own loops are unrolled at import. These are the loops that stand in for an op.
+void refuse_loops(const Graph& graph) {
+  ObstacleList obstacles;
+  for_each_node(graph.main, [&](const Node& node) {
+    if (node.op != Op::kWhile) return;
+    obstacles.add(node.origin->op, node.origin->name,
+                  Refusal("it needs a loop that --unroll cannot unroll",
+                          "leave --unroll out, or cut it away with --inputs or --outputs"));
+  });
+  obstacles.throw_if_any();
+}
+
 Graph lower(Graph graph, const Target& target, const Options& options) {
-  if (!options.optimize) return legalize(std::move(graph), target);
-  return legalize(place_transposes(legalize(optimize(graph), target)), target);
+  if (options.optimize) graph = place_transposes(legalize(optimize(graph), target));
+  graph = legalize(std::move(graph), target);
+  if (options.unroll) refuse_loops(graph);
+  return graph;
 }
 
 tf::Model read(const std::string& model, const Options& options) {

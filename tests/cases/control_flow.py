@@ -1,13 +1,12 @@
 """Branches and loops, as functions, as TF1 dataflow, and lowered as in TF2's frozen graphs."""
 
-from harness import boolean, c64, case, f32, i32, i64, string, tensor, tf, weights
+from harness import bf16, boolean, c64, case, f32, i32, i64, string, tensor, tf, weights
+from harness.oracle import v1_graph
+
+from cases._loops import count, loop
 
 raw = tf.raw_ops
 FLIPS = [{"N": 1}, {"N": 2}, {"N": 3}, {"N": 6}]
-
-
-def count(x):
-    return tf.shape(x)[0]
 
 
 def is_odd(x):
@@ -20,16 +19,6 @@ def in_all_forms(name, function, *inputs, **options):
         case(f"{name}_{route}", function, *inputs, route=route, **{"sizes": FLIPS, **options})
         for route in ("graphdef", "v1", "frozen")
     ]
-
-
-def loop(turns, body, *state, invariants=None):
-    """The state after `body(i, *state)` has run for each i below `turns`."""
-    return tf.while_loop(
-        lambda i, *_: i < turns,
-        lambda i, *now: (i + 1, *body(i, *now)),
-        (0, *state),
-        shape_invariants=invariants and (tf.TensorShape([]), *map(tf.TensorShape, invariants)),
-    )[1:]
 
 
 def nested_conditions(x):
@@ -145,6 +134,23 @@ def stateful(function):
     return branch
 
 
+def ladder(x, rung=0):
+    if rung == 6:
+        return x
+    return tf.cond(count(x) > rung, lambda: ladder(x + 1, rung + 1), lambda: x)
+
+
+def wrapped_v1(x):
+    """TF1 dataflow inside a function, as in a TF1 model that TF2 has saved again."""
+    with v1_graph() as graph:
+        y = condition_in_loop(tf.compat.v1.placeholder(x.dtype, x.shape, "x"))[0]
+
+    def imported(x):
+        return tf.import_graph_def(graph.as_graph_def(), {"x:0": x}, [y.name])
+
+    return tf.compat.v1.wrap_function(imported, [tf.TensorSpec.from_tensor(x)])(x)
+
+
 def random_turns(x):
     return loop(count(x), lambda i, y: [y + tf.floor(tf.random.uniform([]))], x)
 
@@ -212,6 +218,8 @@ CASES = [
         route="v1",
         sizes=FLIPS,
     ),
+    *in_all_forms("cond_deep", ladder, X),
+    case("dataflow_in_function", wrapped_v1, X),
     case("if_on_number", on_truth, f32(values=0.5)),
     case("if_on_tensor", on_truth, f32("N", values=0), empty=True),
     case("merge_position", merge_position, X, route="v1", sizes=FLIPS),
@@ -264,7 +272,6 @@ CASES = [
             ("zero", f32(values=0), {}),
             ("nan", f32(values=float("nan")), {}),
             ("integer", tensor(tf.int8, values=-3), {}),
-            ("complex", c64(values=2j), {}),
             ("tensor", i32("N", 2, values=0), {"empty": True}),
             ("text", string(values=""), {"min_opset": 19}),
         ]
@@ -283,7 +290,7 @@ CASES = [
     ),
     case(
         "refuses_inside_a_body",
-        lambda x: loop(count(x), lambda i, y: [unsupported(y)], x),
+        lambda x: loop(count(x), lambda i, y: [unsupported(y)], x)[0] + 1,
         X,
         refused=["AsString", "--inputs while:"],
     ),
@@ -299,6 +306,20 @@ CASES = [
         X,
         route="v1",
         refused="joins neither",
+    ),
+    case(
+        "refuses_to_unroll_an_op",
+        tf.linalg.inv,
+        f32("N", "N"),
+        flags=["--unroll"],
+        refused="a loop that --unroll cannot unroll",
+    ),
+    case(
+        "refuses_bfloat16_branches",
+        lambda x: tf.cond(is_odd(x), lambda: x, lambda: tf.zeros([2], x.dtype)),
+        bf16("N"),
+        opsets=[13],
+        refused="--opset 16",
     ),
     case("refuses_to_unroll", nested_loops, X, flags=["--unroll"], refused="only at run time"),
     case(

@@ -3,6 +3,8 @@
 import onnx
 from harness import boolean, c64, case, f16, f32, i32, i64, string, tf, weights
 
+from cases._loops import count, loop
+
 raw = tf.raw_ops
 FLOATS = {"element_dtype": tf.float32}
 
@@ -14,15 +16,9 @@ def in_both_forms(name, function, *inputs, **options):
     ]
 
 
-def count(x):
-    return tf.shape(x)[0]
-
-
 def filled(array, turns, item):
     """The array after a loop has written `item(i)` at each i below `turns`."""
-    return tf.while_loop(
-        lambda i, _: i < turns, lambda i, a: (i + 1, a.write(i, item(i))), (0, array)
-    )[1]
+    return loop(turns, lambda i, now: [now.write(i, item(i))], array)[0]
 
 
 def array_of(x, **options):
@@ -64,11 +60,9 @@ def prefixes(x):
 
 def positives(x):
     def turn(i, kept):
-        add = lambda: kept.write(kept.size(), x[i])  # noqa: E731
-        return i + 1, tf.cond(x[i, 0] > 0, add, lambda: kept)
+        return [tf.cond(x[i, 0] > 0, lambda: kept.write(kept.size(), x[i]), lambda: kept)]
 
-    start = growing_array(element_shape=[3])
-    return tf.while_loop(lambda i, _: i < count(x), turn, (0, start))[1].stack()
+    return loop(count(x), turn, growing_array(element_shape=[3]))[0].stack()
 
 
 def written_in_one_branch(x):
@@ -81,9 +75,9 @@ def reads_its_own_writes(x):
     array = tf.TensorArray(tf.float32, count(x) + 1, clear_after_read=False).write(0, x[0])
 
     def turn(i, array):
-        return i + 1, array.write(i + 1, array.read(i // 2) + x[i])
+        return [array.write(i + 1, array.read(i // 2) + x[i])]
 
-    return tf.while_loop(lambda i, _: i < count(x), turn, (0, array))[1].stack()
+    return loop(count(x), turn, array)[0].stack()
 
 
 def differing_sizes(x):
@@ -99,9 +93,9 @@ def overwritten_with_smaller(x):
 
 def pushed_in_loop(x):
     def turn(i, handle):
-        return i + 1, raw.TensorListPushBack(input_handle=handle, tensor=x[i] * 2)
+        return [raw.TensorListPushBack(input_handle=handle, tensor=x[i] * 2)]
 
-    return stack(tf.while_loop(lambda i, _: i < count(x), turn, (0, empty_list()))[1], [3])
+    return stack(loop(count(x), turn, empty_list())[0], [3])
 
 
 def popped_in_loop(x):
@@ -208,7 +202,8 @@ CASES = [
         "scatter_growing",
         lambda x, at: growing_array(element_shape=[2]).scatter(at, x).stack(),
         f32(3, 2),
-        PLACES,
+        # With gaps, TensorFlow's lists give uninitialized memory.
+        i32(values=[2, 0, 1]),
     ),
     *in_both_forms("unset", lambda x: array_of(x, element_shape=[2]).read(0), X),
     *(
@@ -250,7 +245,7 @@ CASES = [
     ),
     case(
         "concat_old_op",
-        lambda x: raw.TensorListConcat(input_handle=list_of(x), **FLOATS),
+        lambda x: raw.TensorListConcat(input_handle=list_of(x), element_shape=[None, 3], **FLOATS),
         STEPS,
     ),
     case("element_shape", element_shapes, STEPS),

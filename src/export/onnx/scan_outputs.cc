@@ -24,6 +24,8 @@ class Finder {
     const Value rows = body_.params[variable];
     const Value next = body_.results[variable + 1];
     if (rows.rank() == 0 || row_shape(rows) != row_shape(loop_.input(variable + 1))) return {};
+    // ONNX Runtime joins scan outputs byte by byte, which strings do not survive.
+    if (rows.dtype() == DType::kString) return {};
     ScanOutput scan{.variable = variable, .replaced = {next.node}};
     if (appends_row(next)) {
       scan.row = next.input(1);

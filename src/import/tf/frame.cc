@@ -184,6 +184,17 @@ std::pair<Operands, std::vector<std::string>> Importer::Frame::operands_of(
   return found;
 }
 
+const Operand* Importer::Frame::aliased_variable(const NodeDef& def) {
+  const NodeDef* source =
+      def.op == "Identity" && !def.inputs.empty() ? producer(def.inputs[0]) : nullptr;
+  if (source == nullptr || !source->op.starts_with("Variable")) return nullptr;
+  const Operand handle = resolve(def.inputs[0]).first;
+  const auto content = importer_.state_.find(handle.name);
+  const bool is_alias =
+      handle.kind == Operand::Kind::kReference && content != importer_.state_.end();
+  return is_alias ? &content->second : nullptr;
+}
+
 std::pair<Operand, std::string> Importer::Frame::resolve(std::string_view text) {
   Edge edge(text);
   const std::string name = prefix_ + edge.tensor();
@@ -196,6 +207,7 @@ std::pair<Operand, std::string> Importer::Frame::resolve(std::string_view text) 
   const auto& known = owner(*def).results_;
   const auto found = known.find(def);
   if (found == known.end() || !found->second) return broken(def->op, "the graph has a cycle");
+  if (const Operand* content = aliased_variable(*def)) return {*content, name};
   const Operands& results = *found->second;
   const OpEntry* entry = registry().find(def->op);
   if (results.size() == 1 && results.front().failed() && results.front().name.empty()) {

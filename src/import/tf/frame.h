@@ -35,6 +35,9 @@ class Importer::Frame {
   void record(const std::string& name, const Operand& operand);
 
   std::pair<Operands, std::vector<std::string>> operands_of(const std::vector<std::string>& edges);
+  /// The Identity that TF1 puts behind a variable shares its memory, and so sees later assignments.
+  /// For such a node, what the variable holds now; otherwise null.
+  const Operand* aliased_variable(const NodeDef& def);
   /// The operand on an edge, and its name.
   std::pair<Operand, std::string> resolve(std::string_view text);
 

@@ -141,8 +141,7 @@ Operands Importer::translate(const NodeDef& def, const std::string& path, Operan
   }
   for (size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].failed()) failure.causes.push_back(operands[i]);
-    const bool can_end_here = builder_.depth() == 0 && operands[i].kind == Kind::kTensor;
-    if (can_end_here && !operands[i].tensor().constant()) {
+    if (operands[i].kind == Kind::kTensor && !operands[i].tensor().constant()) {
       failure.sound_inputs.push_back(operand_names[i]);
     }
   }

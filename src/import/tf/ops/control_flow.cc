@@ -11,9 +11,6 @@ namespace {
 /// As in Python: a scalar is true unless it is zero or "", and any other tensor unless it is empty.
 Operand truth_of(Builder& b, const Operand& operand) {
   if (operand.failed()) return operand;
-  if (operand.kind == Operand::Kind::kComplex) {
-    return truth_of(b, operand.parts[0]).tensor() | truth_of(b, operand.parts[1]).tensor();
-  }
   const Value x = operand.tensor();
   if (x.rank() > 0) return b.less(0, b.scalar(DType::kI64, x.size()));
   if (x.dtype() == DType::kString) return b.not_equal(x, b.constant(Tensor::of_strings({}, {""})));

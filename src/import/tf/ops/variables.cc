@@ -2,6 +2,7 @@
 #include "import/tf/constants.h"
 #include "import/tf/importer.h"
 #include "import/tf/registry.h"
+#include "ir/axes.h"
 #include "support/text.h"
 
 namespace tensorferry::tf {
@@ -23,22 +24,49 @@ Operand assign(Builder& /*b*/, const SourceNode& node) {
   return node.operand(0);
 }
 
+/// What the variable of the first operand holds, real or complex.
+Operand content_of(const SourceNode& node) {
+  Operand content = node.importer().read(node.operand(0));
+  if (content.failed()) throw InheritedFailure{{content}};
+  return content;
+}
+
 Operand assign_change(Builder& b, const SourceNode& node) {
-  const Value old = node.importer().read(node.operand(0)).tensor();
+  Operand content = content_of(node);
+  const Operand& change = node.operand(1);
+  require(content.kind == change.kind, "the variable and its change differ in type");
   const Op op = node.op().starts_with("AssignAdd") ? Op::kAdd : Op::kSub;
-  node.importer().write(node.operand(0), b.assume(b.apply(op, old, node.input(1)), old.shape()));
+  for (size_t i = 0; i < content.parts.size(); ++i) {
+    Value& old = content.parts[i];
+    old = b.assume(b.apply(op, old, change.parts.at(i)), old.shape());
+  }
+  node.importer().write(node.operand(0), content);
   return node.operand(0);
+}
+
+Translator assign_scattered(Combine combine) {
+  return [combine](Builder& b, const SourceNode& node) {
+    const Value old = content_of(node).tensor();
+    Value indices = node.input(1);
+    Value updates = node.op().ends_with("Sub") ? 0 - node.input(2) : node.input(2);
+    if (node.op().find("ScatterNd") == std::string::npos) {
+      updates = b.broadcast_to(updates, chain(indices.shape(), part(old.shape(), 1, old.rank())));
+      indices = b.unsqueeze(indices, -1);
+    }
+    node.importer().write(node.operand(0), b.scatter_nd(old, indices, updates, combine));
+    return node.operand(0);
+  };
 }
 
 Value is_initialized(Builder& b, const SourceNode& node) {
   const Operand& handle = node.operand(0);
-  const bool was_read = handle.name.empty();
-  return b.scalar(DType::kBool, was_read || node.importer().state().contains(handle.name) ? 1 : 0);
+  // Freezing puts a constant in the variable's place.
+  const bool is_frozen = handle.name.empty();
+  return b.scalar(DType::kBool, is_frozen || node.importer().state().contains(handle.name) ? 1 : 0);
 }
 
 Value variable_shape(Builder& b, const SourceNode& node) {
-  const Value value = node.importer().read(node.operand(0)).tensor();
-  return b.vector(value.shape(), node.dtype("out_type", DataType::kInt32));
+  return b.vector(content_of(node).parts.at(0).shape(), node.dtype("out_type", DataType::kInt32));
 }
 
 /// `spec` is the whole shape and then a partition of it, as in "10 4 5,5:-".
@@ -93,7 +121,17 @@ void register_variable_ops(Registry& ops) {
   ops.add({"Assign", "AssignVariableOp"}, assign, {.forwards_failures = true, .writes = true});
   ops.add({"AssignAdd", "AssignSub", "AssignAddVariableOp", "AssignSubVariableOp"}, assign_change,
           {.writes = true});
-  ops.add({"IsVariableInitialized", "VarIsInitializedOp"}, is_initialized);
+  const OpTraits scatters{.writes = true, .limits = "no complex numbers"};
+  ops.add({"ScatterUpdate", "ScatterNdUpdate", "ResourceScatterUpdate", "ResourceScatterNdUpdate"},
+          assign_scattered(Combine::kReplace), scatters);
+  ops.add({"ScatterAdd", "ScatterSub", "ScatterNdAdd", "ScatterNdSub", "ResourceScatterAdd",
+           "ResourceScatterSub", "ResourceScatterNdAdd", "ResourceScatterNdSub"},
+          assign_scattered(Combine::kAdd), scatters);
+  ops.add({"ScatterMul", "ResourceScatterMul"}, assign_scattered(Combine::kMul), scatters);
+  ops.add({"ScatterMin", "ResourceScatterMin"}, assign_scattered(Combine::kMin), scatters);
+  ops.add({"ScatterMax", "ResourceScatterMax"}, assign_scattered(Combine::kMax), scatters);
+  // It writes nothing, but must see a TF1 variable unread.
+  ops.add({"IsVariableInitialized", "VarIsInitializedOp"}, is_initialized, {.writes = true});
   ops.add("VariableShape", variable_shape);
   ops.add("DisableCopyOnRead", nothing);
   // The first operand, the checkpoint's path, is a placeholder that nothing feeds.
