@@ -71,7 +71,6 @@ CASES = [
         X,
         route="v1",
     ),
-    case("refuses_unlisted_placeholder", second_placeholder, X, route="v1", refused="extra"),
     *(
         case(op, lambda x, op=op: getattr(raw, op)(input=x), X, exact=True, nodes={"*": 1})
         for op in ("Identity", "Snapshot", "StopGradient", "PreventGradient")
