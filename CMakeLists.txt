@@ -35,7 +35,8 @@ target_include_directories(tensorferry
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE src)
-target_include_directories(tensorferry SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_include_directories(tensorferry SYSTEM
+  PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(tensorferry PRIVATE fmt::fmt Snappy::snappy)
 set_source_files_properties(src/api/version.cc PROPERTIES
   COMPILE_DEFINITIONS TENSORFERRY_VERSION="${PROJECT_VERSION}")

@@ -48,6 +48,13 @@ if(NOT PROTOZERO_INCLUDE_DIR)
   set(PROTOZERO_INCLUDE_DIR ${protozero_SOURCE_DIR}/include)
 endif()
 
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h)
+if(NOT FLATBUFFERS_INCLUDE_DIR)
+  declare_dependency(flatbuffers google/flatbuffers v2.0.8 SOURCE_SUBDIR include)
+  FetchContent_MakeAvailable(flatbuffers)
+  set(FLATBUFFERS_INCLUDE_DIR ${flatbuffers_SOURCE_DIR}/include)
+endif()
+
 if(TENSORFERRY_TESTS)
   declare_dependency(GTest google/googletest v1.14.0 FIND_PACKAGE_ARGS)
   FetchContent_MakeAvailable(GTest)

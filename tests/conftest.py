@@ -11,6 +11,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="collect only the cases of tests/cases/NAME.py; may be repeated",
     )
     parser.addoption(
+        "--target",
+        action="append",
+        metavar="NAME",
+        help="run the cases on this target only; may be repeated",
+    )
+    parser.addoption(
         "--opset", type=int, help="convert at this ONNX opset (also $TENSORFERRY_OPSET)"
     )
     parser.addoption(
@@ -20,6 +26,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="how many random cases the property tests share (also $TENSORFERRY_EXAMPLES)",
     )
     parser.addoption("--graphs", type=int, default=100, help="how many random graphs to run")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "target" in metafunc.fixturenames:
+        metafunc.parametrize("target", metafunc.config.getoption("target") or ["onnx"])
 
 
 def pytest_configure(config: pytest.Config) -> None:

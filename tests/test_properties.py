@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 
 import pytest
-from harness import TARGETS, check
+from harness import check
 from properties import patches, reshapes, same_padding
 from properties.draw import Draw
 
@@ -14,11 +14,10 @@ PROPERTIES = [*patches.PROPERTIES, *same_padding.PROPERTIES, *reshapes.PROPERTIE
 def pytest_generate_tests(metafunc):
     examples = ((make, seed) for seed in itertools.count() for make in PROPERTIES)
     runs = [
-        pytest.param(make, seed, target, id=f"{target}-{make.__name__}/{seed}")
+        pytest.param(make, seed, id=f"{make.__name__}/{seed}")
         for make, seed in itertools.islice(examples, metafunc.config.getoption("examples"))
-        for target in TARGETS
     ]
-    metafunc.parametrize(("make_case", "seed", "target"), runs)
+    metafunc.parametrize(("make_case", "seed"), runs)
 
 
 def test_property(make_case, seed, target, tmp_path):

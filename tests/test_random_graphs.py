@@ -3,7 +3,7 @@
 import dataclasses
 
 import pytest
-from harness import TARGETS, check
+from harness import check
 from random_graphs import random_case
 
 
@@ -12,6 +12,5 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-optimize"]], ids=["optimized", "plain"])
-@pytest.mark.parametrize("target", TARGETS)
 def test_random_graph(seed, target, flags, tmp_path):
     check(dataclasses.replace(random_case(seed), flags=flags), target, tmp_path)

@@ -1,12 +1,10 @@
 // The way of a model: read, import, optimize, legalize, lay out, write.
 #include "api/pipeline.h"
 
-#include <algorithm>
-#include <cctype>
 #include <filesystem>
 
+#include "api/back_end.h"
 #include "api/rename.h"
-#include "export/onnx/onnx.h"
 #include "formats/tf/checkpoint_paths.h"
 #include "import/tf/import.h"
 #include "passes/passes.h"
@@ -18,21 +16,6 @@ namespace tensorferry {
 namespace {
 
 namespace fs = std::filesystem;
-
-void require_known_target(const Options& options, const std::optional<std::string>& output) {
-  if (options.to == "onnx") return;
-  if (!options.to.empty()) {
-    throw UsageError(fmt::format("there is no target '{}'; the targets are: onnx", options.to));
-  }
-  if (!output) return;
-  std::string extension = fs::path(*output).extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char c) { return std::tolower(c); });
-  if (extension != ".onnx") {
-    throw UsageError(fmt::format(
-        "cannot tell the target from '{}'; end the name in .onnx, or pass --to onnx", *output));
-  }
-}
 
 void protect_source(const tf::Model& model, const std::string& output) {
   for (const std::string& file : model.files) {
@@ -82,44 +65,45 @@ void require_whole(const tf::Imported& imported) {
 }
 
 /// Spends the imported graph, and adds to the notes.
-onnx::Model compile(tf::Imported& imported, const Target& target, const Options& options) {
+Writer compile(tf::Imported& imported, const BackEnd& back_end, const Target& target,
+               const Options& options) {
   require_whole(imported);
   report_progress("optimizing", 0.4);
   const Graph lowered = lower(std::move(imported.graph), target, options);
   report_progress("writing", 0.7);
-  return onnx::export_graph(lowered, options.opset, imported.report.notes);
+  return back_end.export_graph(lowered, options, imported.report.notes);
 }
 
 }  // namespace
 
 Report convert(const std::string& model, const std::string& output, const Options& options) {
-  require_known_target(options, output);
-  const auto target = onnx::make_target(options.opset);
+  const BackEnd& back_end = choose_back_end(options, output);
+  const auto target = back_end.make_target(options);
   const tf::Model source = read(model, options);
   protect_source(source, output);
   tf::Imported imported = import_graph(source, options);
-  const onnx::Model result = compile(imported, *target, options);
+  const Writer write = compile(imported, back_end, *target, options);
   AtomicFile file(output);
-  onnx::write_model(result, [&](std::string_view bytes) { file.write(bytes); });
+  write([&](std::string_view bytes) { file.write(bytes); });
   file.commit();
   return imported.report;
 }
 
 Report convert_to_sink(const std::string& model, const Options& options, const ByteSink& sink) {
-  require_known_target(options, std::nullopt);
-  const auto target = onnx::make_target(options.opset);
+  const BackEnd& back_end = choose_back_end(options, std::nullopt);
+  const auto target = back_end.make_target(options);
   tf::Imported imported = import_graph(read(model, options), options);
-  onnx::write_model(compile(imported, *target, options), sink);
+  compile(imported, back_end, *target, options)(sink);
   return imported.report;
 }
 
 Report check(const std::string& model, const Options& options) {
-  require_known_target(options, std::nullopt);
-  const auto target = onnx::make_target(options.opset);
+  const BackEnd& back_end = choose_back_end(options, std::nullopt);
+  const auto target = back_end.make_target(options);
   tf::Imported imported = import_graph(read(model, options), options);
   try {
     // Weights are read, and their checksums verified, only as they are written.
-    onnx::write_model(compile(imported, *target, options), [](std::string_view /*bytes*/) {});
+    compile(imported, back_end, *target, options)([](std::string_view /*bytes*/) {});
   } catch (const ConversionError& error) {
     imported.report.obstacles = error.obstacles();
   }

@@ -111,7 +111,8 @@ void add_convert(CLI::App& app, Arguments& arguments, Tf2onnxFlags& tf2onnx) {
   command.add_option("-o,--output", arguments.output, "The file to write")
       ->type_name("OUT")
       ->required();
-  command.add_option("--to", arguments.options.to, "onnx (default: from OUT's extension)")
+  command
+      .add_option("--to", arguments.options.to, "onnx or tflite (default: from OUT's extension)")
       ->type_name("TARGET");
   add_opset(command, arguments.options);
   add_model_options(command, arguments);
@@ -137,7 +138,8 @@ void add_check(CLI::App& app, Arguments& arguments) {
   CLI::App& command = add_command(app, arguments, Command::kCheck, "check",
                                   "Convert without writing, and list every obstacle");
   command.footer(kCheckFooter);
-  command.add_option("--to", arguments.options.to, "onnx (the default)")->type_name("TARGET");
+  command.add_option("--to", arguments.options.to, "onnx (the default) or tflite")
+      ->type_name("TARGET");
   command.add_flag("--json", arguments.json, "Print the report as JSON");
   add_opset(command, arguments.options);
   add_model_options(command, arguments);
@@ -200,7 +202,8 @@ std::string flag_suggestion(const CLI::App& app) {
 
 Arguments parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
-  CLI::App app("Converts TensorFlow models to ONNX, exactly, without TensorFlow.", "tensorferry");
+  CLI::App app("Converts TensorFlow models to ONNX or TFLite, exactly, without TensorFlow.",
+               "tensorferry");
   app.set_help_flag("-h,--help", "Show this help");
   app.set_version_flag("--version", "tensorferry " + std::string(version()));
   app.require_subcommand(0, 1);

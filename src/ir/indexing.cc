@@ -148,6 +148,15 @@ Groups group_equals(Builder& b, Value x) {
   return {results[0], results[1], results[2]};
 }
 
+Values unique_without_nan(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  if (!is_float(x.dtype()) || node.attrs.flag("without_nan")) return {};
+  const Value is_nan = b.apply(Op::kIsNan, x);
+  const Value groups = b.make_all(Op::kUnique, {b.select(is_nan, 0, x)},
+                                  {{"count", Dims{b.fresh_size()}}, {"without_nan", true}})[1];
+  return b.make_all(Op::kUnique, {b.select(is_nan, -1 - b.iota(x.dim(0)), groups)}, node.attrs);
+}
+
 Combine combine_of(const Node& scatter) {
   return static_cast<Combine>(scatter.attrs.integer("combine"));
 }

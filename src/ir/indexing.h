@@ -49,6 +49,9 @@ struct Groups {
 };
 Groups group_equals(Builder& b, Value x);
 
+/// A kUnique node for a kernel that mishandles NaN, or nothing if it will meet none.
+Values unique_without_nan(Builder& b, const Node& node);
+
 Combine combine_of(const Node& scatter);
 
 /// A kScatterNd node's operands, with one axis to address and a list of updates.

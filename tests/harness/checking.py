@@ -93,9 +93,10 @@ def _assert_same_results(case: Case, converted: ConvertedModel, source: Source) 
         peaks = [min(peak, 1) for peak in peaks]
 
     for (sizes, inputs), expected in zip(samples, references, strict=True):
-        with _noting(f"at sizes {sizes}"):
-            results = converted.run(dict(zip(source.input_names, inputs, strict=True)))
-            _assert_run_matches(case, list(results.values()), expected, peaks)
+        for runtime, run in converted.runners().items():
+            with _noting(f"on {runtime}, at sizes {sizes}"):
+                results = run(dict(zip(source.input_names, inputs, strict=True)))
+                _assert_run_matches(case, list(results.values()), expected, peaks)
 
 
 def _assert_run_matches(

@@ -1,13 +1,15 @@
 """What the harness needs from a target."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
 from harness.definition import Case
+
+Runner = Callable[[Mapping[str, np.ndarray]], dict[str, np.ndarray]]
 
 
 class ConvertedModel(ABC):
@@ -28,6 +30,10 @@ class ConvertedModel(ABC):
     @abstractmethod
     def check_structure(self, case: Case) -> None:
         """Asserts what the case expects of the file itself."""
+
+    def runners(self) -> dict[str, Runner]:
+        """Each way in which the target's users run a file, by name."""
+        return {"its runtime": self.run}
 
     @abstractmethod
     def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -2,5 +2,6 @@
 
 from harness.onnx_target import OnnxModel
 from harness.target import ConvertedModel
+from harness.tflite_target import TfliteModel
 
-TARGETS: dict[str, type[ConvertedModel]] = {"onnx": OnnxModel}
+TARGETS: dict[str, type[ConvertedModel]] = {"onnx": OnnxModel, "tflite": TfliteModel}

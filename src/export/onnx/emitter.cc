@@ -110,6 +110,7 @@ void Emitter::emit_nodes(const Region& region) {
 std::shared_ptr<GraphProto> Emitter::subgraph(const Region& region,
                                               const std::vector<DType>& leading) {
   const std::string stem = stem_;
+  enter_region();
   GraphProto& started = scopes_.emplace_back().graph;
   started.name = unique(stem + "/graph");
   for (const DType dtype : leading) started.inputs.push_back({unique(stem + "/unused"), dtype});
@@ -130,6 +131,7 @@ std::shared_ptr<GraphProto> Emitter::subgraph(const Region& region,
   }
   auto graph = std::make_shared<GraphProto>(std::move(scopes_.back().graph));
   scopes_.pop_back();
+  leave_region();
   return graph;
 }
 
@@ -143,14 +145,7 @@ Name Emitter::unique(const std::string& stem) {
 
 void Emitter::define(Value value, const Name& name) {
   names_[value] = name;
-  for (int64_t axis = 0; axis < value.rank(); ++axis) {
-    const Dim dim = value.dim(axis);
-    if (dim.offset() != 0 || dim.terms().size() != 1) continue;
-    const auto& [multiple, factors] = dim.terms().front();
-    if (factors.size() == 1 && factors.front()->kind == Atom::Kind::kSymbol) {
-      symbol_sources_.try_emplace(factors.front(), SymbolSource{name, true, axis, multiple});
-    }
-  }
+  learn_shape(value.shape(), name);
 }
 
 Name Emitter::name(Value value) {

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
+#include "export/common/size_writer.h"
 #include "formats/onnx/model.h"
-#include "ir/graph.h"
 
 namespace tensorferry::onnx {
 
@@ -12,7 +12,7 @@ using Names = std::vector<Name>;
 using Attributes = std::vector<Attribute>;
 
 /// Writes a legal graph's nodes, names their values, and computes each symbolic size once.
-class Emitter {
+class Emitter : public SizeWriter<Name> {
  public:
   Emitter(const Graph& graph, int opset) : graph_(graph), opset_(opset) {}
 
@@ -29,11 +29,8 @@ class Emitter {
   Name constant(const Tensor& tensor);
   Name cast(const Name& x, DType dtype);
 
-  /// An int64 vector, and an int64 scalar.
-  Name vector(const Dims& elements);
+  /// An int64 scalar.
   Name scalar(Dim dim);
-  /// Says that the elements of this int64 vector are these symbols.
-  void bind(const Dims& symbols, const Name& elements);
 
   /// The region as a graph whose inputs are unused scalars of `leading` dtypes, then its
   /// parameters.
@@ -44,14 +41,6 @@ class Emitter {
   struct Scope {
     GraphProto graph;
     std::unordered_map<std::string, Name> computed;  // Size arithmetic, by op and operands.
-    std::unordered_map<Dim, Name, DimHash> sizes;
-  };
-  /// The symbol is element `index` of `tensor`, or of its shape, divided by `multiple`.
-  struct SymbolSource {
-    Name tensor;
-    bool in_shape = true;
-    int64_t index = 0;
-    int64_t multiple = 1;
   };
   struct TensorHash {
     size_t operator()(const Tensor& tensor) const { return tensor.hash(); }
@@ -62,10 +51,13 @@ class Emitter {
   void emit_nodes(const Region& region);
   void emit_outputs(std::vector<std::string>& notes);
 
-  // In sizes.cc. A size is an int64 vector of one element.
+  // In sizes.cc. Sizes are int64.
   Name compute(std::string_view op_type, const Names& inputs, const Attributes& attributes = {});
-  Name size(Dim dim);
-  Name size(const Atom& atom);
+  Name fixed_sizes(const Ints& values) override;
+  Name shape_of(const Name& tensor) override;
+  Name element_of(const Name& sizes, int64_t index) override;
+  Name combine_sizes(SizeOp op, const Name& left, const Name& right) override;
+  Name join_sizes(const Names& parts) override;
   Name dims_tensor(Value dims);
 
   const Graph& graph_;
@@ -75,7 +67,6 @@ class Emitter {
   std::unordered_map<std::string, int> name_uses_;
   std::unordered_map<Value, Name, ValueHash> names_;
   std::unordered_map<Tensor, Name, TensorHash> constants_;
-  std::unordered_map<const Atom*, SymbolSource> symbol_sources_;
   bool uses_ml_domain_ = false;
 };
 

@@ -67,6 +67,22 @@ Tensor evaluate_gather_elements(const Evaluation& call) {
   return read_rows(call.inputs[0], 1, rows, call.shape);
 }
 
+/// 0, 1, ... along one axis of `shape`, to be broadcast along the others.
+Value places_along(Builder& b, const Dims& shape, int64_t axis) {
+  return b.reshape(b.iota(shape[axis]), chain({shape[axis]}, Dims(shape.size() - axis - 1, 1)));
+}
+
+Values decompose_gather_elements(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Value indices = node.input(1);
+  Value places = b.scalar(DType::kI64, 0);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const bool is_picked = axis == node.attrs.integer("axis");
+    places = places * x.dim(axis) + (is_picked ? indices : places_along(b, indices.shape(), axis));
+  }
+  return {b.gather(b.flatten(x), places, 0)};
+}
+
 /// The shape of the slices that `indices` address in `x`, all together.
 Dims addressed_shape(Value x, Value indices, int64_t batch_dims) {
   const int64_t used = batch_dims + indices.dim(-1).value();
@@ -105,6 +121,18 @@ Tensor evaluate_gather_nd(const Evaluation& call) {
   const int64_t batch_dims = call.attrs.integer("batch_dims");
   return read_rows(x, count_from(x.shape(), batch_dims + indices.shape().back()),
                    addressed_rows(x.shape(), indices, batch_dims), call.shape);
+}
+
+Values decompose_gather_nd(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const int64_t batch_dims = node.attrs.integer("batch_dims");
+  const int64_t used = batch_dims + node.input(1).dim(-1).value();
+  const Dims addressed = part(x.shape(), batch_dims, used);
+  Value rows = ravel(b, node.input(1), addressed);
+  const Dims batch = part(rows.shape(), 0, batch_dims);
+  const Value starts = b.iota(product(batch)) * product(addressed);
+  rows = rows + b.reshape(starts, chain(batch, Dims(rows.rank() - batch_dims, 1)));
+  return {b.gather(b.reshape_axes(x, 0, used, {product(part(x.shape(), 0, used))}), rows, 0)};
 }
 
 Types infer_scatter_nd(const Node& node) {
@@ -241,6 +269,8 @@ void define_indexing_ops(OpTable& table) {
                                 .evaluate = evaluate_gather_elements};
   table[Op::kGatherNd] = {
       .name = "gather_nd", .infer = infer_gather_nd, .evaluate = evaluate_gather_nd};
+  table[Op::kGatherElements].decompose = decompose_gather_elements;
+  table[Op::kGatherNd].decompose = decompose_gather_nd;
   for (const Op op : {Op::kGather, Op::kGatherElements, Op::kGatherNd}) {
     table[op].role = Role::kMoves;
     table[op].data_inputs = 0b1;

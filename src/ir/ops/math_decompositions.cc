@@ -14,6 +14,10 @@ Value neg(Builder& /*b*/, Value x) { return x * -1; }
 
 Value sign(Builder& b, Value x) { return b.select(b.less(0, x), 1, b.select(b.less(x, 0), -1, x)); }
 
+Value abs(Builder& b, Value x) { return is_unsigned(x.dtype()) ? x : b.max(x, -x); }
+
+Value is_nan(Builder& b, Value x) { return b.not_equal(x, x); }
+
 Value rsqrt(Builder& b, Value x) { return b.apply(Op::kReciprocal, b.apply(Op::kSqrt, x)); }
 
 Value reciprocal(Builder& /*b*/, Value x) { return 1 / x; }
@@ -72,6 +76,8 @@ Value gelu(Builder& b, Value x) {
 void define_math_decompositions(OpTable& table) {
   table[Op::kNeg].decompose = unary<neg>;
   table[Op::kSign].decompose = unary<sign>;
+  table[Op::kAbs].decompose = unary<abs>;
+  table[Op::kIsNan].decompose = unary<is_nan>;
   table[Op::kRsqrt].decompose = unary<rsqrt>;
   table[Op::kReciprocal].decompose = unary<reciprocal>;
   table[Op::kIsInf].decompose = unary<is_inf>;

@@ -63,10 +63,15 @@ Tensor evaluate_matmul(const Evaluation& call) {
   return Tensor::of_ints(call.dtype, call.shape, multiply<uint64_t>(call, x.ints(), y.ints()));
 }
 
+Values decompose_matmul(Builder& b, const Node& node) {
+  const Value terms = b.unsqueeze(node.input(0), -1) * b.unsqueeze(node.input(1), -3);
+  return {b.reduce(Op::kReduceSum, terms, {-2})};
+}
+
 }  // namespace
 
 void define_matmul_op(OpTable& table) {
-  table[Op::kMatMul] = {"matmul", infer_matmul, evaluate_matmul, simplify_matmul};
+  table[Op::kMatMul] = {"matmul", infer_matmul, evaluate_matmul, simplify_matmul, decompose_matmul};
 }
 
 }  // namespace tensorferry

@@ -81,7 +81,7 @@ Values decompose_mean(Builder& b, const Node& node) {
   const Dim count = product(pick(x.shape(), axes));
   if (is_float(x.dtype())) return {b.reduce(Op::kReduceSum, x, axes, true) / count};
   Value total = b.reduce(Op::kReduceSum, b.cast(x, DType::kI64), axes, true);
-  if (is_unsigned(x.dtype())) total = b.cast(total, DType::kU64);
+  if (x.dtype() == DType::kU64) total = b.cast(total, DType::kU64);
   return {b.cast(total / max(count, 1), x.dtype())};
 }
 
@@ -108,6 +108,16 @@ Values decompose_unsigned(Builder& b, const Node& node) {
   Values results = b.make_all(node.op, {b.cast(x, DType::kI64) + turn}, node.attrs);
   if (!finds_index(node.op)) results[0] = b.cast(results[0] + turn, x.dtype());
   return results;
+}
+
+/// For integers that are too wide for the target's kernel.
+Values decompose_arg_extreme(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Ints& axes = node.attrs.ints("axes");
+  if (x.dtype() != DType::kI64 && x.dtype() != DType::kU32) return decompose_unsigned(b, node);
+  const Op reduction = node.op == Op::kArgMax ? Op::kReduceMax : Op::kReduceMin;
+  const Value is_extreme = b.equal(x, b.reduce(reduction, x, axes, true));
+  return {b.reduce(Op::kArgMax, b.cast(is_extreme, DType::kI32), axes, true)};
 }
 
 Types infer_same(const Node& node) { return {node.input(0).type()}; }
@@ -171,10 +181,11 @@ void define_reduction_ops(OpTable& table) {
   }
   table[Op::kReduceMean].decompose = decompose_mean;
   table[Op::kReduceMin].decompose = table[Op::kReduceMax].decompose = decompose_extreme;
+  table[Op::kArgMin].decompose = table[Op::kArgMax].decompose = decompose_arg_extreme;
   table[Op::kCumSum] = {.name = "cumsum", .infer = infer_same, .evaluate = evaluate_cumsum};
   table[Op::kTopK] = {.name = "top_k", .infer = infer_top_k, .role = Role::kOrders};
   for (const Op op :
-       {Op::kReduceSum, Op::kReduceProd, Op::kArgMin, Op::kArgMax, Op::kCumSum, Op::kTopK}) {
+       {Op::kReduceSum, Op::kReduceProd, Op::kCumSum, Op::kTopK}) {
     table[op].decompose = decompose_unsigned;
   }
   table[Op::kSoftmax] = {.name = "softmax", .infer = infer_same, .decompose = decompose_softmax};

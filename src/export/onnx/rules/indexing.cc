@@ -89,11 +89,7 @@ Values adapt_unique(Builder& b, const Node& node) {
   if (x.rank() == 2 && !always_lt(0, x.dim(1))) {
     return b.make_all(Op::kUnique, {b.pad_axis(x, 1, 0, 1)}, node.attrs);
   }
-  if (!is_float(x.dtype()) || node.attrs.flag("without_nan")) return {};
-  const Value is_nan = b.apply(Op::kIsNan, x);
-  const Value groups = b.make_all(Op::kUnique, {b.select(is_nan, 0, x)},
-                                  {{"count", Dims{b.fresh_size()}}, {"without_nan", true}})[1];
-  return b.make_all(Op::kUnique, {b.select(is_nan, -1 - b.iota(x.dim(0)), groups)}, node.attrs);
+  return unique_without_nan(b, node);
 }
 
 }  // namespace

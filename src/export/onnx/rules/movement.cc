@@ -1,3 +1,4 @@
+#include "export/common/slice_bounds.h"
 #include "export/onnx/rules.h"
 #include "ir/axes.h"
 
@@ -68,21 +69,6 @@ Names emit_broadcast(Emitter& e, const Node& node) {
     if (shape[axis] == from[axis]) shape[axis] = 1;
   }
   return {e.node("Expand", {e.name(node.input(0)), e.vector(shape)})};
-}
-
-/// Slice clamps, and counts negative places from the end, so many places need no computing.
-Dim as_slice_bound(Dim place, Dim size) {
-  const auto capped_constant = [&](Dim dim) -> std::optional<int64_t> {
-    if (dim.is_constant()) return dim.value();
-    const Atom* atom = dim.as_atom();
-    if (!atom || atom->kind != Atom::Kind::kMin || atom->left != size) return std::nullopt;
-    return atom->right.is_constant() ? std::optional(atom->right.value()) : std::nullopt;
-  };
-  if (const auto from_start = capped_constant(place)) return *from_start;
-  if (const auto from_end = capped_constant(size - place)) {
-    return *from_end > 0 ? -*from_end : Bounds::kNoUpper;
-  }
-  return always_le(size, place) ? Bounds::kNoUpper : place;
 }
 
 /// An end before the start gives nothing, so a size of max(span, 0) can do without the max.

@@ -1,0 +1,59 @@
+#include "api/back_end.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <filesystem>
+
+#include "export/onnx/onnx.h"
+#include "export/tflite/tflite.h"
+#include "support/errors.h"
+#include "support/text.h"
+
+namespace tensorferry {
+namespace {
+
+template <typename Model>
+Writer writer_of(Model model) {
+  return [model = std::move(model)](const auto& sink) { write_model(model, sink); };
+}
+
+constexpr std::array<BackEnd, 2> kBackEnds{{
+    {"onnx", [](const Options& options) { return onnx::make_target(options.opset); },
+     [](const Graph& graph, const Options& options, std::vector<std::string>& notes) {
+       return writer_of(onnx::export_graph(graph, options.opset, notes));
+     }},
+    {"tflite", [](const Options& /*options*/) { return tflite::make_target(); },
+     [](const Graph& graph, const Options& /*options*/, std::vector<std::string>& notes) {
+       return writer_of(tflite::export_graph(graph, notes));
+     }},
+}};
+
+std::string names(std::string_view separator) {
+  return join_shown(
+      kBackEnds, [](const BackEnd& each) { return std::string(each.name); }, separator);
+}
+
+std::string extension_of(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char c) { return std::tolower(c); });
+  return extension.erase(0, 1);
+}
+
+}  // namespace
+
+const BackEnd& choose_back_end(const Options& options, const std::optional<std::string>& output) {
+  if (options.to.empty() && !output) return kBackEnds.front();
+  const std::string name = options.to.empty() ? extension_of(*output) : options.to;
+  const auto* found = std::ranges::find(kBackEnds, name, &BackEnd::name);
+  if (found != kBackEnds.end()) return *found;
+  if (options.to.empty()) {
+    throw UsageError(
+        fmt::format("cannot tell the target from '{}'; end the name in .{}, or pass --to {}",
+                    *output, names(" or ."), names(" or --to ")));
+  }
+  throw UsageError(fmt::format("there is no target '{}'; the targets are: {}", name, names(", ")));
+}
+
+}  // namespace tensorferry

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "ir/target.h"
+#include "tensorferry/tensorferry.h"
+
+namespace tensorferry {
+
+/// Hands a file to its argument piece by piece.
+using Writer = std::function<void(const std::function<void(std::string_view)>&)>;
+
+struct BackEnd {
+  /// As --to spells it, and the extension of its files.
+  std::string_view name;
+  std::unique_ptr<Target> (*make_target)(const Options&);
+  /// Takes a graph that is legal for that target, and adds what the user should know to `notes`.
+  Writer (*export_graph)(const Graph&, const Options&, std::vector<std::string>& notes);
+};
+
+/// The one that `options.to` names, or else the extension of `output`, or else ONNX.
+/// Throws UsageError.
+const BackEnd& choose_back_end(const Options& options, const std::optional<std::string>& output);
+
+}  // namespace tensorferry

@@ -1,0 +1,223 @@
+#include "export/tflite/emitter.h"
+
+#include <algorithm>
+#include <set>
+
+#include "export/tflite/initial_sizes.h"
+#include "export/tflite/rules.h"
+#include "export/tflite/tflite.h"
+#include "export/tflite/tidy.h"
+#include "ir/axes.h"
+#include "ir/strided.h"
+#include "support/errors.h"
+#include "tensorferry/tensorferry.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+DType storage_of(DType dtype) {
+  return dtype == DType::kF64 || dtype == DType::kU64 ? DType::kI64 : dtype;
+}
+
+}  // namespace
+
+Emitter::Emitter(const Graph& graph) : graph_(graph), initial_sizes_(initial_sizes(graph)) {
+  model_.description = "tensorferry " + std::string(version());
+  model_.subgraphs.emplace_back();
+}
+
+Model Emitter::run(std::vector<std::string>& notes) {
+  for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+    const Value param = graph_.main.params[i];
+    stem_ = graph_.inputs[i].name;
+    const Id input = scopes_.front().graph.inputs.emplace_back(declare(param.type()));
+    model_.tensors[input].name = stem_;
+    learn_shape(param.shape(), input);
+    define(param, bitcast(input, storage_of(param.dtype())));
+    if (graph_.inputs[i].default_value) {
+      notes.push_back(
+          fmt::format("TFLite has no default values, so input '{}' must be fed", stem_));
+    }
+  }
+  emit_nodes(graph_.main);
+  for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+    const Value result = graph_.main.results[i];
+    stem_ = graph_.outputs[i].name;
+    add_result(bitcast(id(result), result.dtype()));
+    // An operator may have typed its result in other words, but the caller should see these.
+    TensorInfo output = model_.tensors[declare(result.type())];
+    output.name = stem_;
+    model_.tensors[scopes_.front().graph.outputs.back()] = std::move(output);
+  }
+  Subgraph& main = model_.subgraphs.front() = std::move(scopes_.front().graph);
+  main.name = "main";
+  tidy(main, model_.tensors);
+  return std::move(model_);
+}
+
+void Emitter::emit_nodes(const Region& region) {
+  for (const Node* node : region.nodes) {
+    // These two are written where they are used, if they are.
+    if (node->op == Op::kConstant || node->op == Op::kDims) continue;
+    stem_ = node->origin->name;
+    const Rule& rule = *find_rule(node->op);
+    const Ids results = rule.emit != nullptr
+                            ? rule.emit(*this, *node)
+                            : Ids{op(rule.builtin, ids(node->inputs), node->type())};
+    for (const Value result : node->results()) define(result, results.at(result.index));
+  }
+}
+
+/// Each output must be a tensor of its own, which an operator of this subgraph writes.
+void Emitter::add_result(Id id) {
+  const Subgraph& graph = scopes_.back().graph;
+  const bool is_fresh = !model_.tensors[id].data && scope_of_[id] == scopes_.size() - 1 &&
+                        std::ranges::count(chain(graph.inputs, graph.outputs), id) == 0;
+  const Id result = is_fresh ? id : copy(id, type(id).shape);
+  scopes_.back().graph.outputs.push_back(result);
+}
+
+Subgraph Emitter::subgraph(const Region& region) {
+  const std::string stem = stem_;
+  scopes_.emplace_back().graph.name = stem;
+  enter_region();
+  for (const Value param : region.params) {
+    define(param, scopes_.back().graph.inputs.emplace_back(new_tensor(param.type())));
+  }
+  emit_nodes(region);
+  stem_ = stem;
+  for (const Value result : region.results) add_result(id(result));
+  Subgraph graph = std::move(scopes_.back().graph);
+  leave_region();
+  scopes_.pop_back();
+  tidy(graph, model_.tensors);
+  return graph;
+}
+
+Ids Emitter::captures(const Subgraph& subgraph) const {
+  std::set<Id> outer;
+  for (const Operator& op : subgraph.operators) {
+    for (const Id input : op.inputs) {
+      if (input != kAbsent && !model_.tensors[input].data && scope_of_[input] < scopes_.size()) {
+        outer.insert(input);
+      }
+    }
+  }
+  return {outer.begin(), outer.end()};
+}
+
+int32_t Emitter::add_subgraph(Subgraph subgraph) {
+  model_.subgraphs.push_back(std::move(subgraph));
+  return static_cast<int32_t>(model_.subgraphs.size()) - 1;
+}
+
+Id Emitter::declare(const Type& type) {
+  const auto id = static_cast<Id>(types_.size());
+  TensorInfo info{fmt::format("{}:{}", stem_, id), type.dtype};
+  for (const Dim size : type.shape) {
+    info.shape.push_back(size.is_constant() ? size.value() : initial_size(size, initial_sizes_));
+    info.signature.push_back(size.is_constant() ? size.value() : -1);
+  }
+  model_.tensors.push_back(std::move(info));
+  types_.push_back(type);
+  scope_of_.push_back(scopes_.size() - 1);
+  return id;
+}
+
+Id Emitter::new_tensor(const Type& type) { return declare({storage_of(type.dtype), type.shape}); }
+
+void Emitter::define(Value value, Id id) {
+  ids_[value] = id;
+  learn_shape(value.shape(), id);
+}
+
+Id Emitter::id(Value value) {
+  if (value.is(Op::kDims)) return cast(indices(value), value.dtype());
+  if (const Tensor* tensor = value.constant()) return constant(*tensor);
+  return ids_.at(value);
+}
+
+Ids Emitter::ids(const Values& values) {
+  Ids found;
+  for (const Value value : values) found.push_back(id(value));
+  return found;
+}
+
+Id Emitter::indices(Value value) {
+  if (value.is(Op::kDims)) return sizes(value.shape(), value.attrs().dims("elements"));
+  if (value.is(Op::kIota)) return range(value.dim(0));
+  if (value.is(Op::kCast) && value.input(0).dtype() == DType::kI32) return id(value.input(0));
+  if (const Tensor* tensor = value.constant()) {
+    return constant(Tensor::of_ints(DType::kI32, tensor->shape(), tensor->ints()));
+  }
+  return cast(id(value), DType::kI32);
+}
+
+Id Emitter::op(Builtin builtin, Ids inputs, const Type& result, OperatorOptions options) {
+  return op_with_results(builtin, std::move(inputs), {result}, std::move(options)).front();
+}
+
+Ids Emitter::op_with_results(Builtin builtin, Ids inputs, const Types& results,
+                             OperatorOptions options) {
+  Operator added{builtin, std::move(inputs), {}, std::move(options)};
+  for (const Type& result : results) added.outputs.push_back(new_tensor(result));
+  return scopes_.back().graph.operators.emplace_back(std::move(added)).outputs;
+}
+
+Id Emitter::constant(const Tensor& tensor) {
+  const auto [entry, is_new] = constants_.try_emplace(tensor);
+  if (is_new) {
+    entry->second = new_tensor({tensor.dtype(), to_dims(tensor.shape())});
+    model_.tensors.back().data = tensor;
+  }
+  return entry->second;
+}
+
+Id Emitter::weights(Value value, const Ints& perm) {
+  const Id source = id(value);
+  const Tensor* tensor = value.constant();
+  if (tensor == nullptr) {
+    return op(Builtin::kTranspose, {source, fixed_sizes(perm)},
+              {value.dtype(), pick(value.shape(), perm)});
+  }
+  const auto [entry, is_new] = weights_.try_emplace({source, perm});
+  if (is_new) {
+    const auto compute = [stored = *tensor, perm] { return transposed(stored, perm).bytes(); };
+    entry->second =
+        constant(Tensor::deferred(tensor->dtype(), pick(tensor->shape(), perm), compute));
+  }
+  return entry->second;
+}
+
+Id Emitter::bitcast(Id x, DType dtype) {
+  if (type(x).dtype == dtype) return x;
+  const Id result = declare({dtype, type(x).shape});
+  scopes_.back().graph.operators.push_back({Builtin::kBitcast, {x}, {result}});
+  return result;
+}
+
+Id Emitter::cast(Id x, DType dtype) {
+  if (dtype == DType::kU64) dtype = DType::kI64;
+  if (type(x).dtype == dtype) return x;
+  const Id result = declare({dtype, type(x).shape});
+  scopes_.back().graph.operators.push_back({Builtin::kCast, {x}, {result}});
+  return bitcast(result, storage_of(dtype));
+}
+
+Id Emitter::reshape(Id x, const Dims& shape) { return type(x).shape == shape ? x : copy(x, shape); }
+
+Id Emitter::copy(Id x, const Dims& shape) {
+  const Type result{type(x).dtype, shape};
+  // An empty constant does not count as a constant, but no shape at all means a scalar too.
+  if (shape.empty()) return op(Builtin::kReshape, {x}, result);
+  Dims inferring = shape;
+  std::ranges::replace_if(inferring, std::not_fn(&Dim::is_constant), -1);
+  const bool can_infer = std::ranges::count(inferring, Dim(-1)) == 1 && product(inferring) != 0;
+  return op(Builtin::kReshape, {x, vector(can_infer ? inferring : shape)}, result);
+}
+
+Model export_graph(const Graph& graph, std::vector<std::string>& notes) {
+  return Emitter(graph).run(notes);
+}
+
+}  // namespace tensorferry::tflite

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "export/common/size_writer.h"
+#include "formats/tflite/model.h"
+
+namespace tensorferry::tflite {
+
+/// Writes a legal graph's nodes as operators. Sizes are int32 vectors.
+///
+/// No kernel computes in float64 or uint64, and few move them, so between the endpoints their bits
+/// travel in int64 tensors.
+class Emitter : public SizeWriter<Id> {
+ public:
+  explicit Emitter(const Graph& graph);
+
+  Model run(std::vector<std::string>& notes);
+
+  Id id(Value value);
+  Ids ids(const Values& values);
+  /// Integers that are known to fit, as int32.
+  Id indices(Value value);
+  [[nodiscard]] Type type(Id id) const { return types_.at(id); }
+
+  /// Adds an operator, whose results are named after the source node at hand.
+  Id op(Builtin builtin, Ids inputs, const Type& result, OperatorOptions options = {});
+  Ids op_with_results(Builtin builtin, Ids inputs, const Types& results,
+                      OperatorOptions options = {});
+  Id constant(const Tensor& tensor);
+  /// `value` with its axes in this order, as the weights of a convolution or a dense layer.
+  Id weights(Value value, const Ints& perm);
+  Id cast(Id x, DType dtype);
+  Id bitcast(Id x, DType dtype);
+  Id reshape(Id x, const Dims& shape);
+
+  /// An int32 tensor of these sizes.
+  Id sizes(const Dims& shape, const Dims& elements);
+  /// 0, 1, ..., count - 1, as int32.
+  Id range(Dim count);
+
+  /// The region as a subgraph, whose inputs are its parameters so far.
+  Subgraph subgraph(const Region& region);
+  /// What the subgraph reads of those around it, which must become further inputs.
+  [[nodiscard]] Ids captures(const Subgraph& subgraph) const;
+  /// Its number in the model.
+  int32_t add_subgraph(Subgraph subgraph);
+  Id new_tensor(const Type& type);
+
+ private:
+  struct Scope {
+    Subgraph graph;
+    std::map<std::pair<Builtin, Ids>, Id> computed;  // Size arithmetic.
+  };
+  struct TensorHash {
+    size_t operator()(const Tensor& tensor) const { return tensor.hash(); }
+  };
+
+  Id declare(const Type& type);
+  Id copy(Id x, const Dims& shape);
+  void define(Value value, Id id);
+  void emit_nodes(const Region& region);
+  void add_result(Id id);
+
+  // In sizes.cc.
+  Id compute(Builtin builtin, const Ids& inputs, const Type& result, OperatorOptions options = {});
+  Id fixed_sizes(const Ints& values) override;
+  Id shape_of(const Id& tensor) override;
+  Id element_of(const Id& sizes, int64_t index) override;
+  Id combine_sizes(SizeOp op, const Id& left, const Id& right) override;
+  Id join_sizes(const Ids& parts) override;
+
+  const Graph& graph_;
+  std::unordered_map<const Atom*, int64_t> initial_sizes_;
+  Model model_;
+  Types types_;                   // By Id.
+  std::vector<size_t> scope_of_;  // By Id.
+  std::string stem_;
+  std::vector<Scope> scopes_ = std::vector<Scope>(1);
+  std::unordered_map<Value, Id, ValueHash> ids_;
+  std::unordered_map<Tensor, Id, TensorHash> constants_;
+  std::map<std::pair<Id, Ints>, Id> weights_;
+};
+
+}  // namespace tensorferry::tflite

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+
+#include "export/tflite/emitter.h"
+#include "ir/builder.h"
+
+namespace tensorferry::tflite {
+
+/// A bit for each DType.
+using DTypes = unsigned;
+
+template <typename... Each>
+constexpr DTypes dtypes(Each... dtype) {
+  return ((1U << static_cast<unsigned>(dtype)) | ...);
+}
+
+// Kernels take 8-bit and 16-bit integers to be quantized, so those are computed in int32.
+constexpr DTypes kFloat = dtypes(DType::kF32);
+constexpr DTypes kNarrowNumbers = kFloat | dtypes(DType::kI32);
+constexpr DTypes kNumbers = kNarrowNumbers | dtypes(DType::kI64);
+constexpr DTypes kBool = dtypes(DType::kBool);
+constexpr DTypes kWords = kNumbers | dtypes(DType::kU64, DType::kF64);
+constexpr DTypes kMovable = kWords | kBool | dtypes(DType::kU8);
+constexpr DTypes kAnyDType = ~0U;
+
+/// How one IR op becomes TFLite. An op with no rule is decomposed.
+struct Rule {
+  Builtin builtin = Builtin::kReshape;
+  DTypes dtypes = kAnyDType;
+  /// Writes the node. Without it, the node becomes `builtin` on the same operands.
+  Ids (*emit)(Emitter&, const Node&) = nullptr;
+  /// Rules out nodes that the kernel cannot compute, or gets wrong. They are widened or decomposed.
+  bool (*supports)(const Node&, DType) = nullptr;
+  /// See Target::adapt.
+  Values (*adapt)(Builder&, const Node&) = nullptr;
+};
+using Rules = std::map<Op, Rule>;
+
+/// Null if the op has none.
+const Rule* find_rule(Op op);
+
+/// A size or setting as a field of an options table.
+inline int32_t field(int64_t number) { return static_cast<int32_t>(number); }
+
+}  // namespace tensorferry::tflite

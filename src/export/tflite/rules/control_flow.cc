@@ -1,0 +1,77 @@
+// Branches and loops, and the ops that only tell the emitter about sizes. A subgraph sees nothing
+// of those around it, so what it reads of them is passed in.
+#include "export/tflite/rules.h"
+#include "ir/axes.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+Ids emit_assume(Emitter& e, const Node& node) { return e.ids(node.inputs); }
+
+/// As int32. A number that does not fit makes the run fail, by an index out of range.
+Id checked_sizes(Emitter& e, Value integers) {
+  const Id narrow = e.indices(integers);
+  const Value source = integers.is(Op::kCast) ? integers.input(0) : integers;
+  if (integers.is(Op::kDims) || holds_all(DType::kI32, source.dtype())) return narrow;
+  const Id differs = e.op(Builtin::kNotEqual, {e.cast(narrow, DType::kI64), e.id(integers)},
+                          {DType::kBool, integers.shape()});
+  const Id zero =
+      e.op(Builtin::kGather, {e.vector({0}), e.cast(differs, DType::kI32)}, e.type(narrow));
+  return e.op(Builtin::kAdd, {narrow, zero}, e.type(narrow));
+}
+
+Ids emit_bind(Emitter& e, const Node& node) {
+  const Value x = node.input(0);
+  e.bind(node.attrs.dims("symbols"), e.reshape(checked_sizes(e, x), {x.size()}));
+  return {e.id(x)};
+}
+
+Ids emit_if(Emitter& e, const Node& node) {
+  Subgraph then = e.subgraph(node.regions[0]);
+  Subgraph otherwise = e.subgraph(node.regions[1]);
+  Ids captured;
+  std::ranges::set_union(e.captures(then), e.captures(otherwise), std::back_inserter(captured));
+  then.inputs = otherwise.inputs = captured;
+  return e.op_with_results(Builtin::kIf, chain(e.ids(node.inputs), captured), node.types,
+                           {e.add_subgraph(std::move(then)), e.add_subgraph(std::move(otherwise))});
+}
+
+/// The loop's variables are the condition, the state, and what the body reads from outside.
+Ids emit_while(Emitter& e, const Node& node) {
+  const Type flag{DType::kBool, {}};
+  Subgraph body = e.subgraph(node.regions[0]);
+  const Ids captured = e.captures(body);
+  const Id goes_on = e.new_tensor(flag);
+  body.inputs = chain({goes_on}, body.inputs, captured);
+  body.outputs = chain(body.outputs, captured);
+  Subgraph condition{body.name + "/condition", body.inputs, {e.new_tensor(flag)}};
+  condition.operators.push_back({Builtin::kLogicalOr, {goes_on, goes_on}, condition.outputs});
+
+  Types types = chain({flag}, node.types);
+  for (const Id id : captured) types.push_back(e.type(id));
+  const Ids results =
+      e.op_with_results(Builtin::kWhile, chain(e.ids(node.inputs), captured), types,
+                        {e.add_subgraph(std::move(condition)), e.add_subgraph(std::move(body))});
+  return part(results, 1, std::ssize(node.inputs));
+}
+
+Ids emit_random(Emitter& e, const Node& node) {
+  const Builtin builtin =
+      node.attrs.flag("normal") ? Builtin::kRandomStandardNormal : Builtin::kRandomUniform;
+  const Dims flat{product(node.type().shape)};
+  return {e.reshape(e.op(builtin, {e.vector(flat)}, {DType::kF32, flat}), node.type().shape)};
+}
+
+}  // namespace
+
+void add_control_flow_rules(Rules& rules) {
+  rules[Op::kConstant] = {};
+  rules[Op::kDims] = {};
+  rules[Op::kAssume] = {.emit = emit_assume};
+  rules[Op::kBind] = {.emit = emit_bind};
+  rules[Op::kIf] = {.emit = emit_if};
+  rules[Op::kWhile] = {.emit = emit_while};
+  rules[Op::kRandom] = {.dtypes = kFloat, .emit = emit_random};
+}
+
+}  // namespace tensorferry::tflite

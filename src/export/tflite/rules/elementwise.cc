@@ -1,0 +1,106 @@
+#include "export/tflite/ranks.h"
+#include "export/tflite/rules.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+template <int64_t kMostAxes>
+Values adapt_rank(Builder& b, const Node& node) {
+  return fit_elementwise(b, node, kMostAxes);
+}
+
+/// A bias is fused only as the second operand.
+Ids emit_add(Emitter& e, const Node& node) {
+  Ids inputs = e.ids(node.inputs);
+  if (node.input(0).constant() != nullptr) std::swap(inputs[0], inputs[1]);
+  return {e.op(Builtin::kAdd, inputs, node.type())};
+}
+
+Ids emit_cast(Emitter& e, const Node& node) {
+  const Value x = node.input(0);
+  if (x.is(Op::kIota)) return {e.cast(e.indices(x), node.type().dtype)};
+  const Id source = x.dtype() == DType::kF64 ? e.bitcast(e.id(x), DType::kF64) : e.id(x);
+  return {e.cast(source, node.type().dtype)};
+}
+
+/// As the bits of an int64, a uint64 has the wrong value only for floats.
+bool can_cast(const Node& node, DType dtype) {
+  const DType to = node.type().dtype;
+  if (dtype != node.input(0).dtype()) return false;
+  return dtype == DType::kU64 ? !is_float(to) : to != DType::kU64 || !is_float(dtype);
+}
+
+Ids emit_leaky_relu(Emitter& e, const Node& node) {
+  return {e.op(Builtin::kLeakyRelu, e.ids(node.inputs), node.type(),
+               {static_cast<float>(node.attrs.real("alpha"))})};
+}
+
+std::optional<Builtin> clamp_builtin(const Node& node) {
+  if (node.type() != node.input(0).type()) return std::nullopt;
+  const auto lowest = node.input(1).single_number();
+  const auto highest = node.input(2).single_number();
+  if (lowest == 0.0 && highest == 6.0) return Builtin::kRelu6;
+  return lowest == -1.0 && highest == 1.0 ? std::optional(Builtin::kReluN1To1) : std::nullopt;
+}
+
+Ids emit_clamp(Emitter& e, const Node& node) {
+  return {e.op(clamp_builtin(node).value(), {e.id(node.input(0))}, node.type())};
+}
+
+bool is_activation(const Node& node, DType /*dtype*/) { return clamp_builtin(node).has_value(); }
+
+/// ATAN2 does not broadcast.
+Values adapt_atan2(Builder& b, const Node& node) {
+  const Dims& shape = node.type().shape;
+  if (node.input(0).shape() == node.input(1).shape()) return {};
+  return {
+      b.apply(node.op, b.broadcast_to(node.input(0), shape), b.broadcast_to(node.input(1), shape))};
+}
+
+}  // namespace
+
+void add_elementwise_rules(Rules& rules) {
+  using enum Builtin;
+  constexpr DTypes kInt32 = dtypes(DType::kI32);
+  // clang-format off
+  for (const auto& [op, builtin] : std::initializer_list<std::pair<Op, Builtin>>{
+      {Op::kFloor, kFloor}, {Op::kCeil, kCeil}, {Op::kRound, kRound}, {Op::kSqrt, kSqrt},
+      {Op::kRsqrt, kRsqrt}, {Op::kExp, kExp}, {Op::kLog, kLog}, {Op::kSin, kSin}, {Op::kCos, kCos},
+      {Op::kTanh, kTanh}, {Op::kSigmoid, kLogistic}, {Op::kRelu, kRelu}, {Op::kElu, kElu},
+      {Op::kGelu, kGelu}}) {
+    rules[op] = {builtin, kFloat};
+  }
+  // clang-format on
+  rules[Op::kAbs] = {kAbs, kNarrowNumbers};
+  rules[Op::kNeg] = {kNeg, kNumbers};
+  rules[Op::kSign] = {kSign, kInt32};  // For floats, it turns NaN into 0.
+  rules[Op::kNot] = {kLogicalNot, kBool};
+  rules[Op::kLeakyRelu] = {kLeakyRelu, kFloat, emit_leaky_relu};
+  rules[Op::kClamp] = {kRelu6, kFloat, emit_clamp, is_activation};
+  rules[Op::kCast] = {kCast, kAnyDType, emit_cast, can_cast};
+  rules[Op::kAtan2] = {.builtin = kAtan2, .dtypes = kFloat, .adapt = adapt_atan2};
+
+  // These give the same bits for uint64 as for int64.
+  constexpr DTypes kWrapping = kNumbers | dtypes(DType::kU64);
+  const auto broadcasting = [&](Op op, Builtin builtin, DTypes taken, auto adapt) {
+    rules[op] = {.builtin = builtin, .dtypes = taken, .adapt = adapt};
+  };
+  broadcasting(Op::kAdd, kAdd, kWrapping, adapt_rank<5>);
+  broadcasting(Op::kSub, kSub, kWrapping, adapt_rank<5>);
+  broadcasting(Op::kMul, kMul, kWrapping, adapt_rank<5>);
+  broadcasting(Op::kMin, kMinimum, kNumbers, adapt_rank<5>);
+  broadcasting(Op::kMax, kMaximum, kNumbers, adapt_rank<5>);
+  broadcasting(Op::kPow, kPow, kNarrowNumbers, adapt_rank<4>);
+  broadcasting(Op::kAnd, kLogicalAnd, kBool, adapt_rank<4>);
+  broadcasting(Op::kOr, kLogicalOr, kBool, adapt_rank<4>);
+  broadcasting(Op::kXor, kNotEqual, kBool, adapt_rank<4>);
+  broadcasting(Op::kBitXor, kBitwiseXor, kInt32, adapt_rank<4>);
+  broadcasting(Op::kShiftRight, kRightShift, kInt32, adapt_rank<4>);
+  broadcasting(Op::kEqual, kEqual, kWrapping | kBool | dtypes(DType::kString), adapt_rank<4>);
+  broadcasting(Op::kLess, kLess, kNumbers, adapt_rank<4>);
+  broadcasting(Op::kLessEqual, kLessEqual, kNumbers, adapt_rank<4>);
+  broadcasting(Op::kSelect, kSelect, kMovable, adapt_rank<4>);
+  rules[Op::kAdd].emit = emit_add;
+}
+
+}  // namespace tensorferry::tflite

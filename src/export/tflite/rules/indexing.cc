@@ -1,0 +1,115 @@
+#include "ir/indexing.h"
+
+#include "export/tflite/rules.h"
+#include "ir/axes.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+Ids emit_gather(Emitter& e, const Node& node) {
+  return {e.op(Builtin::kGather, {e.id(node.input(0)), e.indices(node.input(1))}, node.type(),
+               {field(node.attrs.integer("axis"))})};
+}
+
+Ids emit_gather_nd(Emitter& e, const Node& node) {
+  return {e.op(Builtin::kGatherNd, {e.id(node.input(0)), e.indices(node.input(1))}, node.type())};
+}
+
+bool is_unbatched(const Node& node, DType /*dtype*/) {
+  return node.attrs.integer("batch_dims") == 0 && node.input(1).dim(-1) != 0;
+}
+
+bool can_scatter(const Node& node, DType dtype) {
+  return combine_of(node) == Combine::kReplace ||
+         (combine_of(node) == Combine::kAdd && (dtypes(dtype) & kNumbers) != 0);
+}
+
+Values adapt_scatter(Builder& b, const Node& node) {
+  const Value indices = node.input(1);
+  if (indices.rank() == 2 && indices.dim(1) == 1) return {};
+  const auto [x, rows, updates] = as_row_scatter(b, node);
+  return {b.reshape(scatter_rows(b, x, rows, updates, combine_of(node)), node.type().shape)};
+}
+
+/// Each row is gathered: from the last update to it, or else from where it is.
+Id replace_rows(Emitter& e, const Node& node, Id rows) {
+  const Type& type = node.type();
+  const Dim count = type.shape.front();
+  Type joined = type;
+  joined.shape.front() = count + node.input(2).dim(0);
+  const Id candidates =
+      e.op(Builtin::kConcatenation, {e.id(node.input(0)), e.id(node.input(2))}, joined);
+  const Id targets =
+      e.op(Builtin::kConcatenation, {e.range(count), rows}, {DType::kI32, {joined.shape.front()}});
+  const Id winners =
+      e.op(Builtin::kUnsortedSegmentMax,
+           {e.range(joined.shape.front()), targets, e.vector({count})}, {DType::kI32, {count}});
+  return e.op(Builtin::kGather, {candidates, winners}, type);
+}
+
+Id replace_one_row(Emitter& e, const Node& node, Id row) {
+  const int64_t rank = node.input(0).rank();
+  const Id start = rank == 1 ? row
+                             : e.op(Builtin::kConcatenation, {row, e.vector(Dims(rank - 1, 0))},
+                                    {DType::kI32, {rank}});
+  return e.op(Builtin::kDynamicUpdateSlice, {e.id(node.input(0)), e.id(node.input(2)), start},
+              node.type());
+}
+
+Ids emit_scatter(Emitter& e, const Node& node) {
+  const Id indices = e.indices(node.input(1));
+  if (combine_of(node) == Combine::kAdd) {
+    const Id sums = e.op(Builtin::kScatterNd,
+                         {indices, e.id(node.input(2)), e.vector(node.type().shape)}, node.type());
+    return {e.op(Builtin::kAdd, {e.id(node.input(0)), sums}, node.type())};
+  }
+  const Dim count = node.input(1).dim(0);
+  const Id rows = e.reshape(indices, {count});
+  const bool is_one_row = count == 1 && node.type().dtype != DType::kU8;
+  return {is_one_row ? replace_one_row(e, node, rows) : replace_rows(e, node, rows)};
+}
+
+Ids emit_unique(Emitter& e, const Node& node) {
+  const Value x = node.input(0);
+  const Type per_group{DType::kI32, node.type().shape};
+  const Type per_element{DType::kI32, x.shape()};
+  const Ids found =
+      e.op_with_results(Builtin::kUnique, {e.id(x)}, {{x.dtype(), per_group.shape}, per_element},
+                        {code_of(DType::kI32)});
+  const Id count = e.op(Builtin::kShape, {found[0]}, {DType::kI32, {1}}, {code_of(DType::kI32)});
+  const auto over_groups = [&](Builtin builtin, Id values) {
+    return e.cast(e.op(builtin, {values, found[1], count}, per_group), DType::kI64);
+  };
+  const Id ones = e.op(Builtin::kBroadcastTo, {e.vector({1}), e.vector(x.shape())}, per_element);
+  return {over_groups(Builtin::kUnsortedSegmentMin, e.range(x.dim(0))),
+          e.cast(found[1], DType::kI64), over_groups(Builtin::kUnsortedSegmentSum, ones)};
+}
+
+/// UNIQUE takes only a vector, so each column in turn splits the groups of those before it.
+Value label_rows(Builder& b, Value x) {
+  const Dim count = x.dim(0);
+  const auto split = [&](Value column, const Values& labels) -> Values {
+    const Value within = group_equals(b, b.gather(x, column, 1)).group_of;
+    return {group_equals(b, labels.front() * count + within).group_of};
+  };
+  return b.for_loop(x.dim(1), {b.full(DType::kI64, {count}, 0)}, split).front();
+}
+
+Values adapt_unique(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  if (x.rank() == 2) return b.make_all(Op::kUnique, {label_rows(b, x)}, node.attrs);
+  return unique_without_nan(b, node);
+}
+
+}  // namespace
+
+void add_indexing_rules(Rules& rules) {
+  using enum Builtin;
+  rules[Op::kGather] = {kGather, kMovable, emit_gather};
+  rules[Op::kGatherNd] = {kGatherNd, kMovable, emit_gather_nd, is_unbatched};
+  rules[Op::kScatterNd] = {kScatterNd, kMovable, emit_scatter, can_scatter, adapt_scatter};
+  rules[Op::kUnique] = {kUnique, kNumbers, emit_unique, nullptr, adapt_unique};
+  rules[Op::kNonZero] = {kWhere, kBool};
+}
+
+}  // namespace tensorferry::tflite

@@ -1,0 +1,129 @@
+#include "export/common/slice_bounds.h"
+#include "export/tflite/ranks.h"
+#include "export/tflite/rules.h"
+#include "ir/axes.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+template <int64_t kMostAxes>
+Values adapt_rank(Builder& b, const Node& node) {
+  return fit_axis_by_axis(b, node, kMostAxes);
+}
+
+Values adapt_transpose(Builder& b, const Node& node) { return fit_transpose(b, node, 6); }
+
+Ids emit_reshape(Emitter& e, const Node& node) {
+  return {e.reshape(e.id(node.input(0)), node.type().shape)};
+}
+
+Ids with_sizes(Emitter& e, const Node& node, const Dims& sizes) {
+  return {e.op(find_rule(node.op)->builtin, {e.id(node.input(0)), e.vector(sizes)}, node.type())};
+}
+
+Ids emit_transpose(Emitter& e, const Node& node) {
+  return with_sizes(e, node, to_dims(node.attrs.ints("perm")));
+}
+
+Ids emit_broadcast(Emitter& e, const Node& node) { return with_sizes(e, node, node.type().shape); }
+
+Ids emit_tile(Emitter& e, const Node& node) {
+  return with_sizes(e, node, node.attrs.dims("multiples"));
+}
+
+/// Constant bounds and masks keep the result from being a dynamic tensor.
+Ids emit_strided_slice(Emitter& e, const Node& node) {
+  const Value x = node.input(0);
+  const Ints& steps = node.attrs.ints("step");
+  Dims starts;
+  Dims ends;
+  int32_t open_ends = 0;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const Dim start = node.attrs.dims("start")[axis];
+    const Dim end = as_slice_bound(start + node.type().shape[axis] * steps[axis], x.dim(axis));
+    if (end == Bounds::kNoUpper) open_ends |= 1 << axis;
+    starts.push_back(as_slice_bound(start, x.dim(axis)));
+    ends.push_back(end == Bounds::kNoUpper ? 0 : end);
+  }
+  return {e.op(Builtin::kStridedSlice,
+               {e.id(x), e.vector(starts), e.vector(ends), e.vector(to_dims(steps))}, node.type(),
+               {0, open_ends})};
+}
+
+Ids emit_slice(Emitter& e, const Node& node) {
+  const Dims& start = node.attrs.dims("start");
+  const bool is_plain = is_static(start) && is_static(node.type().shape) &&
+                        node.attrs.ints("step") == Ints(start.size(), 1);
+  if (!is_plain) return emit_strided_slice(e, node);
+  return {e.op(Builtin::kSlice, {e.id(node.input(0)), e.vector(start), e.vector(node.type().shape)},
+               node.type())};
+}
+
+Ids emit_reverse(Emitter& e, const Node& node) {
+  Id x = e.id(node.input(0));
+  const Dims& shape = node.type().shape;
+  for (const int64_t axis : node.attrs.ints("axes")) {
+    if (shape.size() <= 4) {
+      x = e.op(Builtin::kReverse, {x, e.vector({axis})}, node.type());
+      continue;
+    }
+    const Type around{node.type().dtype,
+                      {product(part(shape, 0, axis)), shape[axis],
+                       product(part(shape, axis + 1, std::ssize(shape)))}};
+    x = e.op(Builtin::kReverse, {e.reshape(x, around.shape), e.vector({1})}, around);
+  }
+  return {e.reshape(x, shape)};
+}
+
+Id paddings_of(Emitter& e, const Node& node) {
+  const int64_t rank = node.input(0).rank();
+  Dims pairs;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    pairs.insert(pairs.end(), {node.attrs.dims("low")[axis], node.attrs.dims("high")[axis]});
+  }
+  return e.sizes({rank, 2}, pairs);
+}
+
+bool is_all_zero_bits(Value x) {
+  return x.constant() != nullptr &&
+         x.constant()->bytes().view().find_first_not_of('\0') == std::string_view::npos;
+}
+
+Ids emit_pad(Emitter& e, const Node& node) {
+  const Ids inputs{e.id(node.input(0)), paddings_of(e, node)};
+  if (is_all_zero_bits(node.input(1))) return {e.op(Builtin::kPad, inputs, node.type())};
+  return {e.op(Builtin::kPadV2, chain(inputs, {e.id(node.input(1))}), node.type())};
+}
+
+Ids emit_mirror_pad(Emitter& e, const Node& node) {
+  return {e.op(Builtin::kMirrorPad, {e.id(node.input(0)), paddings_of(e, node)}, node.type(),
+               {static_cast<int8_t>(node.attrs.flag("symmetric"))})};
+}
+
+Ids emit_concat(Emitter& e, const Node& node) {
+  return {e.op(Builtin::kConcatenation, e.ids(node.inputs), node.type(),
+               {field(node.attrs.integer("axis"))})};
+}
+
+Ids emit_iota(Emitter& e, const Node& node) {
+  return {e.cast(e.range(node.type().shape.front()), DType::kI64)};
+}
+
+}  // namespace
+
+void add_movement_rules(Rules& rules) {
+  using enum Builtin;
+  constexpr DTypes kPaddable = kMovable & ~kBool;
+  rules[Op::kReshape] = {kReshape, kAnyDType, emit_reshape};
+  rules[Op::kTranspose] = {kTranspose, kMovable, emit_transpose, nullptr, adapt_transpose};
+  rules[Op::kBroadcast] = {kBroadcastTo, kMovable, emit_broadcast, nullptr, adapt_rank<8>};
+  rules[Op::kSlice] = {kSlice, kMovable, emit_slice, nullptr, adapt_rank<5>};
+  rules[Op::kReverse] = {kReverse, kMovable, emit_reverse};
+  rules[Op::kPad] = {kPad, kPaddable, emit_pad, nullptr, adapt_rank<5>};
+  rules[Op::kMirrorPad] = {kMirrorPad, kPaddable, emit_mirror_pad, nullptr, adapt_rank<5>};
+  rules[Op::kTile] = {kTile, kMovable, emit_tile};
+  rules[Op::kConcat] = {kConcatenation, kMovable, emit_concat};
+  rules[Op::kIota] = {kRange, kAnyDType, emit_iota};
+}
+
+}  // namespace tensorferry::tflite

@@ -1,0 +1,117 @@
+#include "export/tflite/rules.h"
+#include "ir/axes.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+constexpr int64_t kMostMatMulAxes = 5;
+
+Ids emit_reduce(Emitter& e, const Node& node) {
+  Builtin builtin = find_rule(node.op)->builtin;
+  if (node.type().dtype == DType::kBool) {
+    builtin = node.op == Op::kReduceMax ? Builtin::kReduceAny : Builtin::kReduceAll;
+  }
+  const bool keep_dims = true;
+  return {e.op(builtin, {e.id(node.input(0)), e.vector(to_dims(node.attrs.ints("axes")))},
+               node.type(), {keep_dims})};
+}
+
+/// The mean of nothing is NaN, which MEAN does not give.
+bool reduces_something(const Node& node, DType /*dtype*/) {
+  return always_lt(0, product(pick(node.input(0).shape(), node.attrs.ints("axes"))));
+}
+
+Ids emit_arg_extreme(Emitter& e, const Node& node) {
+  const Value x = node.input(0);
+  const Ints& axes = node.attrs.ints("axes");
+  const Id places =
+      e.op(find_rule(node.op)->builtin, {e.id(x), e.vector(to_dims(axes))},
+           {DType::kI64, pick(x.shape(), other_axes(axes, x.rank()))}, {code_of(DType::kI64)});
+  return {e.reshape(places, node.type().shape)};
+}
+
+Ids emit_cumsum(Emitter& e, const Node& node) {
+  return {e.op(Builtin::kCumSum, {e.id(node.input(0)), e.sizes({}, {node.attrs.integer("axis")})},
+               node.type(), {node.attrs.flag("exclusive"), node.attrs.flag("reverse")})};
+}
+
+Ids emit_top_k(Emitter& e, const Node& node) {
+  const Ids found =
+      e.op_with_results(Builtin::kTopK, {e.id(node.input(0)), e.sizes({}, node.attrs.dims("k"))},
+                        {node.type(), {DType::kI32, node.type().shape}});
+  return {found[0], e.cast(found[1], DType::kI64)};
+}
+
+/// TOPK_V2 finds only the largest.
+Values adapt_top_k(Builder& b, const Node& node) {
+  if (node.attrs.flag("largest")) return {};
+  const auto reversed = [](Value x) { return is_float(x.dtype()) ? -x : -1 - x; };
+  const Values found = b.top_k(reversed(node.input(0)), node.attrs.dims("k").front());
+  return {reversed(found[0]), found[1]};
+}
+
+Ids emit_softmax(Emitter& e, const Node& node) {
+  const float beta = 1;
+  return {e.op(Builtin::kSoftmax, e.ids(node.inputs), node.type(), {beta})};
+}
+
+bool is_along_last_axis(const Node& node, DType /*dtype*/) {
+  return node.attrs.integer("axis") == node.input(0).rank() - 1;
+}
+
+bool swaps_last_axes(Value x) {
+  return x.is(Op::kTranspose) &&
+         x.attrs().ints("perm") == chain(axis_range(0, x.rank() - 2), {x.rank() - 1, x.rank() - 2});
+}
+
+Ids emit_matmul(Emitter& e, const Node& node) {
+  const Value x = node.input(0);
+  const Value y = node.input(1);
+  if (y.constant() != nullptr && y.rank() == 2) {
+    const bool keep_num_dims = x.rank() > 2;
+    return {e.op(Builtin::kFullyConnected, {e.id(x), e.weights(y, {1, 0}), kAbsent}, node.type(),
+                 {{}, {}, keep_num_dims})};
+  }
+  const auto stored = [&](Value matrix) {
+    return e.id(swaps_last_axes(matrix) ? matrix.input(0) : matrix);
+  };
+  return {
+      e.op(Builtin::kBatchMatMul, {e.id(x), stored(y)}, node.type(), {false, swaps_last_axes(y)})};
+}
+
+bool has_terms(const Node& node, DType /*dtype*/) { return node.input(1).dim(-2) != 0; }
+
+Values adapt_matmul(Builder& b, const Node& node) {
+  const Dims& shape = node.type().shape;
+  const int64_t rank = std::ssize(shape);
+  if (rank <= kMostMatMulAxes) return {};
+  const Value y = node.input(1);
+  if (y.constant() != nullptr && y.rank() == 2) return {};
+  const Dims batch = part(shape, 0, rank - 2);
+  const auto stacked = [&](Value x) {
+    const Dims matrix{x.dim(-2), x.dim(-1)};
+    if (x.size() == product(matrix)) return b.reshape(x, chain({1}, matrix));
+    return b.reshape(b.broadcast_to(x, chain(batch, matrix)), chain({product(batch)}, matrix));
+  };
+  return {b.reshape(b.matmul(stacked(node.input(0)), stacked(y)), shape)};
+}
+
+}  // namespace
+
+void add_reduction_rules(Rules& rules) {
+  using enum Builtin;
+  rules[Op::kReduceSum] = {kSum, kNumbers, emit_reduce};
+  rules[Op::kReduceMean] = {kMean, kFloat, emit_reduce, reduces_something};
+  rules[Op::kReduceProd] = {kReduceProd, kNumbers, emit_reduce};
+  rules[Op::kReduceMin] = {kReduceMin, kNumbers | kBool, emit_reduce};
+  rules[Op::kReduceMax] = {kReduceMax, kNumbers | kBool, emit_reduce};
+  rules[Op::kArgMin] = {kArgMin, kNarrowNumbers, emit_arg_extreme};
+  rules[Op::kArgMax] = {kArgMax, kNarrowNumbers, emit_arg_extreme};
+  rules[Op::kCumSum] = {kCumSum, kNumbers, emit_cumsum};
+  rules[Op::kTopK] = {kTopK, kNumbers, emit_top_k, nullptr, adapt_top_k};
+  rules[Op::kSoftmax] = {kSoftmax, kFloat, emit_softmax, is_along_last_axis};
+  rules[Op::kLogSoftmax] = {kLogSoftmax, kFloat, nullptr, is_along_last_axis};
+  rules[Op::kMatMul] = {kBatchMatMul, kFloat, emit_matmul, has_terms, adapt_matmul};
+}
+
+}  // namespace tensorferry::tflite

@@ -1,0 +1,183 @@
+// Kernels slide over two axes, or three for CONV_3D, and pad as SAME does or not at all.
+#include "ir/spatial.h"
+
+#include "export/tflite/rules.h"
+#include "ir/axes.h"
+#include "ir/sampling.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+bool is_dilated(const Window& window) {
+  return std::ranges::any_of(window, [](const WindowAxis& axis) { return axis.rate > 1; });
+}
+
+bool pads_natively(const Window& window, const Dims& sizes) {
+  return window == without_padding(window) || window == same_padded(window, sizes);
+}
+
+int8_t padding_of(const Window& window) {
+  return std::ranges::any_of(window, [](const WindowAxis& axis) { return axis.is_padded(); })
+             ? kSame
+             : kValid;
+}
+
+/// A node with one spatial axis, as one with two.
+Values with_unit_height(Builder& b, const Node& node) {
+  Values inputs = node.inputs;
+  inputs[0] = b.unsqueeze(inputs[0], 1);
+  if (inputs.size() > 1) inputs[1] = b.unsqueeze(inputs[1], 0);
+  const Window window = chain({WindowAxis()}, node.attrs.window());
+  return {b.squeeze(b.make(node.op, inputs, node.attrs.with("window", window)), {1})};
+}
+
+bool has_fixed_filter(const Node& node) {
+  return is_static(node.input(1).shape()) && node.input(1).size() != 0;
+}
+
+bool can_convolve(const Node& node, DType /*dtype*/) {
+  const size_t axes = node.attrs.window().size();
+  return has_fixed_filter(node) && (axes <= 2 || (axes == 3 && node.attrs.integer("groups") == 1));
+}
+
+Values adapt_conv(Builder& b, const Node& node) {
+  const Window& window = node.attrs.window();
+  if (window.size() == 1) return with_unit_height(b, node);
+  if (pads_natively(window, spatial_sizes(node.input(0)))) return {};
+  Values inputs = node.inputs;
+  inputs[0] = pad_for_window(b, inputs[0], window);
+  return {b.make(node.op, inputs, node.attrs.with("window", without_padding(window)))};
+}
+
+Id bias_of(Emitter& e, const Node& node) {
+  if (node.inputs.size() > 2) return e.id(node.input(2));
+  const int64_t channels = node.type().shape.back().value();
+  return e.constant(Tensor::of_reals(DType::kF32, {channels}, Reals(channels)));
+}
+
+/// One setting of each axis, in the order of the options tables: depth, width, height.
+OperatorOptions settings(const Window& window, int64_t WindowAxis::* setting) {
+  OperatorOptions fields;
+  for (const int64_t value : each_axis(window, setting)) fields.emplace_back(field(value));
+  std::swap(fields[fields.size() - 2], fields.back());
+  return fields;
+}
+
+Ids emit_conv(Emitter& e, const Node& node) {
+  const Window& window = node.attrs.window();
+  const Value filter = node.input(1);
+  const auto convolve = [&](Builtin builtin, Id weights, const OperatorOptions& between) {
+    return e.op(builtin, {e.id(node.input(0)), weights, bias_of(e, node)}, node.type(),
+                chain(chain({padding_of(window)}, settings(window, &WindowAxis::stride)), between,
+                      settings(window, &WindowAxis::rate)));
+  };
+  const int8_t activation = kNoActivation;
+  if (window.size() == 3) return {convolve(Builtin::kConv3d, e.id(filter), {activation})};
+  const int64_t groups = node.attrs.integer("groups");
+  if (groups == 1 || filter.dim(-2) != 1) {
+    return {convolve(Builtin::kConv2d, e.weights(filter, {3, 0, 1, 2}), {activation})};
+  }
+  const int32_t multiplier = field(filter.dim(-1).value() / groups);
+  return {convolve(Builtin::kDepthwiseConv2d, e.weights(filter, {2, 0, 1, 3}),
+                   {multiplier, activation})};
+}
+
+bool can_convolve_back(const Node& node, DType /*dtype*/) {
+  const Window& window = node.attrs.window();
+  return has_fixed_filter(node) && window.size() <= 2 && node.attrs.integer("groups") == 1 &&
+         !is_dilated(window);
+}
+
+/// Whether the node is the adjoint of a convolution with SAME padding.
+bool crops_as_same(const Node& node) {
+  for (size_t i = 0; i < node.attrs.window().size(); ++i) {
+    const WindowAxis& axis = node.attrs.window()[i];
+    const Dim size = node.type().shape[i + 1];
+    if (axis != axis.same_padded(size) || axis.output_size(size) != node.input(0).dim(i + 1)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Values adapt_conv_transpose(Builder& b, const Node& node) {
+  const Window& window = node.attrs.window();
+  if (window.size() == 1) return with_unit_height(b, node);
+  if (window == without_padding(window) || crops_as_same(node)) return {};
+  Value y =
+      b.make(node.op, part(node.inputs, 0, 2), node.attrs.with("window", without_padding(window)));
+  for (size_t i = 0; i < window.size(); ++i) {
+    y = pad_or_crop(b, y, i + 1, -window[i].low, -window[i].high);
+  }
+  return {node.inputs.size() > 2 ? y + node.input(2) : y};
+}
+
+Ids emit_conv_transpose(Emitter& e, const Node& node) {
+  const Window& window = node.attrs.window();
+  Ids inputs{e.vector(node.type().shape), e.weights(node.input(1), {2, 0, 1, 3}),
+             e.id(node.input(0))};
+  if (node.inputs.size() > 2) inputs.push_back(e.id(node.input(2)));
+  return {e.op(Builtin::kTransposeConv, inputs, node.type(),
+               chain({padding_of(window)}, settings(window, &WindowAxis::stride)))};
+}
+
+bool is_plain_pool(const Node& node, DType /*dtype*/) {
+  return node.attrs.window().size() <= 2 && !is_dilated(node.attrs.window());
+}
+
+Values adapt_pool(Builder& b, const Node& node) {
+  const Window& window = node.attrs.window();
+  if (window.size() == 1) return with_unit_height(b, node);
+  if (pads_natively(window, spatial_sizes(node.input(0)))) return {};
+  return {pool_with_real_padding(b, node)};
+}
+
+Ids emit_pool(Emitter& e, const Node& node) {
+  const Window& window = node.attrs.window();
+  return {e.op(find_rule(node.op)->builtin, e.ids(node.inputs), node.type(),
+               chain({padding_of(window)}, settings(window, &WindowAxis::stride),
+                     settings(window, &WindowAxis::kernel)))};
+}
+
+bool has_square_block(const Node& node, DType /*dtype*/) {
+  const Dims& block = node.attrs.dims("block");
+  return node.input(0).rank() == 4 && block.size() == 2 && is_static(block) && block[0] == block[1];
+}
+
+Ids emit_blocks(Emitter& e, const Node& node) {
+  return {e.op(find_rule(node.op)->builtin, e.ids(node.inputs), node.type(),
+               {field(node.attrs.dims("block").front().value())})};
+}
+
+bool can_resize(const Node& node, DType dtype) {
+  const Interpolation interpolation = interpolation_of(node);
+  return node.input(0).rank() == 4 && dtype == node.type().dtype &&
+         (interpolation == Interpolation::kNearest || interpolation == Interpolation::kLinear);
+}
+
+Ids emit_resize(Emitter& e, const Node& node) {
+  const Ids inputs{e.id(node.input(0)), e.vector(node.attrs.dims("sizes"))};
+  const OperatorOptions alignment{alignment_of(node) == Alignment::kCorners,
+                                  alignment_of(node) == Alignment::kEdges};
+  if (interpolation_of(node) == Interpolation::kNearest) {
+    return {e.op(Builtin::kResizeNearestNeighbor, inputs, node.type(), alignment)};
+  }
+  return {
+      e.op(Builtin::kResizeBilinear, inputs, node.type(), chain(OperatorOptions(2), alignment))};
+}
+
+}  // namespace
+
+void add_spatial_rules(Rules& rules) {
+  using enum Builtin;
+  rules[Op::kConv] = {kConv2d, kFloat, emit_conv, can_convolve, adapt_conv};
+  rules[Op::kConvTranspose] = {kTransposeConv, kFloat, emit_conv_transpose, can_convolve_back,
+                               adapt_conv_transpose};
+  rules[Op::kMaxPool] = {kMaxPool2d, kFloat, emit_pool, is_plain_pool, adapt_pool};
+  rules[Op::kAvgPool] = {kAveragePool2d, kFloat, emit_pool, is_plain_pool, adapt_pool};
+  rules[Op::kDepthToSpace] = {kDepthToSpace, kMovable & ~kBool, emit_blocks, has_square_block};
+  rules[Op::kSpaceToDepth] = {kSpaceToDepth, kMovable & ~kBool, emit_blocks, has_square_block};
+  rules[Op::kResize] = {kResizeBilinear, kFloat, emit_resize, can_resize};
+}
+
+}  // namespace tensorferry::tflite

@@ -1,0 +1,75 @@
+#include "export/tflite/rules.h"
+#include "export/tflite/strings.h"
+#include "export/tflite/tflite.h"
+#include "ir/op_info.h"
+#include "support/errors.h"
+
+namespace tensorferry::tflite {
+
+// One for each file in rules/.
+void add_control_flow_rules(Rules& rules);
+void add_division_rules(Rules& rules);
+void add_elementwise_rules(Rules& rules);
+void add_indexing_rules(Rules& rules);
+void add_movement_rules(Rules& rules);
+void add_reduction_rules(Rules& rules);
+void add_spatial_rules(Rules& rules);
+
+namespace {
+
+/// Said at once, rather than of whichever op a decomposition ends in.
+bool needs_missing_arithmetic(const Node& node, DType dtype) {
+  const Rule* rule = find_rule(node.op);
+  const bool has_rule = rule != nullptr && (rule->dtypes & dtypes(dtype)) != 0;
+  return dtype == DType::kF64 && data_dtype(node) == dtype && !has_rule &&
+         info_of(node.op).role != Role::kMoves;
+}
+
+class TfliteTarget : public Target {
+ public:
+  [[nodiscard]] std::string name() const override { return "TFLite"; }
+
+  [[nodiscard]] bool has_kernel(const Node& node, DType dtype) const override {
+    if (moves_strings(node) || needs_missing_arithmetic(node, dtype)) return true;
+    const Rule* rule = find_rule(node.op);
+    return rule != nullptr && (rule->dtypes & dtypes(dtype)) != 0 &&
+           (rule->supports == nullptr || rule->supports(node, dtype));
+  }
+
+  [[nodiscard]] Values adapt(Builder& b, const Node& node) const override {
+    if (moves_strings(node)) return move_places(b, node);
+    if (needs_missing_arithmetic(node, data_dtype(node))) {
+      throw Refusal("TFLite has no arithmetic in float64", advice(node));
+    }
+    const Rule& rule = *find_rule(node.op);
+    return rule.adapt != nullptr ? rule.adapt(b, node) : Values();
+  }
+
+  [[nodiscard]] std::string advice(const Node& node) const override {
+    if (data_dtype(node) == DType::kF64) return "compute it in float32 in the model";
+    if (data_dtype(node) == DType::kU64) return "compute it in int64 in the model";
+    return "cut it away with --inputs or --outputs";
+  }
+};
+
+}  // namespace
+
+const Rule* find_rule(Op op) {
+  static const Rules kRules = [] {
+    Rules rules;
+    add_control_flow_rules(rules);
+    add_division_rules(rules);
+    add_elementwise_rules(rules);
+    add_indexing_rules(rules);
+    add_movement_rules(rules);
+    add_reduction_rules(rules);
+    add_spatial_rules(rules);
+    return rules;
+  }();
+  const auto found = kRules.find(op);
+  return found == kRules.end() ? nullptr : &found->second;
+}
+
+std::unique_ptr<Target> make_target() { return std::make_unique<TfliteTarget>(); }
+
+}  // namespace tensorferry::tflite

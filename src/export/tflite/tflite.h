@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "formats/tflite/model.h"
+#include "ir/target.h"
+
+namespace tensorferry::tflite {
+
+/// Builtin operators only, at the dtypes and ranks that their kernels have long taken.
+std::unique_ptr<Target> make_target();
+
+/// `graph` must be legal for that target. What the user should know is added to `notes`.
+Model export_graph(const Graph& graph, std::vector<std::string>& notes);
+
+}  // namespace tensorferry::tflite

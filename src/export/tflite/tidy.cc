@@ -1,0 +1,73 @@
+#include "export/tflite/tidy.h"
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_map>
+
+namespace tensorferry::tflite {
+namespace {
+
+using UseCounts = std::unordered_map<Id, int>;
+
+UseCounts drop_unused(Subgraph& subgraph) {
+  UseCounts uses;
+  for (const Id output : subgraph.outputs) ++uses[output];
+  std::vector<Operator> needed;
+  for (Operator& op : std::views::reverse(subgraph.operators)) {
+    if (std::ranges::none_of(op.outputs, [&](Id id) { return uses.contains(id); })) continue;
+    for (const Id input : op.inputs) ++uses[input];
+    needed.push_back(std::move(op));
+  }
+  std::ranges::reverse(needed);
+  subgraph.operators = std::move(needed);
+  return uses;
+}
+
+Activation activation_of(Builtin builtin) {
+  if (builtin == Builtin::kRelu) return kFusedRelu;
+  if (builtin == Builtin::kRelu6) return kFusedRelu6;
+  return builtin == Builtin::kReluN1To1 ? kFusedReluN1To1 : kNoActivation;
+}
+
+/// Whether `producer` took on the work of `next`, which is all that reads its result.
+bool absorb(Operator& producer, const Operator& next, const std::vector<TensorInfo>& tensors) {
+  const int slot = activation_slot_of(producer.builtin);
+  if (slot < 0 || producer.option(slot) != kNoActivation) return false;
+  if (const Activation activation = activation_of(next.builtin); activation != kNoActivation) {
+    producer.options.resize(std::max<size_t>(producer.options.size(), slot + 1));
+    producer.options[slot] = int8_t{activation};
+    return true;
+  }
+  if (producer.builtin != Builtin::kFullyConnected || producer.inputs[2] != kAbsent ||
+      next.builtin != Builtin::kAdd) {
+    return false;
+  }
+  const TensorInfo& bias = tensors[next.inputs[1]];
+  if (!bias.data || bias.shape != Ints{tensors[next.inputs[0]].shape.back()}) return false;
+  producer.inputs[2] = next.inputs[1];
+  return true;
+}
+
+}  // namespace
+
+void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors) {
+  const UseCounts uses = drop_unused(subgraph);
+  std::vector<Operator> kept;
+  std::unordered_map<Id, size_t> producers;
+  for (Operator& op : subgraph.operators) {
+    const Id result = op.outputs.front();
+    const auto found = producers.find(op.inputs.front());
+    if (found != producers.end() && uses.at(found->first) == 1 &&
+        absorb(kept[found->second], op, tensors)) {
+      const size_t place = found->second;
+      kept[place].outputs = {result};
+      producers[result] = place;
+    } else {
+      producers[result] = kept.size();
+      kept.push_back(std::move(op));
+    }
+  }
+  subgraph.operators = std::move(kept);
+}
+
+}  // namespace tensorferry::tflite

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "formats/tflite/builtin.h"
+#include "ir/tensor.h"
+
+// A TFLite model as plain structs, with just the fields that we write.
+namespace tensorferry::tflite {
+
+/// A place in Model::tensors. Subgraphs may share one: in the file each gets a tensor of its own,
+/// and a constant's data is there once.
+using Id = int32_t;
+using Ids = std::vector<Id>;
+
+/// An optional operand that is left out.
+constexpr Id kAbsent = -1;
+
+struct TensorInfo {
+  std::string name;
+  DType dtype = DType::kF32;
+  /// The sizes until the caller resizes the inputs.
+  Ints shape;
+  /// The same, with -1 for those that can change.
+  Ints signature;
+  std::optional<Tensor> data;
+};
+
+/// The fields of an operator's options table, in order. Enums are int8_t, and an empty field keeps
+/// its default, as do those beyond the end.
+using Option = std::variant<std::monostate, bool, int8_t, int32_t, float>;
+using OperatorOptions = std::vector<Option>;
+
+struct Operator {
+  Builtin builtin = Builtin::kAdd;
+  Ids inputs;
+  Ids outputs;
+  OperatorOptions options;
+
+  /// An integer, enum or flag; 0 if it is not set.
+  [[nodiscard]] int32_t option(size_t slot) const;
+};
+
+struct Subgraph {
+  std::string name;
+  Ids inputs;
+  Ids outputs;
+  std::vector<Operator> operators;
+};
+
+struct Model {
+  std::string description;
+  std::vector<TensorInfo> tensors;
+  /// The first is the model's signature, under the names of its inputs and outputs.
+  std::vector<Subgraph> subgraphs;
+};
+
+/// The number by which TFLite knows a dtype.
+int8_t code_of(DType dtype);
+
+/// The oldest version of the operator's kernel that can run it.
+int32_t version_of(const Operator& op, const Model& model);
+
+/// Hands the file to `sink` piece by piece, computing one weight at a time.
+/// Throws ConversionError, before the first piece, if it would be too large.
+void write_model(const Model& model, const std::function<void(std::string_view)>& sink);
+
+}  // namespace tensorferry::tflite
