@@ -95,15 +95,23 @@ Dim floor_div_by_positive(Dim a, int64_t divisor) {
   return whole + pool.compound(Kind::kFloorDiv, rest, divisor);
 }
 
-bool broadcast_covers(Dim whole, Dim part) {
-  if (whole == part) return true;
-  const auto is_broadcast = [](const Atom* x) { return x && x->kind == Kind::kBroadcast; };
-  if (const Atom* atom = part.as_atom(); is_broadcast(atom)) {
-    return broadcast_covers(whole, atom->left) && broadcast_covers(whole, atom->right);
+void collect_broadcast_parts(Dim whole, Dims& parts) {
+  if (const Atom* atom = whole.as_atom(); atom != nullptr && atom->kind == Kind::kBroadcast) {
+    collect_broadcast_parts(atom->left, parts);
+    collect_broadcast_parts(atom->right, parts);
+  } else if (std::ranges::count(parts, whole) == 0) {
+    parts.push_back(whole);
   }
-  const Atom* atom = whole.as_atom();
-  return is_broadcast(atom) &&
-         (broadcast_covers(atom->left, part) || broadcast_covers(atom->right, part));
+}
+
+/// The same sizes give the same form, however they were grouped.
+Dim broadcast_of_unknowns(Dim a, Dim b) {
+  Dims parts;
+  collect_broadcast_parts(a, parts);
+  collect_broadcast_parts(b, parts);
+  std::ranges::sort(parts, {}, [](Dim x) { return std::pair(x.polynomial()->id, x.offset()); });
+  return std::accumulate(parts.begin() + 1, parts.end(), parts.front(),
+                         [](Dim x, Dim y) { return commutative(Kind::kBroadcast, x, y); });
 }
 
 int64_t evaluate_atom(const Atom& atom, const std::function<int64_t(const Atom&)>& symbol_value) {
@@ -220,13 +228,13 @@ Dim if_less(Dim a, Dim b, Dim then, Dim otherwise) {
 }
 
 Dim broadcast(Dim a, Dim b) {
-  if (b == 1 || broadcast_covers(a, b)) return a;
-  if (a == 1 || broadcast_covers(b, a)) return b;
+  if (b == 1 || a == b) return a;
+  if (a == 1) return b;
   require(!a.is_constant() || !b.is_constant(), "sizes {} and {} do not broadcast", a.str(),
           b.str());
   if (b.is_constant()) return b;
   if (never_equal(a, 1)) return a;
-  return never_equal(b, 1) ? b : commutative(Kind::kBroadcast, a, b);
+  return never_equal(b, 1) ? b : broadcast_of_unknowns(a, b);
 }
 
 bool always_le(Dim a, Dim b) {

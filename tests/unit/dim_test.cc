@@ -46,6 +46,7 @@ TEST_F(DimTest, BroadcastDoesNotProveEquality) {
   EXPECT_NE(both, h);
   EXPECT_NE(both, w);
   EXPECT_EQ(broadcast(both, h), both);
+  EXPECT_EQ(broadcast(both, h * w), broadcast(h, broadcast(h * w, w)));
   EXPECT_EQ(broadcast(h, w * 2), w * 2);
   EXPECT_THROW(broadcast(2, 3), Refusal);
 }
