@@ -26,7 +26,8 @@ void protect_source(const tf::Model& model, const std::string& output) {
 }
 
 Graph optimize(const Graph& graph) {
-  return find_gates(fuse_into_weights(raise_composites(graph)));
+  const Graph layered = pair_directions(raise_recurrent_layers(graph));
+  return find_gates(fuse_into_weights(raise_composites(layered)));
 }
 
 /// The model's own loops are unrolled at import. These are the loops that stand in for an op.

@@ -45,7 +45,7 @@ bool is_all_zeros(Value x) {
 }
 
 Value with_row(Builder& b, Value rows, Value index, Value row) {
-  return b.scatter_nd(rows, b.reshape(index, {1, 1}), b.unsqueeze(row, 0));
+  return b.scatter_nd(rows, b.flatten(index), row);
 }
 
 }  // namespace tensorferry

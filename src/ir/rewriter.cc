@@ -34,6 +34,11 @@ int Rewriter::uses(Value value) const {
   return found == new_uses_.end() ? 1 : found->second;
 }
 
+Value Rewriter::replacement(Value old) const {
+  const auto found = replacements_.find(old);
+  return found == replacements_.end() ? Value() : found->second;
+}
+
 Values Rewriter::copy_region(const Region& region, const Values& params) {
   for (size_t i = 0; i < params.size(); ++i) replacements_[region.params[i]] = params[i];
   for (const Node* old : region.nodes) {

@@ -26,6 +26,8 @@ class Rewriter {
 
   /// How many consumers the old values that became `value` have.
   [[nodiscard]] int uses(Value value) const;
+  /// What an old value became, or a null Value if its turn has not come.
+  [[nodiscard]] Value replacement(Value old) const;
 
   Builder b;
 

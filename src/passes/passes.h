@@ -14,6 +14,12 @@ Graph raise_composites(const Graph& graph);
 /// Marks the sigmoids for which a small absolute error is as good as a small relative one.
 Graph find_gates(const Graph& graph);
 
+/// Replaces loops around LSTM and GRU cells with whole layers.
+Graph raise_recurrent_layers(const Graph& graph);
+
+/// Joins a forward and a backward layer over the same sequence.
+Graph pair_directions(const Graph& graph);
+
 /// Adapts, widens and decomposes until the target accepts every node. Throws ConversionError.
 Graph legalize(Graph graph, const Target& target);
 

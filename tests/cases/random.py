@@ -109,6 +109,7 @@ CASES = [
         lambda x: is_uniform(x / 2**64 + 0.5),
     ),
     drawn("three_draws", lambda: (uniform(), uniform(), uniform()), are_independent),
+    drawn("draws_in_loops", two_loops, are_independent, i32(values=3)),
     drawn("shuffle", shuffled, is_shuffled),
     drawn(
         "shuffle_dynamic",

@@ -121,9 +121,16 @@ Tensor evaluate_slice(const Evaluation& call) {
 
 Types infer_reverse(const Node& node) { return {node.input(0).type()}; }
 
-Value simplify_reverse(Builder& /*b*/, const Node& node) {
+Value simplify_reverse(Builder& b, const Node& node) {
   const Value x = node.input(0);
   if (x.is(Op::kReverse) && x.attrs() == node.attrs) return x.input(0);
+  if (x.is(Op::kTranspose) && x.input(0).is(Op::kReverse)) {
+    const Ints& perm = x.attrs().ints("perm");
+    if (std::ranges::is_permutation(pick(perm, node.attrs.ints("axes")),
+                                    x.input(0).attrs().ints("axes"))) {
+      return b.transpose(x.input(0).input(0), perm);
+    }
+  }
   return product(pick(x.shape(), node.attrs.ints("axes"))) == 1 ? x : Value();
 }
 

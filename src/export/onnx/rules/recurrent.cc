@@ -2,12 +2,10 @@
 
 #include "export/onnx/rules.h"
 #include "ir/axes.h"
+#include "ir/guarded.h"
 
 namespace tensorferry::onnx {
 namespace {
-
-/// Marks a node whose empty cases `adapt_recurrent` has seen to.
-constexpr std::string_view kGuarded = "guarded";
 
 Attributes activation_attributes(const Recurrent& layer) {
   static const Names kNames{"Sigmoid", "Tanh", "Relu", "Softsign", "HardSigmoid"};
@@ -51,7 +49,7 @@ bool is_single_precision(const Node& /*node*/, DType dtype, int /*opset*/) {
 /// ONNX Runtime aborts the process on a batch of no rows, and on a GRU of no steps unless it is
 /// given lengths. For a row of no steps it returns zeros, not the initial state.
 Values adapt_recurrent(Builder& b, const Node& node) {
-  if (node.attrs.flag(kGuarded)) return {};
+  if (is_guarded(node)) return {};
   const Recurrent original = Recurrent::of(node);
   const Dim steps = original.x.dim(0);
   const Dim rows = original.x.dim(1);
@@ -66,7 +64,7 @@ Values adapt_recurrent(Builder& b, const Node& node) {
   } else if (node.op == Op::kGru && !always_le(1, steps)) {
     layer.lengths = b.full(DType::kI32, {rows + spare}, steps);
   }
-  Values results = b.make_all(node.op, layer.inputs(), node.attrs.with(kGuarded, true));
+  Values results = make_guarded(b, node.op, layer.inputs(), node.attrs);
   for (Value& result : results) result = b.slice_axis(result, -2, 0, rows);
   const Value length =
       original.lengths ? b.unsqueeze(original.lengths, 1) : b.scalar(DType::kI64, steps);

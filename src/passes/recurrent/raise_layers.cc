@@ -1,0 +1,108 @@
+// A loop goes only if every one of its results can be had without it.
+#include "ir/axes.h"
+#include "ir/rewriter.h"
+#include "passes/passes.h"
+#include "passes/recurrent/sequences.h"
+
+namespace tensorferry {
+namespace {
+
+using SymbolsByLoop = std::unordered_map<const Node*, Symbols>;
+
+void note_outer_symbols(const Region& region, Symbols known, SymbolsByLoop& found) {
+  const auto note = [&](const Dims& sizes) {
+    for (const Dim size : sizes) known.insert(size.symbols().begin(), size.symbols().end());
+  };
+  for (const Value param : region.params) note(param.shape());
+  for (const Node* node : region.nodes) {
+    if (node->op == Op::kWhile) found[node] = known;
+    for (const Region& inner : node->regions) note_outer_symbols(inner, known, found);
+    note(node->attrs.symbolic_dims());
+    for (const Type& type : node->types) note(type.shape);
+  }
+}
+
+bool replaces_a_row(Value x) {
+  return x.is(Op::kScatterNd) && x.input(1).shape() == Dims{1} &&
+         x.attrs().integer("combine") == static_cast<int64_t>(Combine::kReplace);
+}
+
+/// `buffer` as the first turn finds it: a variable, perhaps widened once to fit the rows.
+Value empty_buffer(CountedLoop& loop, Value variable, Value buffer) {
+  if (buffer == variable) return loop.initial(variable);
+  require(buffer.is(Op::kPad) && bare(buffer.input(0)) == variable &&
+              loop.later_on(buffer.shape()) == loop.later_on(variable.shape()),
+          "a buffer changes in other ways too");
+  Builder& b = loop.builder();
+  const Value filler = loop.hoist(buffer.input(1));
+  const Value initial = loop.initial(variable);
+  require(initial.size() == 0, "a buffer with content is widened");
+  return b.broadcast_to(filler, loop.steady(buffer.shape()));
+}
+
+/// A buffer of which each turn replaces the next row.
+Value filled_buffer(CountedLoop& loop, Sequences& sequences, Value initial, Value write) {
+  Builder& b = loop.builder();
+  const auto first = loop.counts_from(write.input(1));
+  require(first.has_value(), "rows are not written in order");
+  const auto old_rows = [&](Dim start, Dim count) {
+    const Dims shape = chain({count}, part(initial.shape(), 1, initial.rank()));
+    return is_all_zeros(initial) ? b.full(initial.dtype(), shape, 0)
+                                 : b.slice_axis(initial, 0, start, count);
+  };
+  const Dim end = loop.turns() + *first;
+  return b.concat({old_rows(0, *first), sequences.in_each_turn(write.input(2)),
+                   old_rows(end, initial.dim(0) - end)},
+                  0);
+}
+
+Value final_value(CountedLoop& loop, Sequences& sequences, Value variable) {
+  Builder& b = loop.builder();
+  const Value initial = loop.initial(variable);
+  const Value next = loop.next(variable);
+  if (const auto first = loop.counts_from(variable)) {
+    return b.full(variable.dtype(), variable.shape(), loop.turns() + *first);
+  }
+  if (replaces_a_row(next)) {
+    return filled_buffer(loop, sequences, empty_buffer(loop, variable, bare(next.input(0))), next);
+  }
+  if (next.is(Op::kConcat) && next.attrs().integer("axis") == 0 && next.node->inputs.size() == 2 &&
+      bare(next.input(0)) == variable) {
+    const Value added = sequences.in_each_turn(next.input(1));
+    return b.concat({initial, b.reshape_axes(added, 0, 2, {added.dim(0) * added.dim(1)})}, 0);
+  }
+  return sequences.in_last_turn(next, initial);
+}
+
+class LayerRaiser : public Rewriter {
+ public:
+  explicit LayerRaiser(const Graph& graph) : Rewriter(graph) {
+    note_outer_symbols(graph.main, {}, outer_symbols_);
+  }
+
+ private:
+  Values rewrite(const Node& node, const Node& old) override {
+    if (node.op != Op::kWhile) return {};
+    try {
+      CountedLoop loop(b, node, outer_symbols_.at(&old));
+      std::vector<Cell> cells = find_cells(loop);
+      if (cells.empty()) return {};
+      Sequences sequences(loop, std::move(cells));
+      Values results;
+      for (const Value variable : loop.body().params) {
+        results.push_back(final_value(loop, sequences, variable));
+      }
+      return results;
+    } catch (const Refusal&) {
+      return {};
+    }
+  }
+
+  SymbolsByLoop outer_symbols_;
+};
+
+}  // namespace
+
+Graph raise_recurrent_layers(const Graph& graph) { return LayerRaiser(graph).run(); }
+
+}  // namespace tensorferry
