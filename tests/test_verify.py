@@ -158,6 +158,33 @@ def test_sizes_that_the_source_rejects_are_passed_over(path):
     assert "rejects the odd sizes" in result.warnings[0]
 
 
+def test_the_smallest_size_leaves_something_to_pool(path):
+    with graph_written_to(path):
+        x = placeholder("x", [None, None, None, 1])
+        for _ in range(4):
+            x = tf.nn.max_pool2d(x, 2, 2, "VALID")
+        tf.reduce_mean(x, [1, 2])
+    result = round_trip(path)
+    assert result
+    assert shapes_in(result)[0] == (1, 16, 16, 1)
+
+
+def test_open_channels_are_found(path):
+    with graph_written_to(path):
+        tf.nn.conv2d(placeholder("x", [None] * 4), weights(1, 1, 3, 2), 1, "SAME")
+    result = round_trip(path)
+    assert (result.ok, result.warnings) == (True, ())
+    assert {shape[3] for shape in shapes_in(result)} == {3}
+
+
+def test_sizes_stay_small_if_the_results_are_always_empty(path):
+    with graph_written_to(path):
+        tf.where(placeholder("x", [None, None]) > 100)
+    result = round_trip(path)
+    assert max(map(max, shapes_in(result))) < 20
+    assert "is constant" in result.warnings[0]
+
+
 @pytest.mark.parametrize("dtype", [tf.int32, tf.float32])
 def test_indices_span_their_table(dtype, path):
     with graph_written_to(path):

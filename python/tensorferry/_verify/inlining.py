@@ -43,7 +43,7 @@ def _inlined(call: Any, functions: dict[str, Any]) -> Iterator[Any]:
         inputs = [outer(edge) for edge in node.input]
         moved = NodeDef(name=outer(node.name), op=node.op, input=inputs)
         for key, value in node.attr.items():
-            if key not in ("_class", "_output_shapes"):
+            if key != "_class":
                 moved.attr[key].CopyFrom(value)
         yield from _inlined(moved, functions)
 

@@ -73,8 +73,8 @@ def _describe(value: onnx.ValueInfoProto) -> Endpoint:
 
 
 def _source_node(name: str) -> str:
-    """A source node that became several has numbered ones after the first."""
-    return re.sub(r"__\d+$", "", name)
+    """Without the number of a node that is one of several, and what the runtime adds to it."""
+    return re.sub(r"(__\d+)?(:\d+\w*)?$", "", name)
 
 
 def _every_value(proto: onnx.ModelProto, inputs: Arrays) -> Arrays:

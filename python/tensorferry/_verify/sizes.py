@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tensorferry._errors import UsageError
 from tensorferry._report import Endpoint
@@ -15,27 +15,35 @@ _MULTIPLE = r"(?:(\d+)\*)?([A-Za-z_]\w*)"
 
 @dataclass(frozen=True)
 class Choice:
-    """A batch size, and sizes for an input's further open axes in turn."""
+    """A batch size, sizes for an input's further open axes in turn, and an image's channels."""
 
     batch: int
     sizes: Sequence[int]
+    channels: int = 1
 
 
 def smallest_choices() -> Iterator[Choice]:
-    return (Choice(1, [size]) for size in _RISING_SIZES)
+    return (Choice(1, [size], channels) for size in _RISING_SIZES for channels in (1, 3, 4))
 
 
-def further_choices(least: int) -> dict[str, list[Choice]]:
+def further_choices(smallest: Choice) -> dict[str, list[Choice]]:
     """For each trial, its choices in order of preference. Many models need round sizes."""
 
-    def rounded(unit: int, batch: int) -> Choice:
-        return Choice(batch, [unit * (-(-max(least, 8) // unit) + extra) for extra in (2, 1, 3)])
+    least = max(smallest.sizes[0], 8)
 
-    odd = max(least, 8) | 1
-    return {
+    def rounded(unit: int, batch: int) -> Choice:
+        return Choice(batch, [unit * (-(-least // unit) + extra) for extra in (2, 1, 3)])
+
+    odd = least | 1
+    choices = {
         "odd": [Choice(batch, [odd + 2, odd + 8, odd + 4]) for batch in (3, 1)],
         "even": [rounded(unit, batch) for batch in (2, 1) for unit in (2, 8, 32)],
         "mixed": [Choice(batch, [odd + 1, odd + 4, odd + 7]) for batch in (2, 1)],
+    }
+    # The weights settle the channels, even where the model leaves them open.
+    return {
+        name: [replace(choice, channels=smallest.channels) for choice in alternatives]
+        for name, alternatives in choices.items()
     }
 
 
@@ -56,12 +64,15 @@ class DeclaredShapes:
         """Open axes in the same place get the same size, as inputs must often agree."""
         values: dict[str, int] = {}
 
-        def size_of(size: int | str, axis: int) -> int:
+        def size_of(shape: Sequence[int | str], axis: int) -> int:
+            size = shape[axis]
             if isinstance(size, int):
                 return size
             factor, name = _factor_and_name(size)
             if axis == 0 and self._has_batch:
                 wanted = choice.batch
+            elif 3 <= axis == len(shape) - 1 and isinstance(shape[1], str):
+                wanted = choice.channels
             else:
                 wanted = choice.sizes[(axis - self._has_batch) % len(choice.sizes)]
                 # Small enough to run, but still of the chosen parity and unlike its neighbours.
@@ -70,7 +81,7 @@ class DeclaredShapes:
             return factor * values.setdefault(name, min(wanted, self._bounds.get(name, wanted)))
 
         return {
-            name: tuple(size_of(size, axis) for axis, size in enumerate(shape))
+            name: tuple(size_of(shape, axis) for axis in range(len(shape)))
             for name, shape in self._shapes.items()
         }
 

@@ -90,16 +90,22 @@ class TensorFlowSource:
         except (tf.errors.OpError, text_format.ParseError, KeyError, RuntimeError, ValueError) as e:
             raise FileError(f"TensorFlow cannot load '{path}': {gist(e)}") from e
 
-    def _load_graph_def(self, path: Path) -> None:
-        graph = _parse(v1.GraphDef, path)
+    def _prepare(self, graph: Any) -> None:
         if self._inlined:
             inline_calls(graph)
+        # Saved shapes are only hints, but a session would hold the feeds to them.
+        for node in graph.node:
+            if "_output_shapes" in node.attr:
+                del node.attr["_output_shapes"]
+
+    def _load_graph_def(self, path: Path) -> None:
+        graph = _parse(v1.GraphDef, path)
+        self._prepare(graph)
         tf.import_graph_def(graph, name="")
 
     def _load_checkpoint(self, path: Path) -> None:
         meta_graph = _parse(v1.MetaGraphDef, path)
-        if self._inlined:
-            inline_calls(meta_graph.graph_def)
+        self._prepare(meta_graph.graph_def)
         saver = v1.train.import_meta_graph(meta_graph, clear_devices=True)
         if saver is not None and self._source.checkpoint:
             # Saver.restore would reject the single file of the oldest format.
@@ -111,8 +117,8 @@ class TensorFlowSource:
         with tempfile.TemporaryDirectory(prefix="tensorferry-") as scratch:
             folder = Path(scratch)
             saved = _parse(SavedModel, path)
-            for meta_graph in saved.meta_graphs if self._inlined else []:
-                inline_calls(meta_graph.graph_def)
+            for meta_graph in saved.meta_graphs:
+                self._prepare(meta_graph.graph_def)
             (folder / "saved_model.pb").write_bytes(saved.SerializeToString())
             for name in ("assets", "variables"):
                 (folder / name).symlink_to(path.absolute().with_name(name))

@@ -23,6 +23,8 @@ from tensorferry._verify.sizes import (
 
 _WORDS = np.array(["", "a", "b", "the", "of", "word", "0", "42"], object)
 _FIXED_TRIALS = 3
+# A detector finds nothing in noise, however large.
+_LARGEST_SIZE_TRIED_FOR_RESULTS = 64
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class TrialMaker:
             yield from (self._varied(f"random {n + 1}", trial) for n in range(_FIXED_TRIALS))
             return
         yield self._varied(trial.name, trial)
-        for name, choices in further_choices(choice.sizes[0]).items():
+        for name, choices in further_choices(choice).items():
             if found := self._first_accepted(name, declared, choices):
                 yield self._varied(name, found[0])
             else:
@@ -88,20 +90,23 @@ class TrialMaker:
     def _first_accepted(
         self, name: str, declared: DeclaredShapes, choices: Iterable[Choice]
     ) -> tuple[Trial, Choice] | None:
-        """Prefers sizes that give results, as a window that does not fit gives an empty one."""
-        fallback, tried = None, []
+        """Prefers sizes that give results, as a window that does not fit gives none, or NaN."""
+        empty: list[tuple[Trial, Choice]] = []
+        tried = []
         for choice in choices:
+            if empty and choice.sizes[0] > _LARGEST_SIZE_TRIED_FOR_RESULTS:
+                break
             if (shapes := declared.at(choice)) in tried:
                 continue
             tried.append(shapes)
             for inputs in self._modest(shapes):
                 if (expected := self._attempt(inputs)) is not None:
                     found = Trial(name, inputs, expected, None), choice
-                    if all(array.size for array in expected.values()):
+                    if all(map(_holds_values, expected.values())):
                         return found
-                    fallback = fallback or found
+                    empty.append(found)
                     break
-        return fallback
+        return next(iter(empty), None)
 
     def _modest(self, shapes: Shapes) -> Iterator[Arrays]:
         """Values that nearly any model takes. One suits a count, and zero an index."""
@@ -113,7 +118,8 @@ class TrialMaker:
     def _plain(self, shapes: Shapes) -> Arrays:
         def values(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
             if dtype.kind == "f":
-                return self._rng.uniform(0.05, 0.95, shape).astype(dtype)
+                least, most = (0.05, 0.95) if shape else (0.5, 0.8)
+                return self._rng.uniform(least, most, shape).astype(dtype)
             return np.full(shape, "a" if dtype.kind == "O" else 1, dtype)
 
         return {name: values(shape, self._dtypes[name]) for name, shape in shapes.items()}
@@ -134,6 +140,10 @@ class TrialMaker:
         if dtype.kind in "bO":
             choices = _WORDS if dtype.kind == "O" else np.array([False, True])
             yield np.asarray(choices[self._rng.integers(len(choices), size=shape)], dtype)
+            return
+        if dtype.kind == "f" and not shape:
+            # A lone number is a setting, such as a scale, and a wild one can exhaust the memory.
+            yield self._plain({name: shape})[name]
             return
         if dtype.kind == "f":
             yield np.asarray(self._rng.normal(size=shape), dtype)
@@ -190,6 +200,10 @@ def _read_npz(path: FilePath) -> Arrays:
 
 def _all_equal(first: Arrays, second: Arrays) -> bool:
     return all(np.array_equal(array, second[name]) for name, array in first.items())
+
+
+def _holds_values(array: Array) -> bool:
+    return bool(np.isfinite(array).any() if array.dtype.kind == "f" else array.size)
 
 
 def _finite_share(results: Arrays) -> float:
