@@ -12,4 +12,8 @@ inline Values make_guarded(Builder& b, Op op, Values inputs, const Attrs& attrs 
   return b.make_all(op, std::move(inputs), attrs.with("guarded", true));
 }
 
+/// A quotient or remainder that never divides the lowest integer by -1, which kills the process on
+/// x86. Nothing if the node cannot do so.
+Values guard_division(Builder& b, const Node& node);
+
 }  // namespace tensorferry

@@ -1,5 +1,6 @@
 """Converts a case and compares the result with TensorFlow."""
 
+import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,7 @@ def check(case: Case, target: str = "onnx", folder: Path | None = None) -> None:
             check(case, target, Path(scratch))
         return
 
+    case = TARGETS[target].limits.adapt(case)
     source = build_source(case)
     model, endpoint_flags = source.write(folder)
     for target_flags in TARGETS[target].flag_sets(case):
@@ -40,6 +42,8 @@ def check(case: Case, target: str = "onnx", folder: Path | None = None) -> None:
         with _noting(f"{case.name}: tensorferry convert {model} {' '.join(flags)}"):
             if case.refused is not None:
                 _assert_refused(case, [model, "-o", folder / "refused", "--to", target, *flags])
+            elif _is_beyond_limits(case, model, flags, target):
+                _check_other_outputs(case, source, model, flags, target)
             else:
                 converted = convert(model, folder, *flags, target=target)
                 _assert_same_endpoints(converted, source)
@@ -72,19 +76,51 @@ def _assert_refused(case: Case, arguments: list[object]) -> None:
         assert text in message, f"the refusal lacks '{text}':\n{message}"
 
 
+def _is_beyond_limits(case: Case, model: Path, flags: list[str], target: str) -> bool:
+    """Whether the target refuses the model, which it may only as its limits foresee."""
+    __tracebackhide__ = True
+    limits = TARGETS[target].limits
+    if not limits.refuses_some:
+        return False
+    report = run_command("check", model, "--to", target, "--json", *flags, status=range(2))
+    obstacles = json.loads(report.stdout)["obstacles"]
+    unforeseen = [each for each in obstacles if not limits.may_refuse(case, each)]
+    assert not unforeseen, f"the model is refused: {unforeseen}"
+    return bool(obstacles)
+
+
+def _check_other_outputs(
+    case: Case, source: Source, model: Path, flags: list[str], target: str
+) -> None:
+    """Compares the outputs that convert, if they can be chosen and judged without the rest."""
+    __tracebackhide__ = True
+    choices = [flag for flag in flags if flag.startswith("--outputs=")]
+    others = [flag for flag in flags if flag not in choices]
+    kept = [flag for flag in choices if not _is_beyond_limits(case, model, [*others, flag], target)]
+    if kept and not case.compare:
+        converted = convert(model, model.parent, *others, *kept, target=target)
+        _assert_same_results(case, converted, source, [choices.index(flag) for flag in kept])
+
+
 def _assert_same_endpoints(converted: ConvertedModel, source: Source) -> None:
     __tracebackhide__ = True
     got, wanted = ((model.input_names, model.output_names) for model in (converted, source))
     assert got == wanted, f"the inputs and outputs are {got}, not {wanted}"
 
 
-def _assert_same_results(case: Case, converted: ConvertedModel, source: Source) -> None:
+def _assert_same_results(
+    case: Case, converted: ConvertedModel, source: Source, kept: list[int] | None = None
+) -> None:
     __tracebackhide__ = True
     samples = case.samples()
+    finite_only = converted.limits.is_finite_only(case)
+    if finite_only:
+        samples = [(sizes, list(map(_made_finite, inputs))) for sizes, inputs in samples]
     references = []
     for sizes, inputs in samples:
         with _noting(f"in TensorFlow, at sizes {sizes}"):
-            references.append([as_text(np.asarray(result)) for result in source.run(inputs)])
+            results = [as_text(np.asarray(result)) for result in source.run(inputs)]
+            references.append([results[index] for index in kept] if kept else results)
 
     # The peak is taken over all runs, since a run of one element may cancel to nearly nothing.
     peaks = [max(map(peak_of, results)) for results in zip(*references, strict=True)]
@@ -95,8 +131,24 @@ def _assert_same_results(case: Case, converted: ConvertedModel, source: Source) 
     for (sizes, inputs), expected in zip(samples, references, strict=True):
         for runtime, run in converted.runners().items():
             with _noting(f"on {runtime}, at sizes {sizes}"):
-                results = run(dict(zip(source.input_names, inputs, strict=True)))
-                _assert_run_matches(case, list(results.values()), expected, peaks)
+                try:
+                    results = list(run(dict(zip(source.input_names, inputs, strict=True))).values())
+                except RuntimeError:
+                    if converted.limits.may_fail(case, [*inputs, *expected]):
+                        continue
+                    raise
+                if finite_only:
+                    results = list(map(_agreeing_unless_finite, results, expected))
+                _assert_run_matches(case, results, expected, peaks)
+
+
+def _made_finite(array: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(array), array, np.ones_like(array))
+
+
+def _agreeing_unless_finite(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    assert_same_type(actual, expected)
+    return np.where(np.isfinite(expected), actual, expected)
 
 
 def _assert_run_matches(

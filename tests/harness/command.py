@@ -14,14 +14,15 @@ def executable() -> Path:
     return Path(os.environ.get("TENSORFERRY", BUILD_DIR / "tensorferry")).absolute()
 
 
-def run_command(*arguments: object, status: int = 0) -> subprocess.CompletedProcess[str]:
+def run_command(*arguments: object, status: int | range = 0) -> subprocess.CompletedProcess[str]:
     """Runs tensorferry, and fails unless it exits with `status` and no internal error."""
     __tracebackhide__ = True
     command = [str(executable()), *map(str, arguments)]
     result = subprocess.run(
         command, capture_output=True, text=True, errors="replace", timeout=HANG_SECONDS
     )
-    if result.returncode != status or "internal error" in result.stderr:
+    allowed = status if isinstance(status, range) else [status]
+    if result.returncode not in allowed or "internal error" in result.stderr:
         raise AssertionError(
             f"exit status {result.returncode}, expected {status}\n"
             f"{result.stderr}{result.stdout}\n{' '.join(command)}"

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from harness.definition import Case
+from harness.limits import Limits
 
 Runner = Callable[[Mapping[str, np.ndarray]], dict[str, np.ndarray]]
 
@@ -16,6 +17,7 @@ class ConvertedModel(ABC):
     """A file that tensorferry wrote, validated and loaded into the target's own runtime."""
 
     suffix: ClassVar[str]
+    limits: ClassVar[Limits] = Limits()
     input_names: list[str]
     output_names: list[str]
 

@@ -13,6 +13,7 @@ from harness.comparison import as_reals, as_text
 from harness.declared_shapes import assert_shapes_hold
 from harness.definition import Case
 from harness.target import ConvertedModel, Runner
+from harness.tflite_limits import TfliteLimits
 
 _RESOLVERS = {
     "XNNPACK": OpResolverType.AUTO,
@@ -24,6 +25,7 @@ _ALIGNMENT = 16
 
 class TfliteModel(ConvertedModel):
     suffix = ".tflite"
+    limits = TfliteLimits()
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -51,10 +53,7 @@ class TfliteModel(ConvertedModel):
             name: _shape_of(main.tensors[index])
             for name, index in (self._inputs | self._outputs).items()
         }
-        self.interpreters = {
-            name: Interpreter(str(path), experimental_op_resolver_type=resolver, num_threads=1)
-            for name, resolver in _RESOLVERS.items()
-        }
+        self._interpreters: dict[str, Interpreter] = {}
 
     @staticmethod
     def flag_sets(case: Case | None) -> list[list[str]]:
@@ -64,22 +63,28 @@ class TfliteModel(ConvertedModel):
         """Cases count ONNX nodes; tests/test_tflite.py looks into TFLite files."""
 
     def runners(self) -> dict[str, Runner]:
-        return {name: partial(self.run, runtime=name) for name in self.interpreters}
+        return {name: partial(self.run, runtime=name) for name in _RESOLVERS}
 
     def run(
         self, inputs: Mapping[str, np.ndarray], runtime: str = "XNNPACK"
     ) -> dict[str, np.ndarray]:
-        interpreter = self.interpreters[runtime]
+        # One interpreter serves every size, unless an error leaves it in no state to.
+        interpreter = self._interpreters.pop(runtime, None) or Interpreter(
+            str(self.path), experimental_op_resolver_type=_RESOLVERS[runtime], num_threads=1
+        )
         arrays = {name: _to_litert(array) for name, array in inputs.items()}
         for name, array in arrays.items():
             shape = np.array(array.shape, np.int32)
-            interpreter.resize_tensor_input(self._inputs[name], shape, strict=True)
+            interpreter.resize_tensor_input(self._inputs[name], shape)
         interpreter.allocate_tensors()
         for name, array in arrays.items():
             interpreter.set_tensor(self._inputs[name], array)
         interpreter.invoke()
         outputs = {name: _read(interpreter, index) for name, index in self._outputs.items()}
-        assert_shapes_hold(self.shapes, {}, {name: array.shape for name, array in outputs.items()})
+        assert_shapes_hold(
+            self.shapes, {}, {name: a.shape for name, a in (arrays | outputs).items()}
+        )
+        self._interpreters[runtime] = interpreter
         return outputs
 
 
@@ -99,6 +104,10 @@ def _to_litert(array: np.ndarray) -> np.ndarray:
     array = as_text(as_reals(np.asarray(array)))
     if array.dtype.kind != "O":
         return array
+    if array.ndim == 0:
+        # The Python API copies the memory of a scalar as it is.
+        text = array.item().encode()
+        return np.ndarray((), f"S{len(text)}", text)
     return np.array([text.encode() for text in array.flat], object).reshape(array.shape)
 
 

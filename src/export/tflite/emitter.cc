@@ -27,39 +27,53 @@ Emitter::Emitter(const Graph& graph) : graph_(graph), initial_sizes_(initial_siz
 }
 
 Model Emitter::run(std::vector<std::string>& notes) {
-  for (size_t i = 0; i < graph_.inputs.size(); ++i) {
-    const Value param = graph_.main.params[i];
-    stem_ = graph_.inputs[i].name;
-    const Id input = scopes_.front().graph.inputs.emplace_back(declare(param.type()));
-    model_.tensors[input].name = stem_;
-    learn_shape(param.shape(), input);
-    define(param, bitcast(input, storage_of(param.dtype())));
-    if (graph_.inputs[i].default_value) {
-      notes.push_back(
-          fmt::format("TFLite has no default values, so input '{}' must be fed", stem_));
-    }
+  ObstacleList obstacles;
+  try {
+    emit_inputs(notes);
+    emit_nodes(graph_.main);
+    emit_outputs();
+  } catch (const Refusal& refusal) {
+    obstacles.add(origin_.op, origin_.name, refusal);
   }
-  emit_nodes(graph_.main);
-  for (size_t i = 0; i < graph_.outputs.size(); ++i) {
-    const Value result = graph_.main.results[i];
-    stem_ = graph_.outputs[i].name;
-    add_result(bitcast(id(result), result.dtype()));
-    // An operator may have typed its result in other words, but the caller should see these.
-    TensorInfo output = model_.tensors[declare(result.type())];
-    output.name = stem_;
-    model_.tensors[scopes_.front().graph.outputs.back()] = std::move(output);
-  }
+  obstacles.throw_if_any();
   Subgraph& main = model_.subgraphs.front() = std::move(scopes_.front().graph);
   main.name = "main";
   tidy(main, model_.tensors);
   return std::move(model_);
 }
 
+void Emitter::emit_inputs(std::vector<std::string>& notes) {
+  for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+    const Value param = graph_.main.params[i];
+    origin_ = {"(input)", graph_.inputs[i].name};
+    const Id input = scopes_.front().graph.inputs.emplace_back(declare(param.type()));
+    model_.tensors[input].name = origin_.name;
+    learn_shape(param.shape(), input);
+    define(param, bitcast(input, storage_of(param.dtype())));
+    if (graph_.inputs[i].default_value) {
+      notes.push_back(
+          fmt::format("TFLite has no default values, so input '{}' must be fed", origin_.name));
+    }
+  }
+}
+
+void Emitter::emit_outputs() {
+  for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+    const Value result = graph_.main.results[i];
+    origin_ = {"(output)", graph_.outputs[i].name};
+    add_result(bitcast(id(result), result.dtype()));
+    // An operator may have typed its result in other words, but the caller should see these.
+    TensorInfo output = model_.tensors[declare(result.type())];
+    output.name = origin_.name;
+    model_.tensors[scopes_.front().graph.outputs.back()] = std::move(output);
+  }
+}
+
 void Emitter::emit_nodes(const Region& region) {
   for (const Node* node : region.nodes) {
     // These two are written where they are used, if they are.
     if (node->op == Op::kConstant || node->op == Op::kDims) continue;
-    stem_ = node->origin->name;
+    origin_ = *node->origin;
     const Rule& rule = *find_rule(node->op);
     const Ids results = rule.emit != nullptr
                             ? rule.emit(*this, *node)
@@ -68,24 +82,44 @@ void Emitter::emit_nodes(const Region& region) {
   }
 }
 
+/// Whether the runtime may compute this tensor as it prepares the subgraph at hand.
+bool Emitter::is_known_early(Id id) const {
+  std::set<Id> early;
+  const auto is_early = [&](Id input) {
+    return input == kAbsent || model_.tensors[input].data || early.contains(input);
+  };
+  for (const Operator& op : scopes_.back().graph.operators) {
+    if (op.builtin == Builtin::kShape || std::ranges::all_of(op.inputs, is_early)) {
+      early.insert(op.outputs.begin(), op.outputs.end());
+    }
+  }
+  return is_early(id);
+}
+
 /// Each output must be a tensor of its own, which an operator of this subgraph writes.
 void Emitter::add_result(Id id) {
   const Subgraph& graph = scopes_.back().graph;
-  const bool is_fresh = !model_.tensors[id].data && scope_of_[id] == scopes_.size() - 1 &&
-                        std::ranges::count(chain(graph.inputs, graph.outputs), id) == 0;
-  const Id result = is_fresh ? id : copy(id, type(id).shape);
-  scopes_.back().graph.outputs.push_back(result);
+  if (scopes_.size() > 1 && type(id).dtype != DType::kString && is_known_early(id)) {
+    // IF frees such a result twice. A reshape of it would be known as early, but a choice is not.
+    const Id flat = reshape(id, {product(type(id).shape)});
+    const Id yes = constant(Tensor::of_ints(DType::kBool, {}, {1}));
+    id = reshape(op(Builtin::kSelect, {yes, flat, flat}, type(flat)), type(id).shape);
+  } else if (model_.tensors[id].data || scope_of_[id] != scopes_.size() - 1 ||
+             std::ranges::count(chain(graph.inputs, graph.outputs), id) > 0) {
+    id = copy(id, type(id).shape);
+  }
+  scopes_.back().graph.outputs.push_back(id);
 }
 
 Subgraph Emitter::subgraph(const Region& region) {
-  const std::string stem = stem_;
-  scopes_.emplace_back().graph.name = stem;
+  const Origin origin = origin_;
+  scopes_.emplace_back().graph.name = origin.name;
   enter_region();
   for (const Value param : region.params) {
     define(param, scopes_.back().graph.inputs.emplace_back(new_tensor(param.type())));
   }
   emit_nodes(region);
-  stem_ = stem;
+  origin_ = origin;
   for (const Value result : region.results) add_result(id(result));
   Subgraph graph = std::move(scopes_.back().graph);
   leave_region();
@@ -113,7 +147,7 @@ int32_t Emitter::add_subgraph(Subgraph subgraph) {
 
 Id Emitter::declare(const Type& type) {
   const auto id = static_cast<Id>(types_.size());
-  TensorInfo info{fmt::format("{}:{}", stem_, id), type.dtype};
+  TensorInfo info{fmt::format("{}:{}", origin_.name, id), type.dtype};
   for (const Dim size : type.shape) {
     info.shape.push_back(size.is_constant() ? size.value() : initial_size(size, initial_sizes_));
     info.signature.push_back(size.is_constant() ? size.value() : -1);

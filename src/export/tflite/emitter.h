@@ -60,7 +60,10 @@ class Emitter : public SizeWriter<Id> {
   Id declare(const Type& type);
   Id copy(Id x, const Dims& shape);
   void define(Value value, Id id);
+  void emit_inputs(std::vector<std::string>& notes);
+  void emit_outputs();
   void emit_nodes(const Region& region);
+  [[nodiscard]] bool is_known_early(Id id) const;
   void add_result(Id id);
 
   // In sizes.cc.
@@ -76,7 +79,7 @@ class Emitter : public SizeWriter<Id> {
   Model model_;
   Types types_;                   // By Id.
   std::vector<size_t> scope_of_;  // By Id.
-  std::string stem_;
+  Origin origin_;
   std::vector<Scope> scopes_ = std::vector<Scope>(1);
   std::unordered_map<Value, Id, ValueHash> ids_;
   std::unordered_map<Tensor, Id, TensorHash> constants_;

@@ -13,6 +13,10 @@ Dims merged(const Dims& shape, const Runs& runs) {
   return sizes;
 }
 
+Runs around(int64_t axis, int64_t rank) {
+  return {axis_range(0, axis), {axis}, axis_range(axis + 1, rank)};
+}
+
 /// Groups the axes of `shape` along which the same operands are stretched.
 Runs runs_stretched_alike(const Dims& shape, const std::vector<Dims>& operands) {
   Runs runs;
@@ -95,6 +99,18 @@ Values fit_transpose(Builder& b, const Node& node, int64_t most_axes) {
   return {b.reshape(b.transpose(y, perm), node.type().shape)};
 }
 
+Values fit_reduction(Builder& b, const Node& node, int64_t most_axes) {
+  Value x = node.input(0);
+  if (x.rank() <= most_axes) return {};
+  Dims shape = x.shape();
+  for (const int64_t axis : node.attrs.ints("axes")) {
+    x = b.reshape(x, merged(shape, around(axis, std::ssize(shape))));
+    x = b.make(node.op, {x}, node.attrs.with("axes", Ints{1}));
+    shape[axis] = 1;
+  }
+  return {b.reshape(x, shape)};
+}
+
 Values fit_axis_by_axis(Builder& b, const Node& node, int64_t most_axes) {
   const Dims& wanted = node.type().shape;
   const int64_t rank = std::ssize(wanted);
@@ -103,10 +119,10 @@ Values fit_axis_by_axis(Builder& b, const Node& node, int64_t most_axes) {
   Dims shape = left_padded(inputs[0].shape(), rank);
   for (int64_t axis = 0; axis < rank; ++axis) {
     if (shape[axis] == wanted[axis]) continue;
-    const Runs around{axis_range(0, axis), {axis}, axis_range(axis + 1, rank)};
-    inputs[0] = b.reshape(inputs[0], merged(shape, around));
+    inputs[0] = b.reshape(inputs[0], merged(shape, around(axis, rank)));
     shape[axis] = wanted[axis];
-    inputs[0] = b.make(node.op, inputs, attrs_for_axis(node, axis, merged(shape, around)));
+    inputs[0] =
+        b.make(node.op, inputs, attrs_for_axis(node, axis, merged(shape, around(axis, rank))));
   }
   return {b.reshape(inputs[0], wanted)};
 }

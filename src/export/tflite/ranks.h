@@ -10,6 +10,8 @@ Values fit_elementwise(Builder& b, const Node& node, int64_t most_axes);
 
 Values fit_transpose(Builder& b, const Node& node, int64_t most_axes);
 
+Values fit_reduction(Builder& b, const Node& node, int64_t most_axes);
+
 /// For slices, pads and broadcasts: one axis at a time, between all those before and after it.
 Values fit_axis_by_axis(Builder& b, const Node& node, int64_t most_axes);
 

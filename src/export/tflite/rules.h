@@ -4,6 +4,7 @@
 
 #include "export/tflite/emitter.h"
 #include "ir/builder.h"
+#include "support/errors.h"
 
 namespace tensorferry::tflite {
 
@@ -20,8 +21,9 @@ constexpr DTypes kFloat = dtypes(DType::kF32);
 constexpr DTypes kNarrowNumbers = kFloat | dtypes(DType::kI32);
 constexpr DTypes kNumbers = kNarrowNumbers | dtypes(DType::kI64);
 constexpr DTypes kBool = dtypes(DType::kBool);
-constexpr DTypes kWords = kNumbers | dtypes(DType::kU64, DType::kF64);
-constexpr DTypes kMovable = kWords | kBool | dtypes(DType::kU8);
+/// For ops that give the same bits for uint64 as for int64, or are adapted to.
+constexpr DTypes kWrapping = kNumbers | dtypes(DType::kU64);
+constexpr DTypes kMovable = kWrapping | kBool | dtypes(DType::kU8, DType::kF64);
 constexpr DTypes kAnyDType = ~0U;
 
 /// How one IR op becomes TFLite. An op with no rule is decomposed.
@@ -39,6 +41,8 @@ using Rules = std::map<Op, Rule>;
 
 /// Null if the op has none.
 const Rule* find_rule(Op op);
+
+Refusal missing_arithmetic();
 
 /// A size or setting as a field of an options table.
 inline int32_t field(int64_t number) { return static_cast<int32_t>(number); }

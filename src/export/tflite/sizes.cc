@@ -3,11 +3,20 @@
 #include <array>
 
 #include "export/tflite/emitter.h"
+#include "support/errors.h"
 
 namespace tensorferry::tflite {
 namespace {
 
 Type sizes_type(Dim count) { return {DType::kI32, {count}}; }
+
+/// Sums and products with a number as large as this are likely to leave int32.
+constexpr int64_t kHuge = int64_t{1} << 30;
+
+[[noreturn]] void refuse_huge_number() {
+  throw Refusal("it computes with a size and a number so large that int32 could overflow",
+                "give the inputs fixed sizes with --shape");
+}
 
 }  // namespace
 
@@ -53,6 +62,11 @@ Id Emitter::combine_sizes(SizeOp op, const Id& left, const Id& right) {
     const Id stretches = compute(Builtin::kEqual, {left, size(1)}, {DType::kBool, {1}});
     return compute(Builtin::kSelect, {stretches, right, left}, sizes_type(1));
   }
+  if (const std::optional<Tensor>& fixed = model_.tensors[right].data) {
+    const int64_t number = fixed->ints().front();
+    if (op == SizeOp::kAdd && number >= kHuge) refuse_huge_number();
+    if (op == SizeOp::kMul && std::abs(number) >= kHuge) refuse_huge_number();
+  }
   // In the order of SizeOp.
   constexpr std::array kBuiltins{Builtin::kAdd,     Builtin::kSub,     Builtin::kMul,
                                  Builtin::kMinimum, Builtin::kMaximum, Builtin::kFloorDiv,
@@ -69,6 +83,9 @@ Id Emitter::join_sizes(const Ids& parts) {
 Id Emitter::sizes(const Dims& shape, const Dims& elements) {
   if (is_static(elements)) {
     return constant(Tensor::of_ints(DType::kI32, to_ints(shape), to_ints(elements)));
+  }
+  for (const Dim element : elements) {
+    if (element.is_constant() && !std::in_range<int32_t>(element.value())) refuse_huge_number();
   }
   if (shape.size() == 1) return vector(elements);
   Ids inputs{vector(elements)};

@@ -38,21 +38,23 @@ class TfliteTarget : public Target {
 
   [[nodiscard]] Values adapt(Builder& b, const Node& node) const override {
     if (moves_strings(node)) return move_places(b, node);
-    if (needs_missing_arithmetic(node, data_dtype(node))) {
-      throw Refusal("TFLite has no arithmetic in float64", advice(node));
-    }
+    if (needs_missing_arithmetic(node, data_dtype(node))) throw missing_arithmetic();
     const Rule& rule = *find_rule(node.op);
     return rule.adapt != nullptr ? rule.adapt(b, node) : Values();
   }
 
-  [[nodiscard]] std::string advice(const Node& node) const override {
-    if (data_dtype(node) == DType::kF64) return "compute it in float32 in the model";
-    if (data_dtype(node) == DType::kU64) return "compute it in int64 in the model";
+  [[nodiscard]] std::string advice(const Node& /*node*/) const override {
     return "cut it away with --inputs or --outputs";
   }
 };
 
 }  // namespace
+
+Refusal missing_arithmetic() {
+  return Refusal("it needs arithmetic in float64, which TFLite lacks",
+                 "if the model uses float64 here, use float32; or else cut it away with --inputs "
+                 "or --outputs");
+}
 
 const Rule* find_rule(Op op) {
   static const Rules kRules = [] {

@@ -26,7 +26,9 @@ Types infer_dft(const Node& node) {
 /// exp(-2 pi i powers / order). Whole turns go in integers, where they cost no precision.
 Complex roots_of_unity(Builder& b, Value powers, Dim order, DType dtype) {
   const Dim turn = max(order, 1);
-  const Value steps = b.cast(b.apply(Op::kFloorMod, powers, turn), DType::kF64);
+  // Not every target has float64, so a narrower transform uses it only where it folds away.
+  const Value rest = b.apply(Op::kFloorMod, powers, turn);
+  const Value steps = b.cast(rest, rest.constant() != nullptr ? DType::kF64 : dtype);
   return unit_at(b, b.cast(steps / turn * (-2 * std::numbers::pi), dtype));
 }
 
@@ -63,7 +65,7 @@ Complex first_bins(Builder& b, Complex z, Dim bins) {
 
 /// Bluestein's form: any length as a convolution with a chirp, here of a length that is a square.
 Complex by_chirp(Builder& b, Complex z, Dim length, Dim bins) {
-  const Value root = b.apply(Op::kSqrt, b.scalar(DType::kF64, z.real.dim(-1) + bins));
+  const Value root = b.apply(Op::kSqrt, b.scalar(DType::kF32, z.real.dim(-1) + bins));
   const Dim side = b.dims_of(b.cast(root, DType::kI64), {.lower = 0}).front() + 1;
   const auto chirp = [&](Value places) {
     return roots_of_unity(b, places * places, 2 * length, z.real.dtype());

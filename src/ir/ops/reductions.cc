@@ -184,8 +184,7 @@ void define_reduction_ops(OpTable& table) {
   table[Op::kArgMin].decompose = table[Op::kArgMax].decompose = decompose_arg_extreme;
   table[Op::kCumSum] = {.name = "cumsum", .infer = infer_same, .evaluate = evaluate_cumsum};
   table[Op::kTopK] = {.name = "top_k", .infer = infer_top_k, .role = Role::kOrders};
-  for (const Op op :
-       {Op::kReduceSum, Op::kReduceProd, Op::kCumSum, Op::kTopK}) {
+  for (const Op op : {Op::kReduceSum, Op::kReduceProd, Op::kCumSum, Op::kTopK}) {
     table[op].decompose = decompose_unsigned;
   }
   table[Op::kSoftmax] = {.name = "softmax", .infer = infer_same, .decompose = decompose_softmax};

@@ -75,12 +75,6 @@ Values adapt_erf(Builder& b, const Node& node) {
   return {b.min(make_guarded(b, node.op, node.inputs).front(), b.max(node.input(0), 1))};
 }
 
-bool may_hold_minus_one(Value x) {
-  if (const Tensor* tensor = x.constant()) return std::ranges::count(tensor->ints(), -1) > 0;
-  const auto known = known_dims(x);
-  return !known || !std::ranges::all_of(*known, [](Dim dim) { return never_equal(dim, -1); });
-}
-
 Values adapt_division(Builder& b, const Node& node) {
   const Value y = node.input(1);
   // ONNX Runtime's optimizer turns (1/y)*z into z/y even for integers.
@@ -88,10 +82,7 @@ Values adapt_division(Builder& b, const Node& node) {
     const Value is_unit = b.equal(b.apply(Op::kAbs, y), 1);
     return {b.reshape(b.select(is_unit, y, 0), node.type().shape)};
   }
-  // The lowest integer over -1 kills the process on x86, so both operands change their sign.
-  if (is_guarded(node) || !is_index(y.dtype()) || !may_hold_minus_one(y)) return {};
-  const Value sign = b.select(b.equal(y, -1), y, 1);
-  return make_guarded(b, node.op, {node.input(0) * sign, y * sign});
+  return guard_division(b, node);
 }
 
 }  // namespace

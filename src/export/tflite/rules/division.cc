@@ -3,6 +3,7 @@
 
 #include "export/tflite/ranks.h"
 #include "export/tflite/rules.h"
+#include "ir/guarded.h"
 #include "ir/op_info.h"
 
 namespace tensorferry::tflite {
@@ -54,17 +55,31 @@ Value long_quotient(Builder& b, Value x, Value y) {
   return quotient;
 }
 
+/// Halved, a dividend is an int64. Twice the quotient of that falls short by one at most.
+Value unsigned_quotient(Builder& b, Value x, Value y) {
+  const Value bits = b.cast(x, DType::kI64);
+  const Value divisor = b.cast(y, DType::kI64);
+  const Value half = b.apply(Op::kFloorDiv, bits, 2) +
+                     b.select(b.less(bits, 0), b.scalar(DType::kI64, INT64_MIN), 0);
+  const Value even = b.cast(b.select(b.less(divisor, 0), 0, half / divisor * 2), DType::kU64);
+  return even + b.cast(b.less_equal(y, x - even * y), DType::kU64);
+}
+
+Values adapt_builtin(Builder& b, const Node& node) {
+  const Values guarded = guard_division(b, node);
+  return guarded.empty() ? fit_elementwise(b, node, node.op == Op::kDiv ? 5 : 4) : guarded;
+}
+
 Values adapt_quotient(Builder& b, const Node& node) {
-  if (data_dtype(node) != DType::kI64) return fit_elementwise(b, node, node.op == Op::kDiv ? 5 : 4);
   const Value x = node.input(0);
   const Value y = node.input(1);
+  if (x.dtype() == DType::kU64) return {unsigned_quotient(b, x, y)};
+  if (x.dtype() != DType::kI64) return adapt_builtin(b, node);
   if (counts_places(x) && counts_places(y)) {
     return {b.cast(b.apply(node.op, b.cast(x, DType::kI32), b.cast(y, DType::kI32)), DType::kI64)};
   }
   return node.op == Op::kDiv ? Values{long_quotient(b, x, y)} : info_of(node.op).decompose(b, node);
 }
-
-Values adapt_floor_mod(Builder& b, const Node& node) { return fit_elementwise(b, node, 4); }
 
 Values adapt_rem(Builder& b, const Node& node) {
   const Value x = node.input(0);
@@ -77,11 +92,11 @@ Values adapt_rem(Builder& b, const Node& node) {
 }  // namespace
 
 void add_division_rules(Rules& rules) {
-  rules[Op::kDiv] = {.builtin = Builtin::kDiv, .dtypes = kNumbers, .adapt = adapt_quotient};
+  rules[Op::kDiv] = {.builtin = Builtin::kDiv, .dtypes = kWrapping, .adapt = adapt_quotient};
   rules[Op::kFloorDiv] = {
       .builtin = Builtin::kFloorDiv, .dtypes = kNumbers, .adapt = adapt_quotient};
   rules[Op::kFloorMod] = {
-      .builtin = Builtin::kFloorMod, .dtypes = kNumbers, .adapt = adapt_floor_mod};
+      .builtin = Builtin::kFloorMod, .dtypes = kNumbers, .adapt = adapt_builtin};
   rules[Op::kRem] = {.dtypes = kNumbers, .adapt = adapt_rem};
 }
 

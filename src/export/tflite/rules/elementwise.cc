@@ -9,6 +9,13 @@ Values adapt_rank(Builder& b, const Node& node) {
   return fit_elementwise(b, node, kMostAxes);
 }
 
+/// The order of uint64 is that of int64, half way round.
+Values adapt_order(Builder& b, const Node& node) {
+  if (node.input(0).dtype() != DType::kU64) return adapt_rank<4>(b, node);
+  const auto turned = [&](Value x) { return b.cast(x, DType::kI64) + INT64_MIN; };
+  return {b.apply(node.op, turned(node.input(0)), turned(node.input(1)))};
+}
+
 /// A bias is fused only as the second operand.
 Ids emit_add(Emitter& e, const Node& node) {
   Ids inputs = e.ids(node.inputs);
@@ -23,11 +30,23 @@ Ids emit_cast(Emitter& e, const Node& node) {
   return {e.cast(source, node.type().dtype)};
 }
 
-/// As the bits of an int64, a uint64 has the wrong value only for floats.
-bool can_cast(const Node& node, DType dtype) {
+/// No kernel casts uint64, and its bits as an int64 have the wrong value for floats.
+Values adapt_cast(Builder& b, const Node& node) {
+  const Value x = node.input(0);
   const DType to = node.type().dtype;
-  if (dtype != node.input(0).dtype()) return false;
-  return dtype == DType::kU64 ? !is_float(to) : to != DType::kU64 || !is_float(dtype);
+  if (!(x.dtype() == DType::kU64 && is_float(to)) && !(to == DType::kU64 && is_float(x.dtype()))) {
+    return {};
+  }
+  if (x.dtype() == DType::kF64 || to == DType::kF64) throw missing_arithmetic();
+  if (to == DType::kU64) {
+    const Value real = b.cast(x, DType::kF32);
+    return {b.cast(b.cast(b.select(b.less(real, 0x1p63), real, real - 0x1p64), DType::kI64), to)};
+  }
+  // A large number is halved, and the bit that it loses still decides ties.
+  const Value bits = b.cast(x, DType::kI64);
+  const Value half = b.cast(x / 4 * 2 + b.min(b.apply(Op::kRem, x, 4), 1), DType::kI64);
+  return {b.cast(
+      b.select(b.less(bits, 0), b.cast(half, DType::kF32) * 2, b.cast(bits, DType::kF32)), to)};
 }
 
 Ids emit_leaky_relu(Emitter& e, const Node& node) {
@@ -77,11 +96,9 @@ void add_elementwise_rules(Rules& rules) {
   rules[Op::kNot] = {kLogicalNot, kBool};
   rules[Op::kLeakyRelu] = {kLeakyRelu, kFloat, emit_leaky_relu};
   rules[Op::kClamp] = {kRelu6, kFloat, emit_clamp, is_activation};
-  rules[Op::kCast] = {kCast, kAnyDType, emit_cast, can_cast};
+  rules[Op::kCast] = {kCast, kAnyDType, emit_cast, nullptr, adapt_cast};
   rules[Op::kAtan2] = {.builtin = kAtan2, .dtypes = kFloat, .adapt = adapt_atan2};
 
-  // These give the same bits for uint64 as for int64.
-  constexpr DTypes kWrapping = kNumbers | dtypes(DType::kU64);
   const auto broadcasting = [&](Op op, Builtin builtin, DTypes taken, auto adapt) {
     rules[op] = {.builtin = builtin, .dtypes = taken, .adapt = adapt};
   };
@@ -90,15 +107,15 @@ void add_elementwise_rules(Rules& rules) {
   broadcasting(Op::kMul, kMul, kWrapping, adapt_rank<5>);
   broadcasting(Op::kMin, kMinimum, kNumbers, adapt_rank<5>);
   broadcasting(Op::kMax, kMaximum, kNumbers, adapt_rank<5>);
-  broadcasting(Op::kPow, kPow, kNarrowNumbers, adapt_rank<4>);
+  broadcasting(Op::kPow, kPow, kFloat, adapt_rank<4>);  // For integers, it does not wrap.
   broadcasting(Op::kAnd, kLogicalAnd, kBool, adapt_rank<4>);
   broadcasting(Op::kOr, kLogicalOr, kBool, adapt_rank<4>);
   broadcasting(Op::kXor, kNotEqual, kBool, adapt_rank<4>);
   broadcasting(Op::kBitXor, kBitwiseXor, kInt32, adapt_rank<4>);
   broadcasting(Op::kShiftRight, kRightShift, kInt32, adapt_rank<4>);
   broadcasting(Op::kEqual, kEqual, kWrapping | kBool | dtypes(DType::kString), adapt_rank<4>);
-  broadcasting(Op::kLess, kLess, kNumbers, adapt_rank<4>);
-  broadcasting(Op::kLessEqual, kLessEqual, kNumbers, adapt_rank<4>);
+  broadcasting(Op::kLess, kLess, kWrapping, adapt_order);
+  broadcasting(Op::kLessEqual, kLessEqual, kWrapping, adapt_order);
   broadcasting(Op::kSelect, kSelect, kMovable, adapt_rank<4>);
   rules[Op::kAdd].emit = emit_add;
 }

@@ -1,10 +1,13 @@
+#include "export/tflite/ranks.h"
 #include "export/tflite/rules.h"
+#include "ir/arithmetic.h"
 #include "ir/axes.h"
+#include "ir/guarded.h"
 
 namespace tensorferry::tflite {
 namespace {
 
-constexpr int64_t kMostMatMulAxes = 5;
+constexpr int64_t kMostAxes = 5;
 
 Ids emit_reduce(Emitter& e, const Node& node) {
   Builtin builtin = find_rule(node.op)->builtin;
@@ -16,9 +19,33 @@ Ids emit_reduce(Emitter& e, const Node& node) {
                node.type(), {keep_dims})};
 }
 
+Values adapt_reduce(Builder& b, const Node& node) { return fit_reduction(b, node, kMostAxes); }
+
+Dim reduced_count(const Node& node) {
+  return product(pick(node.input(0).shape(), node.attrs.ints("axes")));
+}
+
 /// The mean of nothing is NaN, which MEAN does not give.
 bool reduces_something(const Node& node, DType /*dtype*/) {
-  return always_lt(0, product(pick(node.input(0).shape(), node.attrs.ints("axes"))));
+  return always_lt(0, reduced_count(node));
+}
+
+/// The kernels' extreme of no floats is finite, and widening would change that of no integers.
+bool needs_guard(const Node& node) {
+  const DType dtype = node.type().dtype;
+  return !is_guarded(node) && !reduces_something(node, dtype) && !is_index(dtype) &&
+         dtype != DType::kBool;
+}
+
+bool can_find_extreme(const Node& node, DType dtype) {
+  return needs_guard(node) || (dtypes(dtype) & (kNumbers | kBool)) != 0;
+}
+
+Values adapt_extreme(Builder& b, const Node& node) {
+  if (!needs_guard(node)) return adapt_reduce(b, node);
+  const Value is_empty = b.equal(b.scalar(DType::kI32, reduced_count(node)), 0);
+  return {b.select(is_empty, b.constant(extreme_of_nothing(node.op, node.type().dtype)),
+                   make_guarded(b, node.op, node.inputs, node.attrs).front())};
 }
 
 Ids emit_arg_extreme(Emitter& e, const Node& node) {
@@ -84,7 +111,7 @@ bool has_terms(const Node& node, DType /*dtype*/) { return node.input(1).dim(-2)
 Values adapt_matmul(Builder& b, const Node& node) {
   const Dims& shape = node.type().shape;
   const int64_t rank = std::ssize(shape);
-  if (rank <= kMostMatMulAxes) return {};
+  if (rank <= kMostAxes) return {};
   const Value y = node.input(1);
   if (y.constant() != nullptr && y.rank() == 2) return {};
   const Dims batch = part(shape, 0, rank - 2);
@@ -100,11 +127,12 @@ Values adapt_matmul(Builder& b, const Node& node) {
 
 void add_reduction_rules(Rules& rules) {
   using enum Builtin;
-  rules[Op::kReduceSum] = {kSum, kNumbers, emit_reduce};
-  rules[Op::kReduceMean] = {kMean, kFloat, emit_reduce, reduces_something};
-  rules[Op::kReduceProd] = {kReduceProd, kNumbers, emit_reduce};
-  rules[Op::kReduceMin] = {kReduceMin, kNumbers | kBool, emit_reduce};
-  rules[Op::kReduceMax] = {kReduceMax, kNumbers | kBool, emit_reduce};
+  constexpr DTypes kOrdered = ~dtypes(DType::kF64, DType::kString);
+  rules[Op::kReduceSum] = {kSum, kNumbers, emit_reduce, nullptr, adapt_reduce};
+  rules[Op::kReduceMean] = {kMean, kFloat, emit_reduce, reduces_something, adapt_reduce};
+  rules[Op::kReduceProd] = {kReduceProd, kNumbers, emit_reduce, nullptr, adapt_reduce};
+  rules[Op::kReduceMin] = {kReduceMin, kOrdered, emit_reduce, can_find_extreme, adapt_extreme};
+  rules[Op::kReduceMax] = {kReduceMax, kOrdered, emit_reduce, can_find_extreme, adapt_extreme};
   rules[Op::kArgMin] = {kArgMin, kNarrowNumbers, emit_arg_extreme};
   rules[Op::kArgMax] = {kArgMax, kNarrowNumbers, emit_arg_extreme};
   rules[Op::kCumSum] = {kCumSum, kNumbers, emit_cumsum};

@@ -3,6 +3,7 @@
 
 #include "import/tf/registry.h"
 #include "ir/axes.h"
+#include "ir/sampling.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -18,8 +19,8 @@ Value fake_quantize(Builder& b, const SourceNode& node, Value low, Value high) {
   const Value step = (high - low) / (last - first);
   const Value inverse_step = (last - first) / (high - low);
   const Value unrounded_zero = b.clamp(first - low / step, first, last);
-  // In float32, adding a half would round the number just below a half up.
-  const Value zero = b.cast(round_half_up(b, b.cast(unrounded_zero, DType::kF64)), step.dtype());
+  // Adding a half would round the number just below a half up.
+  const Value zero = round_half_away(b, unrounded_zero);
   const Value lowest = (first - zero) * step;
 
   const Value offset = b.max(b.min(node.input(0), (last - zero) * step), lowest) - lowest;

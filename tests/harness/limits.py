@@ -1,0 +1,31 @@
+"""Where a target falls short of what the cases ask."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from harness.definition import Case
+
+
+class Limits:
+    """Those of a target that has none."""
+
+    #: Whether `may_refuse` ever says yes.
+    refuses_some = False
+
+    def adapt(self, case: Case) -> Case:
+        """The case, asking what this target promises."""
+        return case
+
+    def may_refuse(self, case: Case, obstacle: Mapping[str, Any]) -> bool:
+        """Whether this obstacle is expected. The outputs that it does not block must still match."""
+        return False
+
+    def may_fail(self, case: Case, arrays: Sequence[np.ndarray]) -> bool:
+        """Whether the runtime may raise an error on a run with these inputs and results."""
+        return False
+
+    def is_finite_only(self, case: Case) -> bool:
+        """Whether NaN and infinity are kept out of the inputs, and not compared in the results."""
+        return False
