@@ -18,7 +18,7 @@ nb::bytes bytes_of(std::string_view text) { return nb::bytes(text.data(), text.s
 
 /// Runs `work` on the model and the options without the GIL, and gives its JSON as text.
 template <typename Work>
-std::string run(const nb::bytes& model, const std::string& options, Work work) {
+std::string run(const nb::bytes& model, const std::string& options, const Work& work) {
   const std::string path = text_of(model);
   const nb::gil_scoped_release released;
   return cli::json_text(work(path, cli::options_from_json(Json::parse(options))));

@@ -1,6 +1,7 @@
 """`verify`: what it accepts, what it catches, and the inputs that it makes."""
 
 import json
+import sys
 
 import numpy as np
 import onnx
@@ -96,15 +97,26 @@ def test_a_file_that_is_wrong_only_at_odd_sizes(path):
     assert result.diverges_at == "strided"
 
 
-def test_a_fault_of_the_converter_is_traced_into_functions(layers, tmp_path, monkeypatch):
+@pytest.mark.parametrize("to", ["onnx", "tflite"])
+def test_a_fault_of_the_converter_is_traced_into_functions(to, layers, tmp_path, monkeypatch):
     def faulty(model, options, real=_native.convert_to_bytes):
         return real(bytes(twin), options)
 
     twin = save_layers(tmp_path, last=tf.cos)
     monkeypatch.setattr(_native, "convert_to_bytes", faulty)
-    result = round_trip(layers)
+    result = tensorferry.verify(layers, tensorferry.convert(layers, to=to))
     assert not result
     assert result.diverges_at.endswith("PartitionedCall/culprit")
+
+
+@pytest.mark.parametrize("has_litert", [True, False])
+def test_tflite(has_litert, layers, tmp_path, monkeypatch):
+    if not has_litert:
+        monkeypatch.setitem(sys.modules, "ai_edge_litert", None)
+    tensorferry.convert(layers, tmp_path / "out.tflite")
+    result = tensorferry.verify(layers, tmp_path / "out.tflite")
+    assert (result.ok, len(result.comparisons), result.warnings) == (True, 4, ())
+    assert not tensorferry.verify(save_layers(tmp_path, last=tf.cos), tmp_path / "out.tflite")
 
 
 def test_the_command(tmp_path):
@@ -261,7 +273,7 @@ def test_bad_usage(options, error, message):
         verify(EXAMPLE, converted(EXAMPLE), **options)
 
 
-@pytest.mark.parametrize("file", ["absent.onnx", EXAMPLE, b"", b"not a model"])
+@pytest.mark.parametrize("file", ["absent.onnx", EXAMPLE, b"", b"not a model", b"\x1c\0\0\0TFL3"])
 def test_an_unreadable_conversion(file):
     with pytest.raises(tensorferry.FileError):
         tensorferry.verify(EXAMPLE, file)

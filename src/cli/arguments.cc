@@ -150,7 +150,7 @@ void add_verify(CLI::App& app, Arguments& arguments, VerifyArguments& verify) {
   CLI::App& command = add_command(app, arguments, Command::kVerify, "verify",
                                   "Run a model and its conversion, and compare the results");
   command.footer(kVerifyFooter);
-  command.add_option("CONVERTED", arguments.output, "An ONNX file, from any converter")
+  command.add_option("CONVERTED", arguments.output, "An ONNX or TFLite file, from any converter")
       ->type_name("PATH")
       ->required();
   command.add_option("--data", verify.data, "An .npz file with an array for each input")

@@ -26,10 +26,8 @@ class OnnxModel:
         try:
             proto = self._read(weights=False)
             self._session = _open_session(self._file)
-        except OSError as error:
-            raise FileError(f"cannot read {label}: {error.strerror}") from error
         except DecodeError as error:
-            raise FileError(f"{label} is not an ONNX model") from error
+            raise FileError(f"{label} is neither ONNX nor TFLite") from error
         except RunError as error:
             raise FileError(f"ONNX Runtime cannot load {label}: {error}") from error
         required = {item.name for item in self._session.get_inputs()}

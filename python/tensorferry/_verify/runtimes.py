@@ -4,11 +4,14 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tensorferry import _native
+from tensorferry._errors import FileError
 from tensorferry._options import NativeOptions, encode
 from tensorferry._packages import require
 from tensorferry._report import Endpoint, Report, report_from
@@ -75,6 +78,14 @@ class Converted(Protocol):
         """The first source node at which it departs from a sound conversion of the same model."""
 
 
+def decoded(array: Array) -> Array:
+    """Byte strings as `str` objects, which is how they are compared; any other array as it is."""
+    if array.dtype.kind not in "OS":
+        return array
+    texts = [item.decode(errors="replace") for item in array.flat]
+    return np.array(texts, object).reshape(array.shape)
+
+
 def map_source(path: str, options: NativeOptions) -> SourceMap:
     text, graph_file, checkpoint = _native.source_map(os.fsencode(path), encode(options))
     facts = json.loads(text)
@@ -101,7 +112,16 @@ def open_source(source: SourceMap) -> Source:
 
 
 def open_converted(converted: FilePath | bytes) -> Converted:
-    """By its content, which can only be ONNX."""
+    """By its content."""
+    try:
+        content = converted if isinstance(converted, bytes) else Path(converted).read_bytes()
+    except OSError as error:
+        raise FileError(f"cannot read '{error.filename}': {error.strerror}") from error
+    if content[4:8] == b"TFL3":
+        require("verify", "verify", "tensorflow")
+        from tensorferry._verify.tflite_target import TfliteModel
+
+        return TfliteModel(content)
     require("verify", "verify", "onnx", "onnxruntime")
     from tensorferry._verify.onnx_target import OnnxModel
 

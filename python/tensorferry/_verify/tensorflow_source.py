@@ -12,7 +12,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from tensorferry._errors import FileError, gist
 from tensorferry._verify.inlining import inline_calls
-from tensorferry._verify.runtimes import Array, Arrays, Port, RunError, SourceMap
+from tensorferry._verify.runtimes import Array, Arrays, Port, RunError, SourceMap, decoded
 
 v1 = tf.compat.v1
 
@@ -145,7 +145,4 @@ def _as_converted(result: Any, port: Port) -> Array:
         array = np.moveaxis(array, 3, 1)
     if array.dtype.kind == "c":
         return np.stack([array.real, array.imag], axis=-1)
-    if array.dtype.kind == "O":
-        texts = [item.decode(errors="replace") for item in array.flat]
-        return np.array(texts, object).reshape(array.shape)
-    return array
+    return decoded(array)
