@@ -3,8 +3,10 @@
 # fails, Dependencies.cmake goes on to fetch them.
 function(unpack_missing_debian_packages)
   find_program(APT_GET apt-get)
-  set(headers CLI/CLI.hpp fmt/core.h nlohmann/json.hpp protozero/pbf_reader.hpp snappy.h)
-  set(packages libcli11-dev libfmt-dev nlohmann-json3-dev libprotozero-dev libsnappy-dev)
+  set(headers CLI/CLI.hpp flatbuffers/flatbuffers.h fmt/core.h nlohmann/json.hpp
+              protozero/pbf_reader.hpp snappy.h)
+  set(packages libcli11-dev libflatbuffers-dev libfmt-dev nlohmann-json3-dev
+               libprotozero-dev libsnappy-dev)
   set(missing "")
   foreach(header package IN ZIP_LISTS headers packages)
     find_path(folder_of_${package} ${header} NO_CACHE)

@@ -30,7 +30,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "target" in metafunc.fixturenames:
-        metafunc.parametrize("target", metafunc.config.getoption("target") or ["onnx"])
+        from harness import TARGETS
+
+        metafunc.parametrize("target", metafunc.config.getoption("target") or list(TARGETS))
 
 
 def pytest_configure(config: pytest.Config) -> None:

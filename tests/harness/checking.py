@@ -129,7 +129,7 @@ def _assert_same_results(
         peaks = [min(peak, 1) for peak in peaks]
 
     for (sizes, inputs), expected in zip(samples, references, strict=True):
-        for runtime, run in converted.runners().items():
+        for runtime, run in converted.runners(inputs).items():
             with _noting(f"on {runtime}, at sizes {sizes}"):
                 try:
                     results = list(run(dict(zip(source.input_names, inputs, strict=True))).values())

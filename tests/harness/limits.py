@@ -19,7 +19,7 @@ class Limits:
         return case
 
     def may_refuse(self, case: Case, obstacle: Mapping[str, Any]) -> bool:
-        """Whether this obstacle is expected. The outputs that it does not block must still match."""
+        """Whether this obstacle is expected. The outputs that it leaves must still match."""
         return False
 
     def may_fail(self, case: Case, arrays: Sequence[np.ndarray]) -> bool:

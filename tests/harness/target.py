@@ -33,8 +33,8 @@ class ConvertedModel(ABC):
     def check_structure(self, case: Case) -> None:
         """Asserts what the case expects of the file itself."""
 
-    def runners(self) -> dict[str, Runner]:
-        """Each way in which the target's users run a file, by name."""
+    def runners(self, inputs: list[np.ndarray]) -> dict[str, Runner]:
+        """Each way in which the target's users can run the file on these inputs, by name."""
         return {"its runtime": self.run}
 
     @abstractmethod

@@ -1,13 +1,14 @@
 """All that is expected of TFLite differently from what a case says. See docs/tflite.md."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from harness.comparison import Tolerance
 from harness.definition import Case
+from harness.inputs import f32
 from harness.limits import Limits
 
 # Their translations are accurate only in float64, whatever the dtype of the operands.
@@ -43,11 +44,14 @@ _FINITE_ONLY = {
     "quantize_and_dequantize_float32",
     "reduce_nan_and_infinity_float16",
     "reduce_nan_and_infinity_float32",
+    "tails_float32",
     "tensor_scatter_keeps_infinities_apart",
     "unary_corners_bfloat16",
     "unary_corners_float16",
     "unary_corners_float32",
 }
+
+_MAGNITUDES = np.logspace(-12, 1.9, 140)
 
 _CHANGES: dict[str, dict[str, Any]] = {
     # The builtin ROUND gives 0.0 for -0.5.
@@ -56,15 +60,27 @@ _CHANGES: dict[str, dict[str, Any]] = {
     "folding_does_not_inflate_the_file": {"tolerance": 1e-2},
     # XNNPACK's sine and cosine have an absolute error of one part in 2**24.
     "near_zero": {"tolerance": Tolerance(1e-4, absolute=1e-7)},
+    # So has its logarithm near 1, and its sine of a huge angle is far off.
+    "tails_float32": {
+        "inputs": (f32(values=np.concatenate([_MAGNITUDES, -_MAGNITUDES])),),
+        "tolerance": Tolerance(5e-5, absolute=2e-6),
+    },
     # XNNPACK finds one position for a window that is larger than the image; there is none.
     "avg_pool2d_of_too_short_an_image": {"sizes": [{"H": 3, "W": 5}]},
     "max_pool2d_of_too_short_an_image": {"sizes": [{"H": 3, "W": 5}]},
-    # Only some ONNX opsets lack this op.
+    # These are refused only for ONNX.
+    "refuses_bfloat16_branches": {"refused": None},
     "new_opset": {"refused": None, "compare": lambda ours, _: ours[0].std() > 0},
 }
 
 # LiteRT prepares a branch even if it is not taken, here on a tensor that is still empty.
 _EMPTY_INSIDE = {"while_reads_what_grows"}
+
+
+def is_undefined_in_xnnpack(operators: Iterable[str], inputs: Sequence[np.ndarray]) -> bool:
+    """For an empty batch, XNNPACK leaves the height and width of a window's result unset."""
+    slides = any("CONV" in name or "POOL" in name for name in operators)
+    return slides and any(array.size == 0 for array in inputs)
 
 
 class TfliteLimits(Limits):

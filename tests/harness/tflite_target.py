@@ -13,7 +13,7 @@ from harness.comparison import as_reals, as_text
 from harness.declared_shapes import assert_shapes_hold
 from harness.definition import Case
 from harness.target import ConvertedModel, Runner
-from harness.tflite_limits import TfliteLimits
+from harness.tflite_limits import TfliteLimits, is_undefined_in_xnnpack
 
 _RESOLVERS = {
     "XNNPACK": OpResolverType.AUTO,
@@ -62,8 +62,11 @@ class TfliteModel(ConvertedModel):
     def check_structure(self, case: Case) -> None:
         """Cases count ONNX nodes; tests/test_tflite.py looks into TFLite files."""
 
-    def runners(self) -> dict[str, Runner]:
-        return {name: partial(self.run, runtime=name) for name in _RESOLVERS}
+    def runners(self, inputs: list[np.ndarray]) -> dict[str, Runner]:
+        runners = {name: partial(self.run, runtime=name) for name in _RESOLVERS}
+        if is_undefined_in_xnnpack(self.node_counts, inputs):
+            del runners["XNNPACK"]
+        return runners
 
     def run(
         self, inputs: Mapping[str, np.ndarray], runtime: str = "XNNPACK"

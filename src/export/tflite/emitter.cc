@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "export/tflite/aliasing.h"
 #include "export/tflite/initial_sizes.h"
 #include "export/tflite/rules.h"
 #include "export/tflite/tflite.h"
@@ -39,6 +40,7 @@ Model Emitter::run(std::vector<std::string>& notes) {
   Subgraph& main = model_.subgraphs.front() = std::move(scopes_.front().graph);
   main.name = "main";
   tidy(main, model_.tensors);
+  protect_aliased_tensors(model_);
   return std::move(model_);
 }
 

@@ -29,7 +29,8 @@ Activation activation_of(Builtin builtin) {
   return builtin == Builtin::kReluN1To1 ? kFusedReluN1To1 : kNoActivation;
 }
 
-/// Whether `producer` took on the work of `next`, which is all that reads its result.
+/// Whether `producer` took on the work of `next`, which is all that reads its result, perhaps
+/// through a reshape.
 bool absorb(Operator& producer, const Operator& next, const std::vector<TensorInfo>& tensors) {
   const int slot = activation_slot_of(producer.builtin);
   if (slot < 0 || producer.option(slot) != kNoActivation) return false;
@@ -43,7 +44,13 @@ bool absorb(Operator& producer, const Operator& next, const std::vector<TensorIn
     return false;
   }
   const TensorInfo& bias = tensors[next.inputs[1]];
-  if (!bias.data || bias.shape != Ints{tensors[next.inputs[0]].shape.back()}) return false;
+  const auto spans_last_axis = [&](Id id) {
+    const Ints& sizes = tensors[id].signature;
+    return !sizes.empty() && bias.shape == Ints{sizes.back()};
+  };
+  if (!bias.data || !spans_last_axis(producer.outputs[0]) || !spans_last_axis(next.inputs[0])) {
+    return false;
+  }
   producer.inputs[2] = next.inputs[1];
   return true;
 }
@@ -54,14 +61,18 @@ void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors) {
   const UseCounts uses = drop_unused(subgraph);
   std::vector<Operator> kept;
   std::unordered_map<Id, size_t> producers;
+  const auto sole_source = [&](const Operator& op) {
+    const auto found = producers.find(op.inputs.front());
+    return found != producers.end() && uses.at(found->first) == 1 ? &kept[found->second] : nullptr;
+  };
   for (Operator& op : subgraph.operators) {
     const Id result = op.outputs.front();
-    const auto found = producers.find(op.inputs.front());
-    if (found != producers.end() && uses.at(found->first) == 1 &&
-        absorb(kept[found->second], op, tensors)) {
-      const size_t place = found->second;
-      kept[place].outputs = {result};
-      producers[result] = place;
+    Operator* last = sole_source(op);
+    Operator* worker =
+        last != nullptr && last->builtin == Builtin::kReshape ? sole_source(*last) : last;
+    if (worker != nullptr && absorb(*worker, op, tensors)) {
+      last->outputs = {result};
+      producers[result] = last - kept.data();
     } else {
       producers[result] = kept.size();
       kept.push_back(std::move(op));

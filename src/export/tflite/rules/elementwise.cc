@@ -68,6 +68,8 @@ Ids emit_clamp(Emitter& e, const Node& node) {
 
 bool is_activation(const Node& node, DType /*dtype*/) { return clamp_builtin(node).has_value(); }
 
+Values adapt_atan(Builder& b, const Node& node) { return {b.apply(Op::kAtan2, node.input(0), 1)}; }
+
 /// ATAN2 does not broadcast.
 Values adapt_atan2(Builder& b, const Node& node) {
   const Dims& shape = node.type().shape;
@@ -97,6 +99,7 @@ void add_elementwise_rules(Rules& rules) {
   rules[Op::kLeakyRelu] = {kLeakyRelu, kFloat, emit_leaky_relu};
   rules[Op::kClamp] = {kRelu6, kFloat, emit_clamp, is_activation};
   rules[Op::kCast] = {kCast, kAnyDType, emit_cast, nullptr, adapt_cast};
+  rules[Op::kAtan] = {.dtypes = kFloat, .adapt = adapt_atan};
   rules[Op::kAtan2] = {.builtin = kAtan2, .dtypes = kFloat, .adapt = adapt_atan2};
 
   const auto broadcasting = [&](Op op, Builtin builtin, DTypes taken, auto adapt) {

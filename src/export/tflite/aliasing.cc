@@ -1,0 +1,65 @@
+// LiteRT lets a reshape share its operand's memory, and lets arithmetic overwrite an operand that
+// has no other reader. Along a chain of such sharing it counts the readers of the first tensor and
+// of the last, but not of those between. In `x = a + b; y = reshape(x) * c`, it would spoil `x`.
+#include "export/tflite/aliasing.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace tensorferry::tflite {
+namespace {
+
+using enum Builtin;
+
+bool is_view(Builtin builtin) { return builtin == kReshape || builtin == kBitcast; }
+
+bool may_overwrite(Builtin builtin) {
+  return builtin == kAdd || builtin == kSub || builtin == kMul || builtin == kDiv ||
+         builtin == kSoftmax || builtin == kDynamicUpdateSlice;
+}
+
+/// The operands that seem free to be overwritten, but are views of a tensor with other readers.
+Ids endangered_views(const Subgraph& subgraph) {
+  std::unordered_map<Id, int> readers;
+  for (const Id output : subgraph.outputs) ++readers[output];
+  for (const Operator& op : subgraph.operators) {
+    for (const Id input : op.inputs) ++readers[input];
+  }
+  std::unordered_set<Id> may_share;
+  std::unordered_set<Id> hides_readers;
+  Ids endangered;
+  for (const Operator& op : subgraph.operators) {
+    if (is_view(op.builtin)) {
+      const Id source = op.inputs.front();
+      if (hides_readers.contains(source) || (may_share.contains(source) && readers[source] > 1)) {
+        hides_readers.insert(op.outputs.front());
+      }
+    } else if (may_overwrite(op.builtin)) {
+      std::ranges::copy_if(op.inputs, std::back_inserter(endangered), [&](Id input) {
+        return hides_readers.contains(input) && readers[input] == 1;
+      });
+    } else {
+      continue;
+    }
+    may_share.insert(op.outputs.begin(), op.outputs.end());
+  }
+  return endangered;
+}
+
+}  // namespace
+
+/// Each such view gets a second reader, the cheapest there is.
+void protect_aliased_tensors(Model& model) {
+  for (Subgraph& subgraph : model.subgraphs) {
+    for (const Id view : endangered_views(subgraph)) {
+      const Ints rank{std::ssize(model.tensors[view].shape)};
+      const auto unused = static_cast<Id>(model.tensors.size());
+      model.tensors.push_back({model.tensors[view].name + "/keep", DType::kI32, rank, rank});
+      const auto producer = std::ranges::find(subgraph.operators, Ids{view}, &Operator::outputs);
+      subgraph.operators.insert(producer + 1, {kShape, {view}, {unused}, {code_of(DType::kI32)}});
+    }
+  }
+}
+
+}  // namespace tensorferry::tflite

@@ -1,0 +1,85 @@
+"""What is inside a TFLite file. That it computes the right thing is for the cases to show."""
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+from harness import Case, case, check, f32, f64, i32, i64, run_command, tf, weights
+from harness.routes import build_source
+from harness.tflite_target import TfliteModel
+
+
+def checked(the_case: Case, folder) -> TfliteModel:
+    check(the_case, "tflite", folder)
+    return TfliteModel(folder / "converted.tflite")
+
+
+def classifier(x):
+    x = tf.nn.relu6(tf.nn.conv2d(x, weights(3, 3, 3, 8), 2, "SAME") + weights(8))
+    x = tf.nn.relu(tf.nn.depthwise_conv2d(x, weights(3, 3, 8, 2), [1] * 4, "SAME") + weights(16))
+    x = tf.reshape(tf.nn.max_pool2d(x, 8, 8, "SAME"), [-1, 16])
+    return tf.nn.softmax(tf.nn.relu(x @ weights(16, 5) + weights(5)))
+
+
+def test_biases_activations_and_padding_are_fused(tmp_path):
+    model = checked(case("classifier", classifier, f32("N", 15, 16, 3)), tmp_path)
+    layers = "CONV_2D DEPTHWISE_CONV_2D MAX_POOL_2D RESHAPE FULLY_CONNECTED SOFTMAX"
+    assert model.node_counts == dict.fromkeys(layers.split(), 1)
+
+
+def test_xnnpack_takes_a_pinned_model_whole(tmp_path):
+    model = checked(case("classifier", classifier, f32(2, 15, 16, 3)), tmp_path)
+    interpreter = Interpreter(str(model.path))
+    interpreter.allocate_tensors()
+    (delegate,) = (op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE")
+    main = model.flatbuffer.subgraphs[0]
+    assert main.inputs[0] in delegate["inputs"]
+    assert list(delegate["outputs"]) == list(main.outputs)
+
+
+def test_a_model_runs_before_it_is_resized(tmp_path):
+    def shrink(x):
+        return tf.nn.conv2d(x, weights(5, 5, 1, 2), 1, "VALID")
+
+    model = checked(
+        case("shrink", shrink, f32("N", "H", "W", 1), sizes=[{"H": 9, "W": 6}]), tmp_path
+    )
+    interpreter = Interpreter(str(model.path))
+    interpreter.allocate_tensors()
+    interpreter.invoke()
+    (details,) = interpreter.get_input_details()
+    assert list(details["shape"]) == [1, 8, 8, 1]
+    assert list(details["shape_signature"]) == [-1, -1, -1, 1]
+
+
+def test_versions_follow_dtypes_and_settings(tmp_path):
+    def function(x, n):
+        return tf.nn.depthwise_conv2d(
+            x, weights(2, 2, 2, 1), [1] * 4, "SAME", dilations=[2, 2]
+        ), n * n
+
+    model = checked(case("versions", function, f32(1, 6, 6, 2), i64(3)), tmp_path)
+    depthwise, multiply = 4, 18
+    versions = {code.builtinCode: code.version for code in model.flatbuffer.operatorCodes}
+    assert versions == {depthwise: 2, multiply: 5}
+
+
+def test_a_reshaped_tensor_is_not_overwritten(tmp_path):
+    def function(x, y):
+        total = x * y + y
+        return tf.reshape(tf.reshape(total, [6]) * tf.range(6), [2, 3]) - total
+
+    check(case("aliased", function, i32(2, 3), i32(2, 3)), "tflite", tmp_path)
+
+
+def test_a_size_beyond_int32_fails_the_run(tmp_path):
+    model = checked(case("range", lambda n: tf.ones([n]), i64(values=3)), tmp_path)
+    with pytest.raises(RuntimeError, match="out of bounds"):
+        model.run({model.input_names[0]: np.int64(2**32 + 3)})
+
+
+def test_float64_is_refused_and_not_rounded(tmp_path):
+    model, flags = build_source(case("exp", tf.exp, f64(3))).write(tmp_path)
+    output = tmp_path / "model.tflite"
+    message = run_command("convert", model, "-o", output, *flags, status=1).stderr
+    assert "Exp: it needs arithmetic in float64" in message
+    assert not output.exists()
