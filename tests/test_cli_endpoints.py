@@ -181,3 +181,15 @@ def test_tags_choose_the_graph(tmp_path):
         assert_matches(convert(saved, tmp_path, *flags).run({"x": X})["y"], factor * X)
     message = refusal(saved, "--tag", "absent", status=2)
     assert "absent" in message and "train" in message
+
+
+def test_an_old_placeholder_v2_is_an_input(tmp_path):
+    path = tmp_path / "graph.pb"
+    with graph_written_to(path) as graph:
+        tf.negative(placeholder("x", [None]), "y")
+    old = graph.as_graph_def()
+    old.versions.producer = 22
+    old.node[0].op = "PlaceholderV2"
+    path.write_bytes(old.SerializeToString())
+    results = convert(path, tmp_path).run({"x:0": X})
+    assert_matches(results["y:0"], run_graph(path, "y:0", {"x:0": X}))
