@@ -166,7 +166,7 @@ CASES = [
     *in_all_forms("cond_constants", lambda x: tf.cond(is_odd(x), lambda: 1, lambda: 2), X),
     *in_all_forms("cond_nested", nested_conditions, X),
     *in_all_forms("cond_same_predicate", one_predicate_twice, X),
-    *in_all_forms("cond_shared_draw", shared_draw, X, nodes={"If": 1}),
+    *in_all_forms("cond_shared_draw", shared_draw, X, nodes={"If": 1}, opsets=[13, 21]),
     *in_all_forms(
         "cond_guards_an_index",
         lambda x: tf.cond(count(x) > 2, lambda: tf.gather(x, 2), lambda: x[0]),
@@ -247,7 +247,7 @@ CASES = [
         X,
         nodes={"Sin": 0},
     ),
-    case("while_stateful", random_turns, X),
+    case("while_stateful", random_turns, X, opsets=[13, 21]),
     case("while_reads_what_grows", grows_from_what_it_holds, X),
     case("while_keeps_constants", constant_through_loop, X),
     case("while_complex", lambda z: loop(count(z), lambda i, y: [y[::-1]], z), c64("N", 2)),
