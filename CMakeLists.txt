@@ -38,8 +38,14 @@ target_include_directories(tensorferry
 target_include_directories(tensorferry SYSTEM
   PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(tensorferry PRIVATE fmt::fmt Snappy::snappy)
+# Most of the compile time is these headers. A compiler cache does better without this.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(tensorferry
+    PRIVATE <algorithm> <cmath> <map> <unordered_map> src/ir/builder.h src/support/errors.h)
+endif()
 set_source_files_properties(src/api/version.cc PROPERTIES
-  COMPILE_DEFINITIONS TENSORFERRY_VERSION="${PROJECT_VERSION}")
+  COMPILE_DEFINITIONS TENSORFERRY_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(src/support/fmt_runtime.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # The command but for main(). The Python module takes the JSON of reports and options from it.
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cc$")

@@ -25,6 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=int(os.environ.get("TENSORFERRY_EXAMPLES", "270")),
         help="how many random cases the property tests share (also $TENSORFERRY_EXAMPLES)",
     )
+    parser.addoption("--update-docs", action="store_true", help="rewrite docs/ops.md")
     parser.addoption("--graphs", type=int, default=100, help="how many random graphs to run")
 
 

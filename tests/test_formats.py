@@ -206,6 +206,25 @@ def test_checkpoint(version, options, tmp_path):
     assert_is_dense(meta, tmp_path, "checkpoint", "x:0", "y:0")
 
 
+@pytest.mark.parametrize("op", ["Restore", "RestoreSlice"])
+def test_a_checkpoint_with_the_first_restore_ops(op, tmp_path):
+    meta = save_checkpoint(tmp_path, version=V1)
+    with v1_graph():
+        values = {}
+        for name, value in {"kernel": KERNEL, "bias": BIAS}.items():
+            whole = {"shape_and_slice": ""} if op == "RestoreSlice" else {}
+            saved = getattr(tf.raw_ops, op)(
+                file_pattern="model.ckpt", tensor_name=name, dt=tf.float32, **whole
+            )
+            variable = tf.raw_ops.Variable(shape=value.shape, dtype=tf.float32, name=name)
+            values[variable] = saved
+        restore = tf.group([v1.assign(variable, saved) for variable, saved in values.items()])
+        dense(placeholder("x", [None, 6]), *values)
+        saver = v1.train.SaverDef(restore_op_name=restore.name, version=V1)
+        v1.train.export_meta_graph(str(meta), saver_def=saver)
+    assert_is_dense(meta, tmp_path, "checkpoint", "x:0", "y:0")
+
+
 @pytest.mark.parametrize("entry", ["", "model.ckpt", "model.ckpt.index", "checkpoint"])
 def test_a_checkpoint_is_found_from_any_of_its_names(entry, tmp_path):
     save_checkpoint(tmp_path)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import assert_matches, case, f32, i32, op_types, tf, weights
+from harness import assert_matches, case, f32, i32, tf, weights
 from harness.declared_shapes import assert_shapes_hold
 from harness.expressions import evaluate
 
@@ -63,11 +63,3 @@ def test_samples_keep_to_their_limits():
 def test_weights_differ_unless_seeded():
     assert not np.array_equal(weights(4), weights(4))
     assert np.array_equal(weights(4, seed=1), weights(4, seed=1))
-
-
-@pytest.mark.parametrize(("route", "branching"), [("graphdef", "StatelessIf"), ("v1", "Switch")])
-def test_op_types_reach_into_branches(route, branching):
-    def function(x):
-        return tf.cond(x > 0, lambda: tf.sin(x), lambda: tf.cos(x))
-
-    assert {branching, "Sin", "Cos"} <= op_types(case("cond", function, f32(), route=route))

@@ -1,6 +1,7 @@
 // The way of a model: read, import, optimize, legalize, lay out, write.
 #include "api/pipeline.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "api/back_end.h"
@@ -68,9 +69,17 @@ void require_whole(const tf::Imported& imported) {
 /// Spends the imported graph, and adds to the notes.
 Writer compile(tf::Imported& imported, const BackEnd& back_end, const Target& target,
                const Options& options) {
-  require_whole(imported);
   report_progress("optimizing", 0.4);
-  const Graph lowered = lower(std::move(imported.graph), target, options);
+  // Even a graph that is not whole is lowered, so that all obstacles show at once.
+  Graph lowered;
+  try {
+    lowered = lower(std::move(imported.graph), target, options);
+  } catch (const ConversionError& error) {
+    auto& obstacles = imported.report.obstacles;
+    obstacles.insert(obstacles.end(), error.obstacles().begin(), error.obstacles().end());
+    std::ranges::stable_sort(obstacles, {}, &Obstacle::op);
+  }
+  require_whole(imported);
   report_progress("writing", 0.7);
   return back_end.export_graph(lowered, options, imported.report.notes);
 }

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from harness import c128, case, f32, f64, tf, weights
+from harness.handmade import retired_op
 
 linalg = tf.linalg
 
@@ -22,15 +23,6 @@ def needs_pivoting(rng, shape, sizes):
 
 def invert(x):
     return linalg.inv(x), linalg.inv(x, adjoint=True), linalg.det(x), linalg.slogdet(x)
-
-
-def old_inverse(x):
-    """Only a graph from before version 13 may hold this op."""
-    graph = tf.compat.v1.GraphDef(versions={"producer": 12})
-    float32 = tf.compat.v1.AttrValue(type=tf.float32.as_datatype_enum)
-    graph.node.add(name="x", op="Placeholder", attr={"dtype": float32})
-    graph.node.add(name="y", op="BatchMatrixInverse", input=["x"], attr={"T": float32})
-    return tf.import_graph_def(graph, {"x:0": x}, ["y:0"])
 
 
 def solve(x, y):
@@ -75,7 +67,7 @@ CASES = [
     case("complex_determinant", linalg.det, c128(2, 2), refused="complex"),
     case(
         "first_name_of_inverse",
-        old_inverse,
+        lambda x: retired_op("BatchMatrixInverse", 12, x),
         general(2, 3, 3),
         reference=linalg.inv,
     ),

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 from harness import Tolerance, boolean, case, f16, f32, f64, i32, i64, tensor, tf
+from harness.handmade import retired_op
 
 raw = tf.raw_ops
 
@@ -66,6 +67,13 @@ def cross_entropies(logits, labels, classes):
 
 
 CASES = [
+    # TensorFlow 2.19 reads this op, but its kernel no longer runs.
+    case(
+        "top_k_v1",
+        lambda x: retired_op("TopK", 6, x, k=2),
+        f32("N", "C>=2"),
+        reference=lambda x: tf.math.top_k(x, 2),
+    ),
     *(
         case(
             f"reduce_{dtype.name}",

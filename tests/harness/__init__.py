@@ -13,7 +13,6 @@ from harness.definition import Case, at_most, case
 from harness.discovery import families, load_family
 from harness.inputs import bf16, boolean, c64, c128, f16, f32, f64, i32, i64, string, tensor, u8
 from harness.oracle import tf
-from harness.routes import op_types
 from harness.targets import TARGETS
 
 __all__ = [
@@ -36,7 +35,6 @@ __all__ = [
     "i32",
     "i64",
     "load_family",
-    "op_types",
     "run_command",
     "string",
     "tensor",

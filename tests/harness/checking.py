@@ -38,7 +38,7 @@ def check(case: Case, target: str = "onnx", folder: Path | None = None) -> None:
     source = build_source(case)
     model, endpoint_flags = source.write(folder)
     for target_flags in TARGETS[target].flag_sets(case):
-        flags = [*endpoint_flags, *_shape_flags(case, source), *target_flags, *case.flags]
+        flags = [*endpoint_flags, *target_flags, *case_flags(case, source)]
         with _noting(f"{case.name}: tensorferry convert {model} {' '.join(flags)}"):
             if case.refused is not None:
                 _assert_refused(case, [model, "-o", folder / "refused", "--to", target, *flags])
@@ -61,12 +61,13 @@ def _noting(note: str) -> Iterator[None]:
         raise
 
 
-def _shape_flags(case: Case, source: Source) -> list[str]:
-    return [
+def case_flags(case: Case, source: Source) -> list[str]:
+    shapes = [
         f"--shape={name}={','.join(map(str, spec.dims))}"
         for name, spec in zip(source.input_names, case.inputs, strict=True)
         if case.pass_shapes and (spec.named_dims or spec.unknown_rank)
     ]
+    return [*shapes, *case.flags]
 
 
 def _assert_refused(case: Case, arguments: list[object]) -> None:

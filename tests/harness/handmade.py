@@ -33,6 +33,17 @@ def run_graph(path: Path, output: str, inputs: dict[str, np.ndarray]) -> np.ndar
         return session.run(output, inputs)
 
 
+def retired_op(op: str, version: int, x: tf.Tensor, **numbers: int) -> list[tf.Tensor]:
+    """Applies an op that only a graph of this version or older may hold."""
+    value = tf.compat.v1.AttrValue
+    dtype = value(type=x.dtype.as_datatype_enum)
+    attributes = {name: value(i=number) for name, number in numbers.items()}
+    graph = tf.compat.v1.GraphDef(versions={"producer": version})
+    graph.node.add(name="x", op="Placeholder", attr={"dtype": dtype})
+    graph.node.add(name="y", op=op, input=["x"], attr={"T": dtype, **attributes})
+    return tf.import_graph_def(graph, {"x:0": x}, ["y"])[0].outputs
+
+
 def traced(function: Callable[..., Any], **shapes: list[int | None]) -> Any:
     """A signature whose float inputs have these names and shapes."""
     specs = [tf.TensorSpec(shape, tf.float32, name) for name, shape in shapes.items()]

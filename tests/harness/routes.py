@@ -159,11 +159,3 @@ _ROUTES = {
 
 def build_source(case: Case) -> Source:
     return _ROUTES[case.route](case)
-
-
-def op_types(case: Case) -> set[str]:
-    """The TensorFlow ops in the case's graph and in the functions that it calls."""
-    graph_def = build_source(case).graph_def()
-    functions = graph_def.library.function
-    nodes = [*graph_def.node, *(node for function in functions for node in function.node_def)]
-    return {node.op for node in nodes} - {function.signature.name for function in functions}

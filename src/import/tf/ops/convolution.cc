@@ -1,4 +1,5 @@
 #include "import/tf/image_layout.h"
+#include "import/tf/importer.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
 #include "ir/spatial.h"
@@ -14,9 +15,13 @@ Window filter_window(const ImageLayout& layout, const SourceNode& node, const Di
 
 /// TensorFlow infers groups from the channels. If those are unknown, one group is the only guess,
 /// and a wrong one stops the run: it cannot give a wrong result.
-int64_t group_count(Dim channels, Value filter) {
+int64_t group_count(const SourceNode& node, Dim channels, Value filter) {
   const Dim groups = missing_factor(channels, filter.dim(-2));
-  return groups.is_constant() ? groups.value() : 1;
+  if (groups.is_constant()) return groups.value();
+  if (filter.dim(-2).is_constant() && channels.as_atom() != nullptr && !channels.as_atom()->name.empty()) {
+    node.importer().note(fmt::format("the size {} must be {}, the channels that a filter takes", channels.str(), filter.dim(-2).value()));
+  }
+  return 1;
 }
 
 Value convolve(Builder& b, const SourceNode& node, Value x, Value filter,
@@ -24,7 +29,7 @@ Value convolve(Builder& b, const SourceNode& node, Value x, Value filter,
   const ImageLayout layout(b, node);
   x = layout.enter(x);
   const Window window = filter_window(layout, node, spatial_sizes(x), filter);
-  return layout.leave(b.conv(x, filter, window, groups.value_or(group_count(x.dim(-1), filter))));
+  return layout.leave(b.conv(x, filter, window, groups ? *groups : group_count(node, x.dim(-1), filter)));
 }
 
 Value conv(Builder& b, const SourceNode& node) {
@@ -61,7 +66,7 @@ Value conv_backprop_input(Builder& b, const SourceNode& node) {
   if (sizes.size() == y.rank()) {
     const Dims spatial = layout.spatial(sizes);
     const Dim channels = node.text("data_format", "").starts_with("NC") ? sizes[1] : sizes.back();
-    if (!depthwise) groups = group_count(channels, filter);
+    if (!depthwise) groups = group_count(node, channels, filter);
     sizes = spatial;
   }
   return layout.leave(
