@@ -25,10 +25,11 @@ class Expansion {
       });
       if (like == terms_.end()) {
         terms_.push_back(term);
-      } else if ((like->coefficient += term.coefficient) == 0) {
-        terms_.erase(like);
+      } else {
+        like->coefficient += term.coefficient;
       }
     }
+    std::erase_if(terms_, [](const Monomial& term) { return term.coefficient == 0; });
   }
 
   /// The values that it is made of, if it is `form` for some order of `count` values; in that
