@@ -25,7 +25,7 @@ _OPS_IN_FLOAT64 = {
     "RandomUniformInt",
 }
 # No input is float64 or a string, but a tensor inside is.
-_FLOAT64_INSIDE = {"central_crop", "normal_float64", "uniform_float64"}
+_FLOAT64_INSIDE = {"central_crop", "keras3_float64_lstm", "normal_float64", "uniform_float64"}
 _STRINGS_INSIDE = {"map_string"}
 # A step of 2**31 - 1 along an axis of unknown size.
 _BEYOND_INT32 = {"masks"}
@@ -68,6 +68,8 @@ _CHANGES: dict[str, dict[str, Any]] = {
     # XNNPACK finds one position for a window that is larger than the image; there is none.
     "avg_pool2d_of_too_short_an_image": {"sizes": [{"H": 3, "W": 5}]},
     "max_pool2d_of_too_short_an_image": {"sizes": [{"H": 3, "W": 5}]},
+    # With one element the loop has no turns, and LiteRT fails to prepare its body.
+    "appending": {"sizes": [{"T": 2, "N": 1}, {"T": 7, "N": 3}]},
     # These are refused only for ONNX.
     "refuses_bfloat16_branches": {"refused": None},
     "new_opset": {"refused": None, "compare": lambda ours, _: ours[0].std() > 0},

@@ -1,6 +1,7 @@
 // ONNX is channels-first. Each op is wrapped in transposes here, and a later pass cancels them.
 #include "ir/spatial.h"
 
+#include "export/common/cropping.h"
 #include "export/onnx/rules.h"
 #include "ir/axes.h"
 #include "ir/numbers.h"
@@ -66,12 +67,7 @@ Values adapt_conv_transpose(Builder& b, const Node& node) {
   if (has_static_padding(window) && std::ranges::all_of(window, crops_natively)) {
     return channels_first(b, node);
   }
-  Value y =
-      b.make(node.op, part(node.inputs, 0, 2), node.attrs.with("window", without_padding(window)));
-  for (size_t i = 0; i < window.size(); ++i) {
-    y = pad_or_crop(b, y, i + 1, -window[i].low, -window[i].high);
-  }
-  return {node.inputs.size() > 2 ? y + node.input(2) : y};
+  return {conv_transpose_then_crop(b, node)};
 }
 
 Names emit_windowed(Emitter& e, const Node& node) {

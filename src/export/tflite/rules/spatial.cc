@@ -1,6 +1,7 @@
 // Kernels slide over two axes, or three for CONV_3D, and pad as SAME does or not at all.
 #include "ir/spatial.h"
 
+#include "export/common/cropping.h"
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
 #include "ir/sampling.h"
@@ -104,12 +105,7 @@ Values adapt_conv_transpose(Builder& b, const Node& node) {
   const Window& window = node.attrs.window();
   if (window.size() == 1) return with_unit_height(b, node);
   if (window == without_padding(window) || crops_as_same(node)) return {};
-  Value y =
-      b.make(node.op, part(node.inputs, 0, 2), node.attrs.with("window", without_padding(window)));
-  for (size_t i = 0; i < window.size(); ++i) {
-    y = pad_or_crop(b, y, i + 1, -window[i].low, -window[i].high);
-  }
-  return {node.inputs.size() > 2 ? y + node.input(2) : y};
+  return {conv_transpose_then_crop(b, node)};
 }
 
 Ids emit_conv_transpose(Emitter& e, const Node& node) {

@@ -18,8 +18,10 @@ Window filter_window(const ImageLayout& layout, const SourceNode& node, const Di
 int64_t group_count(const SourceNode& node, Dim channels, Value filter) {
   const Dim groups = missing_factor(channels, filter.dim(-2));
   if (groups.is_constant()) return groups.value();
-  if (filter.dim(-2).is_constant() && channels.as_atom() != nullptr && !channels.as_atom()->name.empty()) {
-    node.importer().note(fmt::format("the size {} must be {}, the channels that a filter takes", channels.str(), filter.dim(-2).value()));
+  if (filter.dim(-2).is_constant() && channels.as_atom() != nullptr &&
+      !channels.as_atom()->name.empty()) {
+    node.importer().note(fmt::format("the size {} must be {}, the channels that a filter takes",
+                                     channels.str(), filter.dim(-2).value()));
   }
   return 1;
 }
@@ -29,7 +31,8 @@ Value convolve(Builder& b, const SourceNode& node, Value x, Value filter,
   const ImageLayout layout(b, node);
   x = layout.enter(x);
   const Window window = filter_window(layout, node, spatial_sizes(x), filter);
-  return layout.leave(b.conv(x, filter, window, groups ? *groups : group_count(node, x.dim(-1), filter)));
+  return layout.leave(
+      b.conv(x, filter, window, groups ? *groups : group_count(node, x.dim(-1), filter)));
 }
 
 Value conv(Builder& b, const SourceNode& node) {
