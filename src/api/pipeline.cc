@@ -75,9 +75,10 @@ Writer compile(tf::Imported& imported, const BackEnd& back_end, const Target& ta
   try {
     lowered = lower(std::move(imported.graph), target, options);
   } catch (const ConversionError& error) {
-    auto& obstacles = imported.report.obstacles;
-    obstacles.insert(obstacles.end(), error.obstacles().begin(), error.obstacles().end());
-    std::ranges::stable_sort(obstacles, {}, &Obstacle::op);
+    auto& all = imported.report.obstacles;
+    for (const Obstacle& obstacle : error.obstacles()) {
+      all.insert(std::ranges::upper_bound(all, obstacle.op, {}, &Obstacle::op), obstacle);
+    }
   }
   require_whole(imported);
   report_progress("writing", 0.7);

@@ -30,18 +30,15 @@ void ObstacleList::add(std::string_view op, std::string_view node, const Refusal
     return known.op == op && known.reason == refusal.what() && known.advice == refusal.advice();
   });
   if (same == obstacles_.end()) {
-    same = obstacles_.insert(same, {std::string(op), refusal.what(), refusal.advice(), {}});
+    const auto place = std::ranges::upper_bound(obstacles_, op, std::less<>(), &Obstacle::op);
+    same = obstacles_.insert(place, {std::string(op), refusal.what(), refusal.advice(), {}});
   }
   if (!node.empty() && std::ranges::find(same->nodes, node) == same->nodes.end()) {
     same->nodes.emplace_back(node);
   }
 }
 
-std::vector<Obstacle> ObstacleList::grouped() const {
-  std::vector<Obstacle> sorted = obstacles_;
-  std::ranges::stable_sort(sorted, {}, &Obstacle::op);
-  return sorted;
-}
+std::vector<Obstacle> ObstacleList::grouped() const { return obstacles_; }
 
 void ObstacleList::throw_if_any() const {
   if (!obstacles_.empty()) throw ConversionError(grouped());

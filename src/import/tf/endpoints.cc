@@ -127,7 +127,7 @@ class Planner {
   std::optional<PlannedInput> take_spare(const std::string& tensor) {
     const auto found = std::ranges::find(plan_.spare_inputs, tensor, &PlannedInput::tensor);
     if (found == plan_.spare_inputs.end()) return std::nullopt;
-    const PlannedInput input = *found;
+    PlannedInput input = std::move(*found);
     plan_.spare_inputs.erase(found);
     return input;
   }

@@ -7,10 +7,10 @@ namespace tensorferry::tf {
 namespace {
 
 template <typename T>
-T first_or(const std::vector<T>& values, const std::optional<T>& fallback, std::string_view attr) {
+T first_or(const std::vector<T>& values, std::optional<T> fallback, std::string_view attr) {
   if (!values.empty()) return values.front();
   require(fallback.has_value(), "the attribute '{}' is missing", attr);
-  return *fallback;
+  return *std::move(fallback);
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ double SourceNode::real(std::string_view attr, Default<float> fallback) const {
 }
 
 std::string SourceNode::text(std::string_view attr, Default<std::string> fallback) const {
-  return first_or(list(attr).strings, fallback, attr);
+  return first_or(list(attr).strings, std::move(fallback), attr);
 }
 
 DataType SourceNode::type(std::string_view attr, Default<DataType> fallback) const {
