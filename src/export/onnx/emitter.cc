@@ -79,7 +79,7 @@ void Emitter::emit_outputs(std::vector<std::string>& notes) {
     Name wanted = stem_ = graph_.outputs[i].name;
     Name actual = name(result);
     if (actual != wanted && std::ranges::count(graph_.inputs, wanted, &Port::name) > 0) {
-      wanted = unique(wanted + "_output");
+      wanted = unique(stem_ + "_output");
       notes.push_back(fmt::format(
           "ONNX does not let an input and an output share a name, so output '{}' is '{}'", stem_,
           wanted));
