@@ -1,5 +1,6 @@
 // An op that runs in any layout takes the one that moves the fewest bytes, and hands its result on
 // behind a transpose. The builder merges that with the next op's, so most are never computed.
+#include <ranges>
 #include <unordered_map>
 
 #include "ir/axes.h"
@@ -42,8 +43,8 @@ class TransposePlacer : public Rewriter {
   /// Walks backwards to learn the layout in which each value's first consumer wants it.
   void find_wishes(const Region& region) {
     for (const Value result : region.results) wishes_[result] = plain_layout(result.rank());
-    for (auto at = region.nodes.rbegin(); at != region.nodes.rend(); ++at) {
-      const Node& node = **at;
+    for (const Node* each : std::views::reverse(region.nodes)) {
+      const Node& node = *each;
       for (const Region& inner : node.regions) find_wishes(inner);
       const Ints wish = wish_for({&node});
       for (const Value input : node.inputs) {

@@ -120,6 +120,8 @@ def strided_slice(draw, x, _wires):
 
 def pad(draw, x, _wires):
     axis, mode = any_axis(draw, x), draw.choice(["CONSTANT", "SYMMETRIC"])
+    if x.rank == HIGHEST_RANK:
+        mode = "CONSTANT"  # TensorFlow mirrors five axes at most.
     low, high = draw.integers(2, 0, 1)
     amounts = [[low, high] if i == axis else [0, 0] for i in range(x.rank)]
     return x.to(tf.pad(x.tensor, amounts, mode), x.replacing(axis, plus(x.dims[axis], low + high)))

@@ -45,7 +45,8 @@ std::optional<std::vector<SignatureTensor>> arranged(std::vector<SignatureTensor
   for (const SignatureTensor& tensor : tensors) {
     if (place(tensor) == names.end()) return std::nullopt;
   }
-  std::ranges::stable_sort(tensors, {}, place);
+  std::ranges::sort(tensors, {},
+                    [&](const SignatureTensor& x) { return std::pair(place(x), x.key); });
   return tensors;
 }
 
