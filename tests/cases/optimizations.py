@@ -52,7 +52,7 @@ def same_size_twice(x, y):
 
 
 CASES = [
-    case("plain_cnn", classifier, IMAGE, nodes={"Transpose": 1}),
+    case("plain_cnn", classifier, IMAGE, nodes={"Transpose": 1, "ReduceMean": 2, "Shape": 0}),
     case("plain_cnn_unoptimized", classifier, IMAGE, flags=["--no-optimize"]),
     case(
         "flatten_into_dense",

@@ -148,17 +148,22 @@ Types infer_row(const Node& node) {
 
 /// Scaling weights is most of the arithmetic in a conversion, so it has a loop of its own.
 Tensor multiply_floats(const Tensor& x, const Tensor& y) {
-  std::string result(x.bytes().view());
-  const Bytes factors = y.bytes();
-  char* const out = result.data();
+  // A factor for each channel is used again and again, not broadcast.
+  const bool repeats = std::equal(y.shape().rbegin(), y.shape().rend(), x.shape().rbegin());
+  const Bytes factors = (repeats ? y : broadcasted(y, x.shape())).bytes();
   const char* const in = factors.data();
-  for (size_t at = 0; at < factors.size(); at += sizeof(float)) {
-    float left = 0;
-    float right = 0;
-    std::memcpy(&left, out + at, sizeof left);
-    std::memcpy(&right, in + at, sizeof right);
-    left *= right;
-    std::memcpy(out + at, &left, sizeof left);
+  const size_t width = factors.size();
+  std::string result(x.bytes().view());
+  for (size_t row = 0; row < result.size(); row += width) {
+    char* const out = result.data() + row;
+    for (size_t at = 0; at < width; at += sizeof(float)) {
+      float left = 0;
+      float right = 0;
+      std::memcpy(&left, out + at, sizeof left);
+      std::memcpy(&right, in + at, sizeof right);
+      left *= right;
+      std::memcpy(out + at, &left, sizeof left);
+    }
   }
   return {x.dtype(), x.shape(), Bytes(std::move(result))};
 }
@@ -173,8 +178,8 @@ std::vector<Number> zip(std::vector<Number> x, const std::vector<Number>& y,
 Tensor evaluate_row(const Evaluation& call) {
   const Row& row = *find_row(call.op);
   const Tensor x = broadcasted(call.inputs.front(), call.shape);
+  if (call.op == Op::kMul && call.dtype == DType::kF32) return multiply_floats(x, call.inputs[1]);
   const Tensor y = broadcasted(call.inputs.back(), call.shape);
-  if (call.op == Op::kMul && call.dtype == DType::kF32) return multiply_floats(x, y);
   if (is_float(x.dtype())) {
     return Tensor::of_reals(call.dtype, call.shape, zip(x.reals(), y.reals(), row.on_reals));
   }

@@ -2,6 +2,8 @@
 #include "ir/arithmetic.h"
 #include "ir/axes.h"
 #include "ir/guarded.h"
+#include "ir/op_info.h"
+#include "ir/spatial.h"
 
 namespace tensorferry::onnx {
 namespace {
@@ -46,9 +48,26 @@ Dim reduced_count(const Node& node) {
   return product(pick(node.input(0).shape(), node.attrs.ints("axes")));
 }
 
+/// Whether `size` is a spatial size of a convolution shortly before `x`. ONNX Runtime stops at a
+/// convolution for which one is 0.
+bool was_convolved(Value x, Dim size) {
+  constexpr int kMostSteps = 24;
+  for (int step = 0; step < kMostSteps && !x.node->inputs.empty(); ++step) {
+    if (x.is(Op::kConv)) {
+      return std::ranges::count(spatial_sizes(x, x.attrs().flag("channels_first")), size) > 0;
+    }
+    if (!info_of(x.node->op).elementwise && !x.is(Op::kTranspose)) break;
+    x = x.input(0);
+  }
+  return false;
+}
+
 /// ONNX Runtime's mean of nothing is 0, not NaN, and its sum of integers overflows.
 bool can_average(const Node& node, DType dtype, int /*opset*/) {
-  return is_float(dtype) && always_lt(0, reduced_count(node));
+  const Value x = node.input(0);
+  const auto is_positive = [&](Dim size) { return always_lt(0, size) || was_convolved(x, size); };
+  return is_float(dtype) &&
+         std::ranges::all_of(pick(x.shape(), node.attrs.ints("axes")), is_positive);
 }
 
 /// Its ReduceMin and ReduceMax lose NaNs, and give 0 for no integers.
