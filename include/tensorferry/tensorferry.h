@@ -12,7 +12,7 @@ namespace tensorferry {
 
 /// Each field is the command's flag of the same name; see docs/usage.md.
 struct Options {
-  /// "onnx". If empty, it follows from the output's extension.
+  /// "onnx" or "tflite". If empty, it follows from the output's extension.
   std::string to;
   /// Such as "x=N,32*h,32*w,3".
   std::vector<std::string> shapes;
