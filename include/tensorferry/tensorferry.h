@@ -12,7 +12,7 @@ namespace tensorferry {
 
 /// Each field is the command's flag of the same name; see docs/usage.md.
 struct Options {
-  /// "onnx" or "tflite". If empty, it follows from the output's extension.
+  /// "onnx", "tflite", "stablehlo" or "xla". If empty, it follows from the output's extension.
   std::string to;
   /// Such as "x=N,32*h,32*w,3".
   std::vector<std::string> shapes;
@@ -29,6 +29,9 @@ struct Options {
   std::vector<std::string> rename_outputs;
   bool unroll = false;
   bool optimize = true;
+  /// "fp16" or "int8" makes weights smaller, at a cost in accuracy. If empty, they stay exact.
+  std::string weights;
+  bool dequantize = false;
 };
 
 /// An input or output of a model.
@@ -41,7 +44,7 @@ struct Endpoint {
 };
 
 struct Report {
-  /// "saved_model", "graphdef" or "checkpoint".
+  /// "saved_model", "graphdef", "checkpoint", "tflite" or "tfjs".
   std::string format;
   /// The signature that was used, and all that the model has.
   std::string signature;

@@ -13,20 +13,22 @@ enum class Op {
   kAbs, kNeg, kSign, kFloor, kCeil, kRound, kSqrt, kRsqrt, kReciprocal,
   kExp, kExpm1, kLog, kLog1p, kErf, kErfc,
   kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
-  kSigmoid, kRelu, kLeakyRelu, kElu, kSelu, kSoftplus, kSoftsign, kGelu,
+  kSigmoid, kRelu, kLeakyRelu, kElu, kSelu, kSoftplus, kSoftsign, kGelu, kHardSigmoid, kHardSwish,
   kIsNan, kIsInf, kNot, kBitNot,
   kAdd, kSub, kMul, kDiv, kRem, kFloorDiv, kFloorMod, kPow, kAtan2, kMin, kMax,
   kAnd, kOr, kXor, kBitAnd, kBitOr, kBitXor, kShiftLeft, kShiftRight,
   kEqual, kLess, kLessEqual, kSelect, kClamp, kCast,
   // Moving data.
-  kReshape, kTranspose, kBroadcast, kSlice, kReverse, kPad, kConcat, kTile, kMirrorPad,
+  kReshape, kTranspose, kBroadcast, kSlice, kReverse, kPad, kConcat, kSplit, kTile, kMirrorPad,
   kGather, kGatherElements, kGatherNd, kScatterNd,
   kDepthToSpace, kSpaceToDepth, kSpaceToBatch, kBatchToSpace,
   // Along axes.
   kReduceSum, kReduceMean, kReduceProd, kReduceMin, kReduceMax, kArgMin, kArgMax,
-  kCumSum, kTopK, kSoftmax, kLogSoftmax, kMatMul, kDft,
+  kCumSum, kTopK, kSoftmax, kLogSoftmax, kLayerNorm, kMatMul, kDft,
   // Windows and images.
   kConv, kConvTranspose, kMaxPool, kAvgPool, kPatches, kFold, kResize,
+  // Integers that stand for reals.
+  kQuantize, kDequantize,
   // Sizes that depend on the data.
   kNonZero, kUnique, kNonMaxSuppression,
   // Control flow, recurrent layers and tables.
