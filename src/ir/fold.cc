@@ -49,8 +49,7 @@ Value fold_constants(Builder& b, const Node& node) {
   }
   const Evaluation call = evaluation_of(node, std::move(inputs), node.type().dtype);
   if (!can_defer(node) || steps > kMostDeferredSteps) return b.constant(info.evaluate(call));
-  const auto compute = [call] { return info_of(call.op).evaluate(call).bytes(); };
-  return b.constant(Tensor::deferred(call.dtype, call.shape, compute, steps));
+  return b.constant(Tensor::deferred(call));
 }
 
 /// Moves symbolic elements by running the op's own evaluator on their positions.

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "ir/op_info.h"
 #include "support/checked.h"
 #include "support/hash.h"
 
@@ -129,6 +130,7 @@ struct Tensor::Storage {
   Bytes bytes;
   std::vector<std::string> strings;
   std::function<Bytes()> compute;
+  std::shared_ptr<const Evaluation> recipe;
   int steps = 0;
 };
 
@@ -152,6 +154,18 @@ Tensor Tensor::deferred(DType dtype, Ints shape, std::function<Bytes()> compute,
           std::make_shared<Storage>(Storage{.compute = std::move(compute), .steps = steps})};
 }
 
+Tensor Tensor::deferred(Evaluation recipe) {
+  const auto call = std::make_shared<const Evaluation>(std::move(recipe));
+  const auto compute = [call] { return info_of(call->op).evaluate(*call).bytes(); };
+  if (element_count(call->shape) <= kLargestComparedByContent) {
+    return {call->dtype, call->shape, compute()};
+  }
+  int steps = 1;
+  for (const Tensor& input : call->inputs) steps += input.deferred_steps();
+  return {call->dtype, call->shape,
+          std::make_shared<Storage>(Storage{.compute = compute, .recipe = call, .steps = steps})};
+}
+
 Tensor Tensor::of_ints(DType dtype, Ints shape, const Ints& values) {
   return {dtype, std::move(shape), encode(dtype, values)};
 }
@@ -168,6 +182,8 @@ Tensor Tensor::of_strings(Ints shape, std::vector<std::string> values) {
 int64_t Tensor::byte_size() const { return checked_mul(size(), size_of(dtype_)); }
 
 int Tensor::deferred_steps() const { return storage_->steps; }
+
+const Evaluation* Tensor::recipe() const { return storage_->recipe.get(); }
 
 Bytes Tensor::bytes() const { return storage_->compute ? storage_->compute() : storage_->bytes; }
 

@@ -11,19 +11,23 @@
 
 namespace tensorferry {
 
+struct Evaluation;
+
 using Reals = std::vector<double>;
 
 int64_t element_count(const Ints& shape);
 
 /// An immutable constant. Copies share storage.
 ///
-/// A deferred tensor holds a recipe, not bytes, so that transformed weights exist in memory only
-/// one at a time, while they are written.
+/// A deferred tensor holds the way to its bytes, so that transformed weights exist in memory only
+/// while they are written.
 class Tensor {
  public:
   Tensor(DType dtype, Ints shape, Bytes bytes);
-  /// `steps` counts the ops that `compute` runs.
+  /// `compute` may run on any thread, beside others. `steps` counts the ops that it runs.
   static Tensor deferred(DType dtype, Ints shape, std::function<Bytes()> compute, int steps = 1);
+  /// The result of an op that cannot fail. Unlike the above, it can be computed a block at a time.
+  static Tensor deferred(Evaluation recipe);
   /// Both convert to `dtype` as a cast does.
   static Tensor of_ints(DType dtype, Ints shape, const Ints& values);
   static Tensor of_reals(DType dtype, Ints shape, const Reals& values);
@@ -34,6 +38,8 @@ class Tensor {
   [[nodiscard]] int64_t size() const { return element_count(shape_); }
   [[nodiscard]] int64_t byte_size() const;
   [[nodiscard]] int deferred_steps() const;
+  /// The op that this is the deferred result of, perhaps reshaped since; or null.
+  [[nodiscard]] const Evaluation* recipe() const;
 
   /// Row-major and little-endian, but not necessarily aligned. A deferred tensor computes anew.
   [[nodiscard]] Bytes bytes() const;
