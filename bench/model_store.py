@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Tensors = dict[str, Array]
 
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tensorferry"
 INPUT_PREFIX = "inputs/"
 OUTPUT_PREFIX = "outputs/"
 
@@ -32,11 +33,10 @@ class Reference:
 
 
 def add_dir_argument(parser: argparse.ArgumentParser) -> None:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     parser.add_argument(
         "--dir",
         type=Path,
-        default=cache / "tensorferry" / "models",
+        default=CACHE / "models",
         help="holds one folder for each model (default: %(default)s)",
     )
 
