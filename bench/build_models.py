@@ -28,6 +28,7 @@ def build_in_this_process(name: str, folder: Path) -> None:
 
 def build(name: str, models_dir: Path) -> bool:
     """Replaces the model's folder only if the build succeeds."""
+    models_dir.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{name}-", dir=models_dir) as scratch:
         staged = Path(scratch) / name
         staged.mkdir()
@@ -52,7 +53,6 @@ def main() -> int:
     add_dir_argument(parser)
     args = parser.parse_args()
 
-    args.dir.mkdir(parents=True, exist_ok=True)
     all_built = True
     for name in args.names:
         start = time.monotonic()
