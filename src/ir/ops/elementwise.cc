@@ -269,13 +269,17 @@ void define_elementwise_ops(OpTable& table) {
                      .simplify = simplify_row,
                      .elementwise = true};
   }
-  // These fold through their decompositions. LeakyRelu has "alpha"; Gelu is the exact one.
+  // These fold through their decompositions. LeakyRelu has "alpha". Gelu is the exact one, unless
+  // it has the flag "tanh". HardSigmoid is "alpha" * x + "beta", clamped to [0, 1]. HardSwish is
+  // x * relu6(x + 3) / 6.
   for (const auto& [op, name] : {std::pair{Op::kLeakyRelu, "leaky_relu"},
                                  {Op::kElu, "elu"},
                                  {Op::kSelu, "selu"},
                                  {Op::kSoftplus, "softplus"},
                                  {Op::kSoftsign, "softsign"},
                                  {Op::kGelu, "gelu"},
+                                 {Op::kHardSigmoid, "hard_sigmoid"},
+                                 {Op::kHardSwish, "hard_swish"},
                                  {Op::kClamp, "clamp"}}) {
     table[op] = {.name = name, .infer = infer_elementwise, .elementwise = true};
   }

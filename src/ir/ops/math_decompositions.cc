@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "ir/gelu.h"
 #include "ir/guarded.h"
 #include "ir/indexing.h"
 #include "ir/op_info.h"
@@ -67,8 +68,26 @@ Value softplus(Builder& b, Value x) {
 Value softsign(Builder& b, Value x) { return x / (b.apply(Op::kAbs, x) + 1); }
 
 /// A NaN reaches the result through the first factor, whatever erf makes of it.
-Value gelu(Builder& b, Value x) {
-  return x * (make_guarded(b, Op::kErf, {x / std::numbers::sqrt2}).front() + 1) * 0.5;
+Values gelu(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Value gate = node.attrs.flag("tanh")
+                         ? b.apply(Op::kTanh, (x + x * x * x * kGeluCubic) * kGeluTanhScale)
+                         : make_guarded(b, Op::kErf, {x / std::numbers::sqrt2}).front();
+  return {x * (gate + 1) * 0.5};
+}
+
+Value relu6_ramp(Builder& b, Value x) { return b.clamp(x + 3, 0, 6) * (1.0 / 6); }
+
+/// The usual slope is spelt with relu6, which many runtimes fuse.
+Values hard_sigmoid(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const double alpha = node.attrs.real("alpha");
+  const double beta = node.attrs.real("beta");
+  return {alpha == 1.0 / 6 && beta == 0.5 ? relu6_ramp(b, x) : b.clamp(x * alpha + beta, 0, 1)};
+}
+
+Value hard_swish(Builder& b, Value x) {
+  return x * b.make(Op::kHardSigmoid, {x}, {{"alpha", 1.0 / 6}, {"beta", 0.5}});
 }
 
 }  // namespace
@@ -91,7 +110,9 @@ void define_math_decompositions(OpTable& table) {
   table[Op::kSigmoid].decompose = unary<sigmoid>;
   table[Op::kSoftplus].decompose = unary<softplus>;
   table[Op::kSoftsign].decompose = unary<softsign>;
-  table[Op::kGelu].decompose = unary<gelu>;
+  table[Op::kGelu].decompose = gelu;
+  table[Op::kHardSigmoid].decompose = hard_sigmoid;
+  table[Op::kHardSwish].decompose = unary<hard_swish>;
 }
 
 }  // namespace tensorferry

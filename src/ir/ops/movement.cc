@@ -230,6 +230,25 @@ Tensor evaluate_concat(const Evaluation& call) {
   return {call.dtype, call.shape, Bytes(std::move(result))};
 }
 
+/// Cuts "axis" into pieces of these "sizes", which add up to all of it.
+Types infer_split(const Node& node) {
+  Types types;
+  for (const Dim size : node.attrs.dims("sizes")) {
+    types.emplace_back(node.input(0).type()).shape.at(node.attrs.integer("axis")) = size;
+  }
+  return types;
+}
+
+Values decompose_split(Builder& b, const Node& node) {
+  Values pieces;
+  Dim start = 0;
+  for (const Dim size : node.attrs.dims("sizes")) {
+    pieces.push_back(b.slice_axis(node.input(0), node.attrs.integer("axis"), start, size));
+    start = start + size;
+  }
+  return pieces;
+}
+
 Types infer_tile(const Node& node) {
   Type type = node.input(0).type();
   const Dims& multiples = node.attrs.dims("multiples");
@@ -270,6 +289,7 @@ void define_movement_ops(OpTable& table) {
   table[Op::kReverse] = {"reverse", infer_reverse, evaluate_reverse, simplify_reverse, {}, kMoves};
   table[Op::kConcat] = {"concat", infer_concat, evaluate_concat, simplify_concat, {}, kMoves};
   table[Op::kPad] = {"pad", infer_pad, {}, simplify_same_shape, decompose_pad, kMoves};
+  table[Op::kSplit] = {"split", infer_split, {}, {}, decompose_split, kMoves};
   table[Op::kTile] = {"tile", infer_tile, {}, simplify_tile, decompose_tile, kMoves};
   // Takes "low", "high", and "symmetric", which repeats the edge.
   table[Op::kMirrorPad] = {"mirror_pad",         infer_pad, {}, simplify_same_shape,

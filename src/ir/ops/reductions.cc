@@ -155,6 +155,17 @@ Values decompose_softmax(Builder& b, const Node& node) {
   return {node.op == Op::kSoftmax ? powers / total : shifted - b.apply(Op::kLog, total)};
 }
 
+/// Takes x, a scale and a bias. It normalizes over the axes from "axis" on, whose shape the other
+/// two have, and adds "epsilon" to the variance.
+Values decompose_layer_norm(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Ints axes = axis_range(node.attrs.integer("axis"), x.rank());
+  const Value centred = x - b.reduce(Op::kReduceMean, x, axes, true);
+  const Value variance = b.reduce(Op::kReduceMean, centred * centred, axes, true);
+  const Value factor = b.apply(Op::kRsqrt, variance + node.attrs.real("epsilon"));
+  return {centred * factor * node.input(1) + node.input(2)};
+}
+
 Types infer_top_k(const Node& node) {
   Type values = node.input(0).type();
   const Dim k = node.attrs.dims("k").front();
@@ -188,6 +199,8 @@ void define_reduction_ops(OpTable& table) {
     table[op].decompose = decompose_unsigned;
   }
   table[Op::kSoftmax] = {.name = "softmax", .infer = infer_same, .decompose = decompose_softmax};
+  table[Op::kLayerNorm] = {
+      .name = "layer_norm", .infer = infer_same, .decompose = decompose_layer_norm};
   table[Op::kLogSoftmax] = {
       .name = "log_softmax", .infer = infer_same, .decompose = decompose_softmax};
 }

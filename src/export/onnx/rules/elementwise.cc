@@ -31,6 +31,11 @@ Names emit_leaky_relu(Emitter& e, const Node& node) {
   return {e.node("LeakyRelu", e.names(node.inputs), {{"alpha", alpha}})};
 }
 
+Names emit_gelu(Emitter& e, const Node& node) {
+  const std::string form = node.attrs.flag("tanh") ? "tanh" : "none";
+  return {e.node("Gelu", e.names(node.inputs), {{"approximate", form}})};
+}
+
 Names emit_rem(Emitter& e, const Node& node) {
   return {e.node("Mod", e.names(node.inputs), {{"fmod", 1}})};
 }
@@ -98,7 +103,7 @@ void add_elementwise_rules(Rules& rules) {
       {Op::kSinh, "Sinh"}, {Op::kCosh, "Cosh"}, {Op::kTanh, "Tanh"},
       {Op::kAsinh, "Asinh"}, {Op::kAcosh, "Acosh"}, {Op::kAtanh, "Atanh"},
       {Op::kSigmoid, "Sigmoid"}, {Op::kRelu, "Relu"}, {Op::kElu, "Elu"}, {Op::kSelu, "Selu"},
-      {Op::kSoftplus, "Softplus"}, {Op::kSoftsign, "Softsign"}, {Op::kGelu, "Gelu"},
+      {Op::kSoftplus, "Softplus"}, {Op::kSoftsign, "Softsign"},
       {Op::kIsNan, "IsNaN"}, {Op::kIsInf, "IsInf"}, {Op::kNot, "Not"}, {Op::kBitNot, "BitwiseNot"},
       {Op::kAdd, "Add"}, {Op::kSub, "Sub"}, {Op::kMul, "Mul"}, {Op::kDiv, "Div"},
       {Op::kFloorMod, "Mod"}, {Op::kPow, "Pow"}, {Op::kMin, "Min"}, {Op::kMax, "Max"},
@@ -111,6 +116,7 @@ void add_elementwise_rules(Rules& rules) {
   // clang-format on
   rules[Op::kCast] = {.kernel = "Cast", .emit = emit_cast, .adapt = adapt_cast};
   rules[Op::kLeakyRelu] = {"LeakyRelu", emit_leaky_relu};
+  rules[Op::kGelu] = {"Gelu", emit_gelu};
   rules[Op::kRem] = {"Mod", emit_rem, is_exact_remainder};
   rules[Op::kShiftLeft] = rules[Op::kShiftRight] = {"BitShift", emit_shift};
   rules[Op::kClamp] = {.kernel = "Clip", .supports = can_clip};

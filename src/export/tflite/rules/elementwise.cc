@@ -54,6 +54,10 @@ Ids emit_leaky_relu(Emitter& e, const Node& node) {
                {static_cast<float>(node.attrs.real("alpha"))})};
 }
 
+Ids emit_gelu(Emitter& e, const Node& node) {
+  return {e.op(Builtin::kGelu, e.ids(node.inputs), node.type(), {node.attrs.flag("tanh")})};
+}
+
 std::optional<Builtin> clamp_builtin(const Node& node) {
   if (node.type() != node.input(0).type()) return std::nullopt;
   const auto lowest = node.input(1).single_number();
@@ -88,7 +92,7 @@ void add_elementwise_rules(Rules& rules) {
       {Op::kFloor, kFloor}, {Op::kCeil, kCeil}, {Op::kRound, kRound}, {Op::kSqrt, kSqrt},
       {Op::kRsqrt, kRsqrt}, {Op::kExp, kExp}, {Op::kLog, kLog}, {Op::kSin, kSin}, {Op::kCos, kCos},
       {Op::kTanh, kTanh}, {Op::kSigmoid, kLogistic}, {Op::kRelu, kRelu}, {Op::kElu, kElu},
-      {Op::kGelu, kGelu}}) {
+      {Op::kHardSwish, kHardSwish}}) {
     rules[op] = {builtin, kFloat};
   }
   // clang-format on
@@ -97,6 +101,7 @@ void add_elementwise_rules(Rules& rules) {
   rules[Op::kSign] = {kSign, kInt32};  // For floats, it turns NaN into 0.
   rules[Op::kNot] = {kLogicalNot, kBool};
   rules[Op::kLeakyRelu] = {kLeakyRelu, kFloat, emit_leaky_relu};
+  rules[Op::kGelu] = {kGelu, kFloat, emit_gelu};
   rules[Op::kClamp] = {kRelu6, kFloat, emit_clamp, is_activation};
   rules[Op::kCast] = {kCast, kAnyDType, emit_cast, nullptr, adapt_cast};
   rules[Op::kAtan] = {.dtypes = kFloat, .adapt = adapt_atan};
