@@ -6,6 +6,7 @@
 #include "ir/axes.h"
 #include "ir/fold.h"
 #include "ir/op_info.h"
+#include "ir/quantization.h"
 #include "support/errors.h"
 #include "support/hash.h"
 
@@ -105,6 +106,7 @@ Values Builder::make_all(Op op, Values inputs, Attrs attrs) {
     if (const Value simpler = info.simplify(*this, node)) return {simpler};
   }
   if (const Value folded = fold_node(*this, node)) return {folded};
+  if (Values moved = move_integers(*this, node); !moved.empty()) return moved;
   Values results = append(std::move(node));
   // Two draws are two values, however alike they look.
   if (op != Op::kRandom) state_->scopes.back().nodes_by_hash.emplace(hash, results.front().node);

@@ -182,7 +182,8 @@ Value fold_node(Builder& b, const Node& node) {
   const OpInfo& info = info_of(node.op);
   if (node.types.size() != 1 || node.op == Op::kConstant) return {};
   if (std::ranges::count(node.type().shape, Dim(0)) > 0) return fold_empty(b, node);
-  if (!is_static(node.type().shape)) return {};
+  // Quantized weights stay as they are stored.
+  if (!is_static(node.type().shape) || node.op == Op::kDequantize) return {};
   if (info.evaluate == nullptr && info.decompose == nullptr) return {};
   // Decompositions are channels-last.
   if (!node.attrs.symbolic_dims().empty() || node.attrs.flag("channels_first")) return {};

@@ -21,6 +21,7 @@ void define_suppression_op(OpTable& table);
 void define_resize_op(OpTable& table);
 void define_convolution_ops(OpTable& table);
 void define_patch_ops(OpTable& table);
+void define_quantization_ops(OpTable& table);
 
 const OpInfo& info_of(Op op) {
   static OpTable table = [] {
@@ -43,6 +44,7 @@ const OpInfo& info_of(Op op) {
     define_resize_op(ops);
     define_convolution_ops(ops);
     define_patch_ops(ops);
+    define_quantization_ops(ops);
     return ops;
   }();
   return table[op];

@@ -16,6 +16,7 @@ void add_lookup_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
 void add_matmul_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
+void add_quantization_rules(Rules& rules);
 void add_random_rules(Rules& rules);
 void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
@@ -93,6 +94,7 @@ const Rule* find_rule(Op op) {
     add_indexing_rules(rules);
     add_matmul_rules(rules);
     add_movement_rules(rules);
+    add_quantization_rules(rules);
     add_random_rules(rules);
     add_recurrent_rules(rules);
     add_reduction_rules(rules);

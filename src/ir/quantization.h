@@ -1,0 +1,56 @@
+#pragma once
+
+#include "ir/builder.h"
+
+// Integers that stand for reals. A quantized op is quantize(op(dequantize(x)...)), and small
+// weights are dequantize(constant), which is not folded. A target with integer kernels finds them
+// again.
+//
+// The builder keeps both ops next to the arithmetic: an op that only moves a dequantized value
+// moves its integers instead, and quantize goes before a reshape or a transpose.
+namespace tensorferry {
+
+/// real = scale * (integer - zero point). Without scales, it describes float16 storage.
+struct Quantization {
+  /// One for the whole tensor, or one for each index along `axis`. They are rounded to float32.
+  Reals scales;
+  /// As many as there are scales; or one for all, or none for 0.
+  Ints zero_points;
+  int64_t axis = 0;
+  /// For weights: the op that uses them may round its float operand to 8 bits too, as TFLite's
+  /// hybrid kernels do. Otherwise it computes in float32 on every target.
+  bool hybrid = false;
+
+  [[nodiscard]] bool is_per_axis() const { return scales.size() > 1; }
+  bool operator==(const Quantization&) const = default;
+};
+
+/// float32 to the nearest integers of 8 or 16 bits, half to even, saturating.
+Value quantize(Builder& b, Value x, const Quantization& q, DType dtype);
+
+/// Integers, or with an empty `q` float16, to float32.
+Value dequantize(Builder& b, Value x, const Quantization& q = {});
+
+/// Of a kQuantize or kDequantize node. It has a zero point for each scale.
+Quantization quantization_of(const Node& node);
+
+/// The lowest and the highest integer of a dtype.
+std::pair<int64_t, int64_t> integer_range(DType dtype);
+
+/// The integer of `dtype` that `real` becomes, with the first scale of `q`.
+int64_t quantized_number(double real, const Quantization& q, DType dtype);
+
+/// The scales or zero points of `x`, shaped to broadcast against it.
+Ints parameter_shape(const Quantization& q, Value x);
+
+/// Whether `x` is a constant, or a dequantized one.
+bool is_weights(Value x);
+
+/// A dequantized constant as a constant of floats. Any other value comes back as it is.
+Value as_float_weights(Builder& b, Value x);
+
+/// For the builder: a node that moves dequantized values, as one that moves their integers.
+/// Nothing for any other node.
+Values move_integers(Builder& b, const Node& node);
+
+}  // namespace tensorferry
