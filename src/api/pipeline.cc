@@ -6,8 +6,7 @@
 
 #include "api/back_end.h"
 #include "api/rename.h"
-#include "formats/tf/checkpoint_paths.h"
-#include "import/tf/import.h"
+#include "api/source.h"
 #include "passes/passes.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -18,8 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void protect_source(const tf::Model& model, const std::string& output) {
-  for (const std::string& file : model.files) {
+void protect_source(const Source& source, const std::string& output) {
+  for (const std::string& file : source.files) {
     if (std::error_code absent; fs::equivalent(file, output, absent)) {
       throw UsageError(fmt::format("the output '{}' is a file of the model itself", output));
     }
@@ -50,14 +49,9 @@ Graph lower(Graph graph, const Target& target, const Options& options) {
   return graph;
 }
 
-tf::Model read(const std::string& model, const Options& options) {
-  report_progress("reading", 0);
-  return tf::read_model(model, options.tags);
-}
-
-tf::Imported import_graph(const tf::Model& source, const Options& options) {
+tf::Imported import_graph(const Source& source, const Options& options) {
   report_progress("importing", 0.1);
-  tf::Imported imported = tf::import_model(source, options);
+  tf::Imported imported = source.import(options);
   rename_endpoints(imported.graph, imported.report, options);
   return imported;
 }
@@ -90,7 +84,7 @@ Writer compile(tf::Imported& imported, const BackEnd& back_end, const Target& ta
 Report convert(const std::string& model, const std::string& output, const Options& options) {
   const BackEnd& back_end = choose_back_end(options, output);
   const auto target = back_end.make_target(options);
-  const tf::Model source = read(model, options);
+  const Source source = read_source(model, options);
   protect_source(source, output);
   tf::Imported imported = import_graph(source, options);
   const Writer write = compile(imported, back_end, *target, options);
@@ -103,7 +97,7 @@ Report convert(const std::string& model, const std::string& output, const Option
 Report convert_to_sink(const std::string& model, const Options& options, const ByteSink& sink) {
   const BackEnd& back_end = choose_back_end(options, std::nullopt);
   const auto target = back_end.make_target(options);
-  tf::Imported imported = import_graph(read(model, options), options);
+  tf::Imported imported = import_graph(read_source(model, options), options);
   compile(imported, back_end, *target, options)(sink);
   return imported.report;
 }
@@ -111,7 +105,7 @@ Report convert_to_sink(const std::string& model, const Options& options, const B
 Report check(const std::string& model, const Options& options) {
   const BackEnd& back_end = choose_back_end(options, std::nullopt);
   const auto target = back_end.make_target(options);
-  tf::Imported imported = import_graph(read(model, options), options);
+  tf::Imported imported = import_graph(read_source(model, options), options);
   try {
     // Weights are read, and their checksums verified, only as they are written.
     compile(imported, back_end, *target, options)([](std::string_view /*bytes*/) {});
@@ -122,21 +116,19 @@ Report check(const std::string& model, const Options& options) {
 }
 
 Report inspect(const std::string& model, const Options& options) {
-  return import_graph(read(model, options), options).report;
+  return import_graph(read_source(model, options), options).report;
 }
 
 std::string list_graph(const std::string& model, const Options& options) {
-  const tf::Imported imported = import_graph(read(model, options), options);
+  const tf::Imported imported = import_graph(read_source(model, options), options);
   require_whole(imported);
   return options.optimize ? to_string(optimize(imported.graph)) : to_string(imported.graph);
 }
 
 SourceMap map_source(const std::string& model, const Options& options) {
-  const tf::Model source = read(model, options);
+  const Source source = read_source(model, options);
   const auto [graph, report, plan] = import_graph(source, options);
-  SourceMap map{.report = report, .graph_file = source.files.front(), .tags = source.tags};
-  // The graph's file and the assets are listed first.
-  if (source.checkpoint) map.checkpoint = tf::prefix_of(source.files.at(1 + source.assets.size()));
+  SourceMap map{report, source.files.front(), source.checkpoint, source.tags};
   for (const auto& input : plan.inputs) map.inputs.emplace_back(input.name, input.tensor);
   for (const auto& output : plan.outputs) map.outputs.emplace_back(output.name, output.tensor);
   return map;

@@ -143,6 +143,11 @@ void FunctionLibrary::add(Bytes serialized_function) {
   entries_.insert_or_assign(std::move(name), Entry{.serialized = std::move(serialized_function)});
 }
 
+void FunctionLibrary::add(FunctionDef function) {
+  const auto parsed = std::make_shared<const FunctionDef>(std::move(function));
+  entries_.insert_or_assign(parsed->name, Entry{.parsed = parsed});
+}
+
 const FunctionDef* FunctionLibrary::find(std::string_view name) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) return nullptr;
@@ -157,6 +162,10 @@ const FunctionDef* FunctionLibrary::find(std::string_view name) const {
     }
   }
   return entry.parsed.get();
+}
+
+NodeDef parse_node_def(const Bytes& serialized) {
+  return parse_node(serialized, serialized.view());
 }
 
 GraphDef parse_graph_def(const Bytes& serialized) {

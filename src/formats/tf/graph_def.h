@@ -88,6 +88,7 @@ struct FunctionDef {
 class FunctionLibrary {
  public:
   void add(Bytes serialized_function);
+  void add(FunctionDef function);
   /// Null if there is no such function. The pointer lives as long as the library.
   [[nodiscard]] const FunctionDef* find(std::string_view name) const;
 
@@ -107,5 +108,6 @@ struct GraphDef {
 
 /// Tensors stay views into `serialized`. Throws FileError.
 GraphDef parse_graph_def(const Bytes& serialized);
+NodeDef parse_node_def(const Bytes& serialized);
 
 }  // namespace tensorferry::tf

@@ -25,8 +25,8 @@ bool wants_nchw(const std::vector<std::string>& names, const std::string& name, 
 
 }  // namespace
 
-Attempt::Attempt(const Model& model, const Options& options, const Plan& plan)
-    : options_(options), plan_(plan), importer_(model, options, b_) {
+Attempt::Attempt(const Model& model, const Registry& ops, const Options& options, const Plan& plan)
+    : options_(options), plan_(plan), importer_(model, options, b_, ops) {
   // The user's names for sizes are taken first, before the model's own nodes make any.
   for (const PlannedInput& input : plan.inputs) {
     for (const auto& size : input.sizes.value_or(SizeSpecs())) {

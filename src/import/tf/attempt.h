@@ -9,7 +9,7 @@ namespace tensorferry::tf {
 /// cut, a rank, the variables that change) is found by trying it.
 class Attempt {
  public:
-  Attempt(const Model& model, const Options& options, const Plan& plan);
+  Attempt(const Model& model, const Registry& ops, const Options& options, const Plan& plan);
 
   [[nodiscard]] const Importer& importer() const { return importer_; }
   /// Each variable whose content the run changed, in order of name.

@@ -33,8 +33,8 @@ const Signature* choose_signature(const Model& model, const Options& options) {
 
 class Planner {
  public:
-  Planner(const Model& model, const Options& options)
-      : model_(model), signature_(choose_signature(model, options)) {
+  Planner(const Model& model, const Registry& ops, const Options& options)
+      : model_(model), ops_(ops), signature_(choose_signature(model, options)) {
     probe_options_.unroll = options.unroll;
     plan_.spare_inputs = find_placeholders(model.graph);
     if (signature_ != nullptr) take_signature();
@@ -57,6 +57,7 @@ class Planner {
                          to_size_specs(entry.shape)};
       if (const auto placeholder = take_spare(input.tensor); placeholder && !input.sizes) {
         input.sizes = placeholder->sizes;
+        input.may_be_scalar = placeholder->may_be_scalar;
       }
       if (input.dtype == DataType::kInvalid) input.dtype = cut_at(input.tensor).dtype;
       plan_.inputs.push_back(std::move(input));
@@ -86,7 +87,7 @@ class Planner {
     for (const std::string& name : names) {
       const auto key = std::ranges::find(plan_.outputs, name, &PlannedOutput::name);
       chosen.push_back(key != plan_.outputs.end() ? *key
-                                                  : PlannedOutput{Edge(name).tensor(), find(name)});
+                                                  : PlannedOutput{full_name(name), find(name)});
       if (std::ranges::count(chosen, chosen.back().name, &PlannedOutput::name) > 1) {
         throw UsageError(fmt::format("--outputs names '{}' twice", name));
       }
@@ -107,7 +108,7 @@ class Planner {
       }
       const auto spare = take_spare(tensor);
       plan_.inputs.push_back(spare ? *spare : cut_at(tensor));
-      plan_.inputs.back().name = is_key ? name : Edge(name).tensor();
+      plan_.inputs.back().name = is_key ? name : full_name(name);
     }
   }
 
@@ -136,13 +137,18 @@ class Planner {
   const std::map<std::string, Operand>& probe() {
     if (!probe_) {
       probe_plan_ = {.inputs = chain(plan_.inputs, plan_.spare_inputs), .outputs = plan_.outputs};
-      probe_.emplace(model_, probe_options_, probe_plan_);
+      probe_.emplace(model_, ops_, probe_options_, probe_plan_);
     }
     return probe_->importer().tensors();
   }
 
+  [[nodiscard]] std::string full_name(const std::string& name) const {
+    return model_.aliases.contains(name) ? name : Edge(name).tensor();
+  }
+
   /// The full path of a tensor. One inside a function may be named by the end of its path.
   std::string find(const std::string& name) {
+    if (model_.aliases.contains(name)) return model_.aliases.at(name);
     const Edge edge(name);
     const auto& nodes = model_.graph.nodes;
     if (std::ranges::find(nodes, edge.node, &NodeDef::name) != nodes.end()) return edge.tensor();
@@ -190,6 +196,7 @@ class Planner {
   }
 
   const Model& model_;
+  const Registry& ops_;
   const Signature* signature_;
   Plan plan_;
   Plan probe_plan_;
@@ -199,8 +206,8 @@ class Planner {
 
 }  // namespace
 
-Plan plan_endpoints(const Model& model, const Options& options) {
-  return Planner(model, options).plan();
+Plan plan_endpoints(const Model& model, const Registry& ops, const Options& options) {
+  return Planner(model, ops, options).plan();
 }
 
 }  // namespace tensorferry::tf

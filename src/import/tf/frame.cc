@@ -2,7 +2,6 @@
 
 #include "import/tf/control_flow.h"
 #include "import/tf/edge.h"
-#include "import/tf/registry.h"
 #include "ir/axes.h"
 
 namespace tensorferry::tf {
@@ -209,7 +208,7 @@ std::pair<Operand, std::string> Importer::Frame::resolve(std::string_view text) 
   if (found == known.end() || !found->second) return broken(def->op, "the graph has a cycle");
   if (const Operand* content = aliased_variable(*def)) return {*content, name};
   const Operands& results = *found->second;
-  const OpEntry* entry = registry().find(def->op);
+  const OpEntry* entry = importer_.ops_.find(def->op);
   if (results.size() == 1 && results.front().failed() && results.front().name.empty()) {
     // It keeps the name that it would have had, so that a cut there finds it.
     const int64_t position = entry ? position_without_count(edge, entry->traits.outputs) : -1;

@@ -38,8 +38,8 @@ void require_endpoints(const std::vector<std::string>& wanted,
 
 }  // namespace
 
-Imported import_model(const Model& model, const Options& options) {
-  Plan plan = plan_endpoints(model, options);
+Imported import_model(const Model& model, const Options& options, const Registry& ops) {
+  Plan plan = plan_endpoints(model, ops, options);
   apply_shape_options(plan, options);
   Imported imported;
   Report& report = imported.report;
@@ -48,10 +48,10 @@ Imported import_model(const Model& model, const Options& options) {
   for (const Signature& signature : model.signatures) report.signatures.push_back(signature.key);
 
   while (true) {
-    settle_ranks(plan, model);
+    settle_ranks(plan, model, ops);
     Plan named = plan;
     name_open_sizes(named);
-    Attempt attempt(model, options, named);
+    Attempt attempt(model, ops, options, named);
     if (adopt_missing_inputs(plan, attempt)) continue;
     // A variable that becomes an input can open branches that assign to others.
     const size_t known_state = plan.state.size();

@@ -2,7 +2,7 @@
 
 #include "formats/tf/model.h"
 #include "import/tf/plan.h"
-#include "ir/graph.h"
+#include "import/tf/registry.h"
 #include "tensorferry/tensorferry.h"
 
 namespace tensorferry::tf {
@@ -14,7 +14,7 @@ struct Imported {
   Plan plan;
 };
 
-/// Throws UsageError for options that do not fit the model.
-Imported import_model(const Model& model, const Options& options);
+/// `ops` are the translators of its nodes. Throws UsageError for options that do not fit the model.
+Imported import_model(const Model& model, const Options& options, const Registry& ops = registry());
 
 }  // namespace tensorferry::tf

@@ -4,7 +4,6 @@
 
 #include "import/tf/edge.h"
 #include "import/tf/frame.h"
-#include "import/tf/registry.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -32,37 +31,11 @@ std::string outer_edge(const GraphDef& graph, const std::string& fetch) {
   return call == graph.nodes.end() ? fetch : "^" + call->name;
 }
 
-Operands translate_partwise(Builder& b, const OpEntry& entry, const SourceNode& node) {
-  const auto translate_part = [&](size_t part) {
-    Operands operands = node.operands();
-    for (Operand& operand : operands) {
-      if (operand.kind == Kind::kComplex) operand = operand.parts[part];
-    }
-    return entry.translate(b, {node.importer(), node.def(), node.path(), operands});
-  };
-  Operands results = translate_part(0);
-  const Operands imaginary = translate_part(1);
-  for (size_t i = 0; i < results.size(); ++i) {
-    results[i] = Operand::complex(results[i].tensor(), imaginary[i].tensor());
-  }
-  return results;
-}
-
-Operands apply_entry(Builder& b, const OpEntry& entry, const SourceNode& node) {
-  if (!entry.traits.forwards_failures && std::ranges::any_of(node.operands(), &Operand::failed)) {
-    throw InheritedFailure();
-  }
-  if (std::ranges::count(node.operands(), Kind::kComplex, &Operand::kind) > 0) {
-    if (entry.translate_complex) return entry.translate_complex(b, node);
-    if (entry.traits.partwise) return translate_partwise(b, entry, node);
-  }
-  return entry.translate(b, node);
-}
-
 }  // namespace
 
-Importer::Importer(const Model& model, const Options& options, Builder& builder)
-    : model_(model), options_(options), builder_(builder) {}
+Importer::Importer(const Model& model, const Options& options, Builder& builder,
+                   const Registry& ops)
+    : model_(model), options_(options), builder_(builder), ops_(ops) {}
 
 void Importer::initialize() {
   for (const Asset& asset : model_.assets) {
@@ -122,7 +95,7 @@ Operands Importer::call(std::string_view function, const Operands& arguments,
 
 Operands Importer::translate(const NodeDef& def, const std::string& path, Operands operands,
                              const std::vector<std::string>& operand_names) {
-  const OpEntry* entry = registry().find(def.op);
+  const OpEntry* entry = ops_.find(def.op);
   const bool may_write = entry == nullptr || entry->traits.writes;
   Failure failure{.origin = {def.op, def.name}};
   builder_.set_origin(std::make_shared<Origin>(failure.origin));
@@ -131,7 +104,7 @@ Operands Importer::translate(const NodeDef& def, const std::string& path, Operan
     for (size_t i = may_write ? 1 : 0; i < operands.size(); ++i) {
       if (operands[i].kind == Kind::kReference) operands[i] = read(operands[i]);
     }
-    if (entry != nullptr) return apply_entry(builder_, *entry, {*this, def, path, operands});
+    if (entry != nullptr) return entry->apply(builder_, {*this, def, path, operands});
     require(model_.graph.library.find(def.op) != nullptr, "this op is not supported");
     return call(def.op, operands, path);
   } catch (const Refusal& refusal) {

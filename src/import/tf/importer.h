@@ -6,7 +6,7 @@
 #include <string>
 
 #include "formats/tf/model.h"
-#include "import/tf/source_node.h"
+#include "import/tf/registry.h"
 #include "tensorferry/tensorferry.h"
 
 namespace tensorferry::tf {
@@ -19,7 +19,8 @@ using State = std::map<std::string, Operand>;
 /// A tensor inside a function is named by its path, "call/inner_call/node:0".
 class Importer {
  public:
-  Importer(const Model& model, const Options& options, Builder& builder);
+  Importer(const Model& model, const Options& options, Builder& builder,
+           const Registry& ops = registry());
 
   /// Restores the variables and fills the tables, by running the model's own nodes for that.
   void initialize();
@@ -63,6 +64,7 @@ class Importer {
   const Model& model_;
   const Options& options_;
   Builder& builder_;
+  const Registry& ops_;
   State state_;
   std::map<std::string, Operand> feeds_;
   std::map<std::string, Operand> tensors_;

@@ -61,13 +61,13 @@ std::string example_flag(const PlannedInput& input, int64_t rank) {
 }
 
 /// The ranks of this input with which the fewest nodes are refused.
-Ints fitting_ranks(Plan plan, size_t index, const Model& model) {
+Ints fitting_ranks(Plan plan, size_t index, const Model& model, const Registry& ops) {
   const Options plain;
   Ints ranks;
   size_t fewest = std::numeric_limits<size_t>::max();
   for (int64_t rank = 0; rank <= kHighestTriedRank; ++rank) {
     plan.inputs[index].sizes = SizeSpecs(rank);
-    const size_t refused = Attempt(model, plain, plan).refusal_count();
+    const size_t refused = Attempt(model, ops, plain, plan).refusal_count();
     if (refused < fewest) ranks.clear();
     if (refused <= fewest) ranks.push_back(rank);
     fewest = std::min(fewest, refused);
@@ -117,14 +117,14 @@ void apply_shape_options(Plan& plan, const Options& options) {
   }
 }
 
-void settle_ranks(Plan& plan, const Model& model) {
+void settle_ranks(Plan& plan, const Model& model, const Registry& ops) {
   // One input's rank can settle another's, so go round until nothing is learnt.
   for (bool learnt = true; std::exchange(learnt, false);) {
     std::optional<size_t> possible_scalar;
     for (size_t i = 0; i < plan.inputs.size(); ++i) {
       PlannedInput& input = plan.inputs[i];
       if (input.sizes) continue;
-      const Ints ranks = fitting_ranks(plan, i, model);
+      const Ints ranks = fitting_ranks(plan, i, model, ops);
       if (ranks.size() == 1) {
         input.sizes = SizeSpecs(ranks.front());
         learnt = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "import/tf/plan.h"
+#include "import/tf/registry.h"
 #include "tensorferry/tensorferry.h"
 
 namespace tensorferry::tf {
@@ -10,7 +11,7 @@ void apply_shape_options(Plan& plan, const Options& options);
 
 /// Finds unknown ranks by trying each. Where more than one fits, the input keeps none, and gets
 /// the --shape to pass as its advice.
-void settle_ranks(Plan& plan, const Model& model);
+void settle_ranks(Plan& plan, const Model& model, const Registry& ops);
 
 /// Gives every size that is still open a name of its own.
 void name_open_sizes(Plan& plan);

@@ -1,5 +1,6 @@
 #include "import/tf/registry.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace tensorferry::tf {
@@ -91,6 +92,39 @@ const Registry& registry() {
 Operands Translator::as_operands(const Operand& operand) { return {operand}; }
 
 Operands Translator::as_operands(const Values& values) { return {values.begin(), values.end()}; }
+
+namespace {
+
+using Kind = Operand::Kind;
+
+Operands translate_partwise(Builder& b, const OpEntry& entry, const SourceNode& node) {
+  const auto translate_part = [&](size_t part) {
+    Operands operands = node.operands();
+    for (Operand& operand : operands) {
+      if (operand.kind == Kind::kComplex) operand = operand.parts[part];
+    }
+    return entry.translate(b, {node.importer(), node.def(), node.path(), operands});
+  };
+  Operands results = translate_part(0);
+  const Operands imaginary = translate_part(1);
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] = Operand::complex(results[i].tensor(), imaginary[i].tensor());
+  }
+  return results;
+}
+
+}  // namespace
+
+Operands OpEntry::apply(Builder& b, const SourceNode& node) const {
+  if (!traits.forwards_failures && std::ranges::any_of(node.operands(), &Operand::failed)) {
+    throw InheritedFailure();
+  }
+  if (std::ranges::count(node.operands(), Kind::kComplex, &Operand::kind) > 0) {
+    if (translate_complex) return translate_complex(b, node);
+    if (traits.partwise) return translate_partwise(b, *this, node);
+  }
+  return translate(b, node);
+}
 
 void Registry::add(std::string_view op, Translator translate, OpTraits traits) {
   OpEntry& entry = entries_[op];

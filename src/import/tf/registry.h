@@ -50,6 +50,9 @@ struct OpEntry {
   /// Takes over when an operand is complex.
   Translator translate_complex;
   OpTraits traits;
+
+  /// Runs the translator that suits the operands.
+  Operands apply(Builder& b, const SourceNode& node) const;
 };
 
 class Registry {

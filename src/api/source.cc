@@ -1,0 +1,26 @@
+#include "api/source.h"
+
+#include "formats/tf/checkpoint_paths.h"
+#include "support/progress.h"
+
+namespace tensorferry {
+namespace {
+
+Source source_of(tf::Model model) {
+  Source source{.files = model.files, .tags = model.tags};
+  // The graph's file and the assets are listed first.
+  if (model.checkpoint) source.checkpoint = tf::prefix_of(model.files.at(1 + model.assets.size()));
+  source.import = [model = std::move(model)](const Options& options) {
+    return tf::import_model(model, options);
+  };
+  return source;
+}
+
+}  // namespace
+
+Source read_source(const std::string& path, const Options& options) {
+  report_progress("reading", 0);
+  return source_of(tf::read_model(path, options.tags));
+}
+
+}  // namespace tensorferry
