@@ -31,18 +31,18 @@ std::string report_on(const nb::bytes& model, const std::string& options) {
   });
 }
 
-std::string convert_to_file(const nb::bytes& model, const nb::bytes& output,
-                            const std::string& options) {
-  return run(model, options, [to = text_of(output)](const auto& path, const Options& parsed) {
-    return cli::report_json(convert(path, to, parsed));
+std::string to_file(const nb::bytes& model, const nb::bytes& output, const std::string& options,
+                    int64_t largest_message) {
+  return run(model, options, [&, to = text_of(output)](const auto& path, const Options& parsed) {
+    return cli::report_json(convert_to_file(path, to, parsed, largest_message));
   });
 }
 
-nb::tuple convert_to_bytes(const nb::bytes& model, const std::string& options) {
+nb::tuple to_bytes(const nb::bytes& model, const std::string& options, int64_t largest_message) {
   std::string content;
   const std::string report = run(model, options, [&](const auto& path, const Options& parsed) {
     const auto append = [&](std::string_view piece) { content += piece; };
-    return cli::report_json(convert_to_sink(path, parsed, append));
+    return cli::report_json(convert_to_sink(path, parsed, append, largest_message));
   });
   return nb::make_tuple(report, bytes_of(content));
 }
@@ -87,8 +87,9 @@ NB_MODULE(_native, module) {
   using namespace tensorferry;
   nb::register_exception_translator(translate_error);
   module.attr("version") = std::string(version());
-  module.def("convert_to_file", convert_to_file);
-  module.def("convert_to_bytes", convert_to_bytes);
+  const auto largest_message = nb::arg("largest_message") = kLargestMessage;
+  module.def("convert_to_file", to_file, nb::arg(), nb::arg(), nb::arg(), largest_message);
+  module.def("convert_to_bytes", to_bytes, nb::arg(), nb::arg(), largest_message);
   module.def("inspect", report_on<inspect>);
   module.def("check", report_on<check>);
   module.def("source_map", source_map);

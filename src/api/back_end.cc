@@ -15,7 +15,7 @@ namespace {
 
 template <typename Model>
 Writer writer_of(Model model) {
-  return [model = std::move(model)](const auto& sink) { write_model(model, sink); };
+  return [model = std::move(model)](const Output& output) { write_model(model, output); };
 }
 
 constexpr std::array<BackEnd, 2> kBackEnds{{

@@ -4,13 +4,13 @@
 #include <memory>
 #include <optional>
 
+#include "formats/common/output.h"
 #include "ir/target.h"
 #include "tensorferry/tensorferry.h"
 
 namespace tensorferry {
 
-/// Hands a file to its argument piece by piece.
-using Writer = std::function<void(const std::function<void(std::string_view)>&)>;
+using Writer = std::function<void(const Output&)>;
 
 struct BackEnd {
   /// As --to spells it, and the extension of its files.

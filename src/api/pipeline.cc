@@ -2,28 +2,17 @@
 #include "api/pipeline.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "api/back_end.h"
+#include "api/output_files.h"
 #include "api/rename.h"
 #include "api/source.h"
 #include "passes/passes.h"
 #include "support/errors.h"
-#include "support/files.h"
 #include "support/progress.h"
 
 namespace tensorferry {
 namespace {
-
-namespace fs = std::filesystem;
-
-void protect_source(const Source& source, const std::string& output) {
-  for (const std::string& file : source.files) {
-    if (std::error_code absent; fs::equivalent(file, output, absent)) {
-      throw UsageError(fmt::format("the output '{}' is a file of the model itself", output));
-    }
-  }
-}
 
 Graph optimize(const Graph& graph) {
   const Graph layered = pair_directions(raise_recurrent_layers(graph));
@@ -82,23 +71,36 @@ Writer compile(tf::Imported& imported, const BackEnd& back_end, const Target& ta
 }  // namespace
 
 Report convert(const std::string& model, const std::string& output, const Options& options) {
+  return convert_to_file(model, output, options, kLargestMessage);
+}
+
+Report convert_to_file(const std::string& model, const std::string& output, const Options& options,
+                       int64_t largest_message) {
   const BackEnd& back_end = choose_back_end(options, output);
   const auto target = back_end.make_target(options);
   const Source source = read_source(model, options);
-  protect_source(source, output);
+  OutputFiles files(output, source.files);
   tf::Imported imported = import_graph(source, options);
-  const Writer write = compile(imported, back_end, *target, options);
-  AtomicFile file(output);
-  write([&](std::string_view bytes) { file.write(bytes); });
-  file.commit();
+  compile(imported, back_end, *target, options)(files.output(largest_message));
+  files.commit();
+  if (const std::string data = files.data_path(); !data.empty()) {
+    imported.report.notes.push_back(
+        fmt::format("the weights are in '{}'; keep the two files in one folder", data));
+  }
   return imported.report;
 }
 
-Report convert_to_sink(const std::string& model, const Options& options, const ByteSink& sink) {
+Report convert_to_sink(const std::string& model, const Options& options, const ByteSink& sink,
+                       int64_t largest_message) {
   const BackEnd& back_end = choose_back_end(options, std::nullopt);
   const auto target = back_end.make_target(options);
   tf::Imported imported = import_graph(read_source(model, options), options);
-  compile(imported, back_end, *target, options)(sink);
+  const auto refuse_data_file = [](const FileContent& /*content*/) -> std::string {
+    throw UsageError(
+        "a model over 2 GB keeps its weights in a second file, so it cannot be returned in "
+        "memory; give a path to write it to");
+  };
+  compile(imported, back_end, *target, options)({sink, refuse_data_file, largest_message});
   return imported.report;
 }
 
@@ -108,7 +110,12 @@ Report check(const std::string& model, const Options& options) {
   tf::Imported imported = import_graph(read_source(model, options), options);
   try {
     // Weights are read, and their checksums verified, only as they are written.
-    compile(imported, back_end, *target, options)([](std::string_view /*bytes*/) {});
+    const auto discard = [](std::string_view /*bytes*/) {};
+    const auto discard_data_file = [&](const FileContent& content) {
+      content.write(discard);
+      return std::string();
+    };
+    compile(imported, back_end, *target, options)({discard, discard_data_file});
   } catch (const ConversionError& error) {
     imported.report.obstacles = error.obstacles();
   }

@@ -1,17 +1,20 @@
 #pragma once
 
-#include <functional>
 #include <utility>
 
+#include "formats/common/output.h"
 #include "tensorferry/tensorferry.h"
 
 // What the Python module needs beyond the public API.
 namespace tensorferry {
 
-using ByteSink = std::function<void(std::string_view)>;
+/// As `convert`. Tests lower `largest_message`, to write a small model as if it were a huge one.
+Report convert_to_file(const std::string& model, const std::string& output, const Options& options,
+                       int64_t largest_message);
 
-/// As `convert`, but hands over the result piece by piece.
-Report convert_to_sink(const std::string& model, const Options& options, const ByteSink& sink);
+/// As that, but hands over the result piece by piece. Throws UsageError if it needs two files.
+Report convert_to_sink(const std::string& model, const Options& options, const ByteSink& sink,
+                       int64_t largest_message);
 
 /// How to run a model in its own runtime, so that it computes what a conversion does.
 struct SourceMap {

@@ -78,7 +78,8 @@ void Tf2onnxFlags::apply() {
   }
   if (large_model_ && arguments_.output.ends_with(".zip")) {
     throw UsageError(
-        "--large_model: the result is one ONNX file, not a zip; end its name in .onnx");
+        "--large_model: large weights go to a file beside the result, not into a zip; end its name "
+        "in .onnx");
   }
   split_inputs(options);
   // A placeholder keeps its default unless it is among the inputs.

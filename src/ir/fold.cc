@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/axes.h"
+#include "ir/boxes.h"
 #include "ir/op_info.h"
 #include "ir/strided.h"
 
@@ -11,16 +12,19 @@ namespace {
 
 constexpr int64_t kMostGrownElements = int64_t{1} << 16;
 constexpr int64_t kMostMultiplications = int64_t{1} << 24;
+/// Evaluators hold each element as eight bytes.
+constexpr int64_t kMostComputedAtOnce = int64_t{1} << 24;
 constexpr int kMostDeferredSteps = 16;
 
 Evaluation evaluation_of(const Node& node, std::vector<Tensor> inputs, DType dtype) {
   return {node.op, node.attrs, std::move(inputs), dtype, to_ints(node.type().shape)};
 }
 
-/// These cannot fail, so it is safe to run them as late as the write.
+/// Whether it is safe to run the op as late as the write: only integer arithmetic can fail.
 bool can_defer(const Node& node) {
-  return is_float(node.type().dtype) && (info_of(node.op).elementwise || node.op == Op::kSlice ||
-                                         node.op == Op::kTranspose || node.op == Op::kConcat);
+  const bool may_fail = info_of(node.op).role == Role::kComputes && node.op != Op::kCast &&
+                        !is_float(data_dtype(node));
+  return evaluates_by_box(node.op) && !may_fail;
 }
 
 Value fold_constants(Builder& b, const Node& node) {
@@ -48,8 +52,9 @@ Value fold_constants(Builder& b, const Node& node) {
     return info.decompose != nullptr && is_small ? info.decompose(b, node).front() : Value();
   }
   const Evaluation call = evaluation_of(node, std::move(inputs), node.type().dtype);
-  if (!can_defer(node) || steps > kMostDeferredSteps) return b.constant(info.evaluate(call));
-  return b.constant(Tensor::deferred(call));
+  if (can_defer(node) && steps <= kMostDeferredSteps) return b.constant(Tensor::deferred(call));
+  if (info.role != Role::kMoves && input_elements > kMostComputedAtOnce) return {};
+  return b.constant(evaluates_by_box(node.op) ? evaluate_in_tiles(call) : info.evaluate(call));
 }
 
 /// Moves symbolic elements by running the op's own evaluator on their positions.

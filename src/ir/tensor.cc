@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "ir/boxes.h"
 #include "ir/op_info.h"
 #include "support/checked.h"
 #include "support/hash.h"
@@ -156,7 +157,7 @@ Tensor Tensor::deferred(DType dtype, Ints shape, std::function<Bytes()> compute,
 
 Tensor Tensor::deferred(Evaluation recipe) {
   const auto call = std::make_shared<const Evaluation>(std::move(recipe));
-  const auto compute = [call] { return info_of(call->op).evaluate(*call).bytes(); };
+  const auto compute = [call] { return evaluate_in_tiles(*call).bytes(); };
   if (element_count(call->shape) <= kLargestComparedByContent) {
     return {call->dtype, call->shape, compute()};
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdio>
 #include <string>
 #include <string_view>
 
@@ -11,7 +10,10 @@ namespace tensorferry {
 /// Maps a whole file read-only. Throws FileError.
 Bytes map_file(const std::string& path);
 
-/// A file that appears at its path whole, on commit(), or not at all. Throws FileError.
+/// A file that appears at its path whole, on commit(), or not at all. It keeps the permissions of
+/// the file that it replaces. Throws FileError.
+///
+/// Where the file system allows, the draft has no name, so it vanishes however the process ends.
 class AtomicFile {
  public:
   explicit AtomicFile(std::string path);
@@ -19,13 +21,26 @@ class AtomicFile {
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
+  /// Where the file will be. A symbolic link is written through, not replaced.
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// Makes it appear under another name in the same folder.
+  void redirect(std::string path) { path_ = std::move(path); }
+
   void write(std::string_view bytes);
+  /// Hands all that was written to the system, so that a full disk shows before commit().
+  void flush();
   void commit();
 
  private:
+  void write_now(std::string_view bytes);
+  /// Finds a free name for the draft. `create` returns false, with errno, if it cannot use one.
+  template <typename Create>
+  void name_draft(Create create);
+
   std::string path_;
-  std::string draft_path_;
-  std::FILE* draft_ = nullptr;
+  std::string draft_path_;  // Empty while the draft has no name.
+  int draft_ = -1;
+  std::string unwritten_;
 };
 
 }  // namespace tensorferry

@@ -26,5 +26,14 @@ TEST(Crc32c, GivesOneResultWhereverTheBytesAreSplit) {
   }
 }
 
+TEST(Crc32c, JoinsLanesOfLongInput) {
+  std::string bytes;
+  for (unsigned i = 0; i < 100'003; ++i) bytes += static_cast<char>(i * i >> 7);
+  for (const size_t size : {24'575, 24'576, 49'153, 100'002}) {
+    const std::string_view unaligned = std::string_view(bytes).substr(1, size);
+    EXPECT_EQ(crc32c(unaligned, 7), portable_crc32c(unaligned, 7));
+  }
+}
+
 }  // namespace
 }  // namespace tensorferry

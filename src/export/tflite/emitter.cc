@@ -9,7 +9,7 @@
 #include "export/tflite/tflite.h"
 #include "export/tflite/tidy.h"
 #include "ir/axes.h"
-#include "ir/strided.h"
+#include "ir/op_info.h"
 #include "support/errors.h"
 #include "tensorferry/tensorferry.h"
 
@@ -218,9 +218,11 @@ Id Emitter::weights(Value value, const Ints& perm) {
   }
   const auto [entry, is_new] = weights_.try_emplace({source, perm});
   if (is_new) {
-    const auto compute = [stored = *tensor, perm] { return transposed(stored, perm).bytes(); };
-    entry->second =
-        constant(Tensor::deferred(tensor->dtype(), pick(tensor->shape(), perm), compute));
+    entry->second = constant(Tensor::deferred({Op::kTranspose,
+                                               {{"perm", perm}},
+                                               {*tensor},
+                                               tensor->dtype(),
+                                               pick(tensor->shape(), perm)}));
   }
   return entry->second;
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "formats/common/output.h"
 #include "ir/tensor.h"
 
 // An ONNX model as plain structs, with just the fields that we write.
@@ -55,8 +55,7 @@ struct Model {
 /// The number by which ONNX knows a dtype.
 int64_t code_of(DType dtype);
 
-/// Hands the file to `sink` piece by piece, computing one weight at a time.
-/// Throws ConversionError, before the first piece, if it would be too large.
-void write_model(const Model& model, const std::function<void(std::string_view)>& sink);
+/// The weights of a model that is too large for one message go to a data file, as external data.
+void write_model(const Model& model, const Output& output);
 
 }  // namespace tensorferry::onnx

@@ -4,17 +4,17 @@
 #include <array>
 
 #include "formats/onnx/model.h"
-#include "support/errors.h"
 
 namespace tensorferry::onnx {
 namespace {
 
-constexpr int64_t kLargestMessage = std::numeric_limits<int32_t>::max();
+/// A runtime can map a weight that starts on a page, rather than copy it.
+constexpr int64_t kPageSize = 4096;
 
 /// A protobuf message whose tensors are not yet computed, though their sizes are known.
 class Message {
  public:
-  protozero::pbf_writer fields() { return protozero::pbf_writer(tail_); }
+  protozero::pbf_writer fields() { return protozero::pbf_writer(content_.tail()); }
 
   Message& number(int field, int64_t value) {
     fields().add_int64(field, value);
@@ -26,58 +26,60 @@ class Message {
     return *this;
   }
 
-  Message& child(int field, Message inner) {
-    start_field(field, inner.size());
-    for (auto& [head, tensor] : inner.pieces_) {
-      tail_ += head;
-      append(std::move(tensor));
-    }
-    tail_ += inner.tail_;
+  Message& child(int field, const Message& inner) {
+    start_field(field, inner.content_.size());
+    content_.append(inner.content_);
     return *this;
   }
 
   Message& bytes(int field, const Tensor& tensor) {
     start_field(field, tensor.byte_size());
-    append(tensor);
+    content_.append(tensor);
     return *this;
   }
 
-  [[nodiscard]] int64_t size() const { return pieces_size_ + std::ssize(tail_); }
-
-  void write(const std::function<void(std::string_view)>& sink) const {
-    for (const auto& [head, tensor] : pieces_) {
-      sink(head);
-      sink(tensor.bytes().view());
-    }
-    sink(tail_);
-  }
+  [[nodiscard]] const FileContent& content() const { return content_; }
 
  private:
   void start_field(int field, int64_t length) {
     const auto wire_type = static_cast<int>(protozero::pbf_wire_type::length_delimited);
-    protozero::add_varint_to_buffer(&tail_, field << 3 | wire_type);
-    protozero::add_varint_to_buffer(&tail_, length);
+    protozero::add_varint_to_buffer(&content_.tail(), field << 3 | wire_type);
+    protozero::add_varint_to_buffer(&content_.tail(), length);
   }
 
-  void append(Tensor tensor) {
-    pieces_size_ += std::ssize(tail_) + tensor.byte_size();
-    pieces_.emplace_back(std::exchange(tail_, {}), std::move(tensor));
-  }
-
-  std::vector<std::pair<std::string, Tensor>> pieces_;
-  int64_t pieces_size_ = 0;
-  std::string tail_;
+  FileContent content_;
 };
 
-Message encode(const GraphProto& graph);
+/// The file of a model's external data. Where a pointer to it is null, weights stay in the message.
+struct DataFile {
+  std::string name;
+  FileContent content;
+};
 
-Message encode(const std::string& name, const Tensor& tensor) {
-  enum Field { kDims = 1, kDataType = 2, kStrings = 6, kName = 8, kRawData = 9 };
+Message encode(const GraphProto& graph, DataFile* data);
+
+Message entry(const std::string& key, const std::string& value) {
+  enum Field { kKey = 1, kValue = 2 };
+  return Message().text(kKey, key).text(kValue, value);
+}
+
+Message encode(const std::string& name, const Tensor& tensor, DataFile* data) {
+  enum Field { kDims = 1, kDataType, kStrings = 6, kName = 8, kRawData, kPlace = 13, kIsExternal };
   Message message;
   for (const int64_t size : tensor.shape()) message.number(kDims, size);
   message.number(kDataType, code_of(tensor.dtype())).text(kName, name);
-  if (tensor.dtype() != DType::kString) return message.bytes(kRawData, tensor);
-  for (const std::string& text : tensor.strings()) message.text(kStrings, text);
+  if (tensor.dtype() == DType::kString) {
+    for (const std::string& text : tensor.strings()) message.text(kStrings, text);
+  } else if (data != nullptr && is_weight(tensor)) {
+    data->content.align(kPageSize);
+    message.child(kPlace, entry("location", data->name))
+        .child(kPlace, entry("offset", std::to_string(data->content.size())))
+        .child(kPlace, entry("length", std::to_string(tensor.byte_size())))
+        .number(kIsExternal, 1);
+    data->content.append(tensor);
+  } else {
+    message.bytes(kRawData, tensor);
+  }
   return message;
 }
 
@@ -85,6 +87,7 @@ Message encode(const std::string& name, const Tensor& tensor) {
 struct AttributeEncoder {
   enum Field { kFloat = 2, kInt, kString, kTensor, kGraph, kFloats, kInts, kStrings };
   Message& message;
+  DataFile* data;
 
   Field operator()(float value) const {
     message.fields().add_float(kFloat, value);
@@ -99,11 +102,11 @@ struct AttributeEncoder {
     return kString;
   }
   Field operator()(const Tensor& value) const {
-    message.child(kTensor, encode("", value));
+    message.child(kTensor, encode("", value, data));
     return kTensor;
   }
   Field operator()(const std::shared_ptr<GraphProto>& value) const {
-    message.child(kGraph, encode(*value));
+    message.child(kGraph, encode(*value, data));
     return kGraph;
   }
   Field operator()(const std::vector<float>& values) const {
@@ -120,23 +123,25 @@ struct AttributeEncoder {
   }
 };
 
-Message encode(const Attribute& attribute) {
+Message encode(const Attribute& attribute, DataFile* data) {
   enum Field { kName = 1, kKind = 20 };
   Message message;
   message.text(kName, attribute.name);
   // Each kind's code is one less than the number of its field.
-  const int64_t kind = std::visit(AttributeEncoder{message}, attribute.value) - 1;
+  const int64_t kind = std::visit(AttributeEncoder{message, data}, attribute.value) - 1;
   message.number(kKind, kind);
   return message;
 }
 
-Message encode(const NodeProto& node) {
+Message encode(const NodeProto& node, DataFile* data) {
   enum Field { kInput = 1, kOutput, kName, kOpType, kAttribute, kDomain = 7 };
   Message message;
   for (const std::string& input : node.inputs) message.text(kInput, input);
   for (const std::string& output : node.outputs) message.text(kOutput, output);
   message.text(kName, node.name).text(kOpType, node.op_type);
-  for (const Attribute& attribute : node.attributes) message.child(kAttribute, encode(attribute));
+  for (const Attribute& attribute : node.attributes) {
+    message.child(kAttribute, encode(attribute, data));
+  }
   if (!node.domain.empty()) message.text(kDomain, node.domain);
   return message;
 }
@@ -161,16 +166,28 @@ Message encode(const ValueInfo& info) {
   return Message().text(kName, info.name).child(kType, Message().child(kTensorType, type));
 }
 
-Message encode(const GraphProto& graph) {
+Message encode(const GraphProto& graph, DataFile* data) {
   enum Field { kNode = 1, kName = 2, kInitializer = 5, kInput = 11, kOutput = 12 };
   Message message;
-  for (const NodeProto& node : graph.nodes) message.child(kNode, encode(node));
+  for (const NodeProto& node : graph.nodes) message.child(kNode, encode(node, data));
   message.text(kName, graph.name);
   for (const auto& [name, tensor] : graph.initializers) {
-    message.child(kInitializer, encode(name, tensor));
+    message.child(kInitializer, encode(name, tensor, data));
   }
   for (const ValueInfo& input : graph.inputs) message.child(kInput, encode(input));
   for (const ValueInfo& output : graph.outputs) message.child(kOutput, encode(output));
+  return message;
+}
+
+Message encode(const Model& model, DataFile* data) {
+  enum Field { kIrVersion = 1, kProducer = 2, kProducerVersion = 3, kGraph = 7, kOpset = 8 };
+  enum OpsetField { kDomain = 1, kVersion = 2 };
+  Message message;
+  message.number(kIrVersion, model.ir_version).text(kProducer, "tensorferry");
+  message.text(kProducerVersion, model.producer_version).child(kGraph, encode(model.graph, data));
+  for (const auto& [domain, version] : model.opsets) {
+    message.child(kOpset, Message().text(kDomain, domain).number(kVersion, version));
+  }
   return message;
 }
 
@@ -182,20 +199,16 @@ int64_t code_of(DType dtype) {
   return kCodes.at(static_cast<size_t>(dtype));
 }
 
-void write_model(const Model& model, const std::function<void(std::string_view)>& sink) {
-  enum Field { kIrVersion = 1, kProducer = 2, kProducerVersion = 3, kGraph = 7, kOpset = 8 };
-  enum OpsetField { kDomain = 1, kVersion = 2 };
-  Message message;
-  message.number(kIrVersion, model.ir_version).text(kProducer, "tensorferry");
-  message.text(kProducerVersion, model.producer_version).child(kGraph, encode(model.graph));
-  for (const auto& [domain, version] : model.opsets) {
-    message.child(kOpset, Message().text(kDomain, domain).number(kVersion, version));
+void write_model(const Model& model, const Output& output) {
+  Message message = encode(model, nullptr);
+  if (message.content().size() > output.largest_message) {
+    // The data file has a name only once it is written, so the model is encoded before and after.
+    DataFile unnamed;
+    require_fit(encode(model, &unnamed).content());
+    DataFile named{output.data_file(unnamed.content)};
+    message = encode(model, &named);
   }
-  if (message.size() > kLargestMessage) {
-    throw ConversionError({{"(model)", "it is larger than 2 GB, the most that one ONNX file holds",
-                            "convert it in parts, with --inputs and --outputs"}});
-  }
-  message.write(sink);
+  message.content().write(output.file);
 }
 
 }  // namespace tensorferry::onnx

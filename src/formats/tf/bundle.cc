@@ -11,6 +11,7 @@
 #include "formats/tf/wire.h"
 #include "support/crc32c.h"
 #include "support/files.h"
+#include "support/pages.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -60,6 +61,17 @@ void verify(const Entry& entry, uint32_t crc) {
   if (masked_checksum(crc) != entry.checksum) damaged("the data does not match its checksum");
 }
 
+/// In steps, so that a huge tensor is never in memory whole.
+uint32_t checksum_of(std::string_view stored) {
+  constexpr size_t kStep = size_t{2} << 20;
+  uint32_t crc = 0;
+  for (size_t at = 0; at < stored.size(); at += kStep) {
+    crc = crc32c(stored.substr(at, kStep), crc);
+    mark_read(stored.substr(at, kStep));
+  }
+  return crc;
+}
+
 std::vector<std::string> read_strings(const Entry& entry, std::string_view stored) {
   const std::vector<uint64_t> lengths = take_string_lengths(stored, element_count(entry.shape));
   // The checksum covers the lengths as plain integers, not as the varints that are stored.
@@ -81,7 +93,7 @@ TensorData read_data(const Entry& entry, const Bytes& shard) {
   if (entry.dtype == DataType::kString) {
     tensor.strings = read_strings(entry, stored);
   } else {
-    verify(entry, crc32c(stored));
+    verify(entry, checksum_of(stored));
     tensor.bytes = shard.share(stored);
   }
   return tensor;

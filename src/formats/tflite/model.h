@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "formats/common/output.h"
 #include "formats/tflite/builtin.h"
 #include "ir/tensor.h"
 
@@ -65,8 +65,7 @@ int8_t code_of(DType dtype);
 /// The oldest version of the operator's kernel that can run it.
 int32_t version_of(const Operator& op, const Model& model);
 
-/// Hands the file to `sink` piece by piece, computing one weight at a time.
-/// Throws ConversionError, before the first piece, if it would be too large.
-void write_model(const Model& model, const std::function<void(std::string_view)>& sink);
+/// The weights of a model that is too large for one FlatBuffer are appended to it.
+void write_model(const Model& model, const Output& output);
 
 }  // namespace tensorferry::tflite

@@ -1,5 +1,6 @@
 // The file is a FlatBuffer whose weights lie behind the part that the builder makes. Offsets point
-// forwards, so they can be written before the weights exist.
+// forwards, so they can be written before the weights exist. They have 32 bits, so in a larger file
+// the weights are appended: each buffer gives a position in the file and a size instead.
 #include <flatbuffers/flatbuffers.h>
 
 #include <array>
@@ -19,7 +20,6 @@ constexpr size_t kAlignment = 16;
 constexpr size_t kLengthSize = sizeof(uint32_t);
 /// XNNPACK reads up to this far past the end of a tensor.
 constexpr size_t kSlack = 16;
-constexpr size_t kLargestFile = std::numeric_limits<int32_t>::max();
 constexpr uint32_t kSchemaVersion = 3;
 constexpr int kLargestShortCode = 127;
 
@@ -29,57 +29,53 @@ std::string little_endian(size_t number) {
 }
 
 /// The count, where each string starts and the last ends, and then the strings.
-Bytes packed_strings(const std::vector<std::string>& strings) {
+std::string packed_strings(const std::vector<std::string>& strings) {
   std::string packed = little_endian(strings.size());
   size_t at = (strings.size() + 2) * kLengthSize;
   for (const std::string& text : strings)
     packed += little_endian(std::exchange(at, at + text.size()));
   packed += little_endian(at);
   for (const std::string& text : strings) packed += text;
-  return Bytes(std::move(packed));
+  return packed;
 }
 
-Bytes content_of(const Tensor& tensor) {
-  return tensor.dtype() == DType::kString ? packed_strings(tensor.strings()) : tensor.bytes();
+Tensor bytes_as_tensor(std::string bytes) {
+  const int64_t size = std::ssize(bytes);
+  return {DType::kU8, {size}, Bytes(std::move(bytes))};
 }
 
-size_t content_size(const Tensor& tensor) {
-  return tensor.dtype() == DType::kString ? content_of(tensor).size() : tensor.byte_size();
-}
-
-/// The zeros to put at `position`, so that the data after the next length is aligned.
-size_t gap_at(size_t position) {
-  return (kAlignment - (position + kLengthSize) % kAlignment) % kAlignment;
+void require_countable(const Tensor& tensor) {
+  if (tensor.size() <= std::numeric_limits<int32_t>::max()) return;
+  throw ConversionError(
+      {{"(model)",
+        fmt::format("a constant has {} elements, and LiteRT counts them in 32 bits", tensor.size()),
+        "split the weight in the model, or convert to ONNX"}});
 }
 
 /// A field of a table: a scalar, or something that is already built.
-using Field = std::variant<std::monostate, bool, int8_t, int32_t, float, Ref>;
+using Field = std::variant<std::monostate, bool, int8_t, int32_t, uint64_t, float, Ref>;
 
 class Encoder {
  public:
-  explicit Encoder(const Model& model) : model_(model) {
+  /// `appended_at` is where in the file the appended weights start, if there are to be any.
+  Encoder(const Model& model, std::optional<uint64_t> appended_at)
+      : model_(model), appended_at_(appended_at) {
     builder_.ForceDefaults(true);
     builder_.Align(kAlignment);
     buffers_.push_back(table({}));  // Buffer 0 stands for "no data".
+    builder_.Finish(root(), "TFL3");
   }
 
-  void write(const std::function<void(std::string_view)>& sink) {
-    builder_.Finish(root(), "TFL3");
-    if (builder_.GetSize() + weights_size_ + kSlack > kLargestFile) {
-      throw ConversionError({{"(model)", "it is larger than 2 GB, the most that a FlatBuffer holds",
-                              "convert it in parts, with --inputs and --outputs"}});
-    }
-    sink({reinterpret_cast<const char*>(builder_.GetBufferPointer()), builder_.GetSize()});
-    size_t position = 0;
-    for (const Tensor* weight : weights_) {
-      const Bytes content = content_of(*weight);
-      const std::string header = std::string(gap_at(position), 0) + little_endian(content.size());
-      sink(header);
-      sink(content.view());
-      position += header.size() + content.size();
-    }
-    sink(std::string(kSlack, 0));
+  [[nodiscard]] FileContent flatbuffer() const {
+    FileContent content;
+    content.tail().assign(reinterpret_cast<const char*>(builder_.GetBufferPointer()),
+                          builder_.GetSize());
+    content.append(inside_);
+    if (appended_at_) content.align(kAlignment);
+    return content;
   }
+
+  [[nodiscard]] const FileContent& appended() const { return appended_; }
 
  private:
   Ref table(const std::vector<Field>& fields) {
@@ -116,13 +112,18 @@ class Encoder {
             table({ports(subgraph.inputs), ports(subgraph.outputs), text("serving_default")});
       }
     }
+    Field metadata;
+    if (appended_at_) {
+      const int32_t content = add_buffer(bytes_as_tensor("outside flatbuffers"));
+      metadata = list({table({text("buffer_location"), content})});
+    }
     return table({int32_t{kSchemaVersion},
                   list(codes_),
                   list(subgraphs),
                   text(model_.description),
                   list(buffers_),
                   {},
-                  {},
+                  metadata,
                   list({signature})});
   }
 
@@ -194,26 +195,48 @@ class Encoder {
   }
 
   int32_t buffer_index(Id id) {
-    const auto [entry, is_new] = buffer_indices_.try_emplace(id, buffers_.size());
-    if (!is_new) return entry->second;
-    const Tensor& weight = *weights_.emplace_back(&*model_.tensors[id].data);
-    weights_size_ += gap_at(weights_size_);
-    // The table's one field is the next word that the builder, which works backwards, writes.
-    builder_.Align(kLengthSize);
-    const size_t distance = kLengthSize + builder_.GetSize() + weights_size_;
-    buffers_.push_back(table({static_cast<int32_t>(distance)}));
-    weights_size_ += kLengthSize + content_size(weight);
+    const auto [entry, is_new] = buffer_indices_.try_emplace(id);
+    if (is_new) {
+      const Tensor& data = *model_.tensors[id].data;
+      require_countable(data);
+      const bool is_text = data.dtype() == DType::kString;
+      entry->second = add_buffer(is_text ? bytes_as_tensor(packed_strings(data.strings())) : data);
+    }
     return entry->second;
   }
 
+  int32_t add_buffer(const Tensor& data) {
+    buffers_.push_back(appended_at_ && is_weight(data) ? appended_buffer(data)
+                                                       : inner_buffer(data));
+    return static_cast<int32_t>(buffers_.size() - 1);
+  }
+
+  Ref inner_buffer(const Tensor& data) {
+    inside_.align(kAlignment, kLengthSize);
+    // The table's one field is the next word that the builder, which works backwards, writes.
+    builder_.Align(kLengthSize);
+    const size_t distance = kLengthSize + builder_.GetSize() + inside_.size();
+    inside_.tail() += little_endian(data.byte_size());
+    inside_.append(data);
+    return table({static_cast<int32_t>(distance)});
+  }
+
+  Ref appended_buffer(const Tensor& data) {
+    appended_.align(kAlignment);
+    const uint64_t position = *appended_at_ + appended_.size();
+    appended_.append(data);
+    return table({{}, position, static_cast<uint64_t>(data.byte_size())});
+  }
+
   const Model& model_;
+  std::optional<uint64_t> appended_at_;
   flatbuffers::FlatBufferBuilder builder_;
   Refs codes_;
   std::map<std::pair<int32_t, int32_t>, int32_t> code_indices_;
   Refs buffers_;
   std::unordered_map<Id, int32_t> buffer_indices_;
-  std::vector<const Tensor*> weights_;
-  size_t weights_size_ = 0;
+  FileContent inside_;  // What follows the builder's part within the FlatBuffer.
+  FileContent appended_;
   // Of the subgraph at hand.
   Refs tensors_;
   std::unordered_map<Id, int32_t> places_;
@@ -227,8 +250,17 @@ int8_t code_of(DType dtype) {
   return kCodes.at(static_cast<size_t>(dtype));
 }
 
-void write_model(const Model& model, const std::function<void(std::string_view)>& sink) {
-  Encoder(model).write(sink);
+void write_model(const Model& model, const Output& output) {
+  FileContent file = Encoder(model, std::nullopt).flatbuffer();
+  if (file.size() > output.largest_message) {
+    // The FlatBuffer's size does not depend on the positions in it, so a trial finds it.
+    const Encoder encoder(model, Encoder(model, 0).flatbuffer().size());
+    file = encoder.flatbuffer();
+    require_fit(file);
+    file.append(encoder.appended());
+  }
+  file.tail().append(kSlack, '\0');
+  file.write(output.file);
 }
 
 }  // namespace tensorferry::tflite

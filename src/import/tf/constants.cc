@@ -81,7 +81,7 @@ Operand import_saved_tensor(Builder& b, const SavedTensor& saved) {
     return import_constant(b, saved.load());
   }
   const auto read = [load = saved.load] { return load().bytes; };
-  return b.constant(Tensor::deferred(element_dtype(saved.dtype), saved.shape, read));
+  return b.constant(Tensor::deferred(element_dtype(saved.dtype), saved.shape, read, /*steps=*/0));
 }
 
 Operand from_pairs(Builder& b, Value pairs) {

@@ -6,6 +6,7 @@
 #include "ir/builder.h"
 #include "ir/op_info.h"
 #include "ir/strided.h"
+#include "support/buffer.h"
 #include "support/checked.h"
 
 namespace tensorferry {
@@ -146,26 +147,32 @@ Types infer_row(const Node& node) {
   return infer_elementwise(node);
 }
 
+void multiply_row(const char* x, const char* y, char* product, size_t byte_size) {
+  for (size_t at = 0; at < byte_size; at += sizeof(float)) {
+    float left = 0;
+    float right = 0;
+    std::memcpy(&left, x + at, sizeof left);
+    std::memcpy(&right, y + at, sizeof right);
+    left *= right;
+    std::memcpy(product + at, &left, sizeof left);
+  }
+}
+
 /// Scaling weights is most of the arithmetic in a conversion, so it has a loop of its own.
 Tensor multiply_floats(const Tensor& x, const Tensor& y) {
   // A factor for each channel is used again and again, not broadcast.
-  const bool repeats = std::equal(y.shape().rbegin(), y.shape().rend(), x.shape().rbegin());
-  const Bytes factors = (repeats ? y : broadcasted(y, x.shape())).bytes();
-  const char* const in = factors.data();
-  const size_t width = factors.size();
-  std::string result(x.bytes().view());
-  for (size_t row = 0; row < result.size(); row += width) {
-    char* const out = result.data() + row;
-    for (size_t at = 0; at < width; at += sizeof(float)) {
-      float left = 0;
-      float right = 0;
-      std::memcpy(&left, out + at, sizeof left);
-      std::memcpy(&right, in + at, sizeof right);
-      left *= right;
-      std::memcpy(out + at, &left, sizeof left);
-    }
+  Ints varying = y.shape();
+  while (varying.size() > 1 && varying.front() == 1) varying.erase(varying.begin());
+  const Ints& shape = x.shape();
+  const int64_t row_rank = std::min(std::max<int64_t>(std::ssize(varying), 1), std::ssize(shape));
+  const Ints row(shape.end() - row_rank, shape.end());
+  const Bytes factors = broadcasted(y.reshaped(varying), row).bytes();
+  const Bytes numbers = x.bytes();
+  const Buffer product(numbers.size());
+  for (size_t at = 0; at < product.size(); at += factors.size()) {
+    multiply_row(numbers.data() + at, factors.data(), product.data() + at, factors.size());
   }
-  return {x.dtype(), x.shape(), Bytes(std::move(result))};
+  return {x.dtype(), shape, product.bytes()};
 }
 
 template <typename Number>

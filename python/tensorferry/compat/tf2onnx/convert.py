@@ -89,7 +89,8 @@ def _convert(
             raise tensorferry.UsageError(f"there is no {keyword}: {advice}")
     if large_model and str(output_path).endswith(".zip"):
         raise tensorferry.UsageError(
-            "large_model: the result is one ONNX file, not a zip; end its name in .onnx"
+            "large_model: large weights go to a file beside the result, not into a zip; "
+            "end its name in .onnx"
         )
     require("tensorferry.compat.tf2onnx", "verify", "onnx")
     import onnx
@@ -99,12 +100,17 @@ def _convert(
         options["shapes"] = shape_override
     if tensors_to_rename:
         options |= _renames(tensorferry.inspect(model, **options), tensors_to_rename)
-    proto = onnx.load_from_string(tensorferry.convert(model, **options).content or b"")
+    if output_path is None:
+        proto = onnx.load_from_string(tensorferry.convert(model, **options).content or b"")
+    else:
+        Path(output_path).parent.mkdir(parents=True, exist_ok=True)
+        options["to"] = "onnx"
+        tensorferry.convert(model, output_path, **options)
+        proto = onnx.load_from_string(Path(output_path).read_bytes())
     if name:
         proto.graph.name = name
-    if output_path is not None:
-        Path(output_path).parent.mkdir(parents=True, exist_ok=True)
-        Path(output_path).write_bytes(proto.SerializeToString())
+        if output_path is not None:
+            Path(output_path).write_bytes(proto.SerializeToString())
     return proto, None
 
 

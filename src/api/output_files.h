@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/common/output.h"
+#include "support/files.h"
+
+namespace tensorferry {
+
+/// An output and its data file, if it needs one. Both appear on commit(), or neither does.
+///
+/// A data file is named after the output and its own checksum, as in "model.onnx.1a2b3c4d.data".
+/// So it does not replace the one that an earlier output needs, until that output is itself gone.
+class OutputFiles {
+ public:
+  /// Throws UsageError rather than touch one of the `source_files`, and FileError.
+  OutputFiles(const std::string& path, std::vector<std::string> source_files);
+
+  /// Valid as long as this is.
+  Output output(int64_t largest_message);
+  /// Also removes the data files of earlier outputs.
+  void commit();
+
+  /// Empty if there is none.
+  [[nodiscard]] std::string data_path() const { return data_ ? data_->path() : ""; }
+
+ private:
+  std::string write_data_file(const FileContent& content);
+  void remove_stale_data_files() const;
+
+  std::vector<std::string> source_files_;
+  AtomicFile file_;
+  std::optional<AtomicFile> data_;
+};
+
+}  // namespace tensorferry
