@@ -5,10 +5,15 @@ import itertools
 
 import pytest
 from harness import check
-from properties import patches, reshapes, same_padding
+from properties import folds, patches, reshapes, same_padding
 from properties.draw import Draw
 
-PROPERTIES = [*patches.PROPERTIES, *same_padding.PROPERTIES, *reshapes.PROPERTIES]
+PROPERTIES = [
+    *patches.PROPERTIES,
+    *folds.PROPERTIES,
+    *same_padding.PROPERTIES,
+    *reshapes.PROPERTIES,
+]
 
 
 def pytest_generate_tests(metafunc):
