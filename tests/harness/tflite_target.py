@@ -19,7 +19,7 @@ _RESOLVERS = {
     "XNNPACK": OpResolverType.AUTO,
     "builtin kernels": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
 }
-_OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _ALIGNMENT = 16
 
 
@@ -33,7 +33,7 @@ class TfliteModel(ConvertedModel):
         self.flatbuffer = schema.ModelT.InitFromPackedBuf(content)
         _assert_aligned(self.flatbuffer, content)
         self.node_counts = Counter(
-            _OP_NAMES[self.flatbuffer.operatorCodes[op.opcodeIndex].builtinCode]
+            OP_NAMES[self.flatbuffer.operatorCodes[op.opcodeIndex].builtinCode]
             for subgraph in self.flatbuffer.subgraphs
             for op in subgraph.operators
         )

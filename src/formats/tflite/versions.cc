@@ -32,15 +32,20 @@ int32_t version_for_dtype(Builtin builtin, DType dtype) {
   return 1;
 }
 
-int32_t version_for_rank(Builtin builtin, size_t rank) {
-  if (rank <= 4) return 1;
-  switch (builtin) {
+bool may_broadcast(const Operator& op, const Model& model) {
+  const Ints& sizes = model.tensors[op.inputs[0]].signature;
+  return sizes != model.tensors[op.inputs[1]].signature || std::ranges::count(sizes, -1) > 0;
+}
+
+int32_t version_for_rank(const Operator& op, const Model& model) {
+  if (model.tensors[op.outputs.front()].shape.size() <= 4) return 1;
+  switch (op.builtin) {
     case kDiv:
-      return 2;
+      return may_broadcast(op, model) ? 2 : 1;
     case kSub:
     case kMinimum:
     case kMaximum:
-      return 3;
+      return may_broadcast(op, model) ? 3 : 1;
     case kPad:
     case kPadV2:
     case kStridedSlice:
@@ -88,9 +93,9 @@ int32_t Operator::option(size_t slot) const {
 int32_t version_of(const Operator& op, const Model& model) {
   const TensorInfo& first = model.tensors[op.inputs.front()];
   const TensorInfo& result = model.tensors[op.outputs.front()];
-  return std::max(
-      {version_for_dtype(op.builtin, first.dtype), version_for_dtype(op.builtin, result.dtype),
-       version_for_rank(op.builtin, result.shape.size()), version_for_settings(op, model)});
+  return std::max({version_for_dtype(op.builtin, first.dtype),
+                   version_for_dtype(op.builtin, result.dtype), version_for_rank(op, model),
+                   version_for_settings(op, model)});
 }
 
 }  // namespace tensorferry::tflite
