@@ -77,6 +77,39 @@ def test_a_size_beyond_int32_fails_the_run(tmp_path):
         model.run({model.input_names[0]: np.int64(2**32 + 3)})
 
 
+def shrinking(x):
+    x = tf.nn.max_pool2d(tf.nn.conv2d(x, weights(3, 3, 1, 2), 2, "VALID"), 2, 2, "VALID")
+    return tf.reduce_sum(x, [1, 2])
+
+
+@pytest.mark.parametrize("size", [(4, 9), (9, 4), (2, 2)])
+def test_a_window_beyond_its_image_fails_the_run(size, tmp_path):
+    fitting = case("shrinking", shrinking, f32(1, "H", "W", 1), sizes=[{"H": 5, "W": 5}])
+    model = checked(fitting, tmp_path)
+    with pytest.raises(RuntimeError):
+        model.run({model.input_names[0]: np.ones((1, *size, 1), np.float32)})
+
+
+def test_a_window_beyond_its_image_has_no_position_in_a_branch(tmp_path):
+    def function(x):
+        def pooled():
+            return tf.reduce_sum(tf.nn.max_pool2d(x, 2, 2, "VALID"))
+
+        return tf.cond(tf.shape(x)[2] > 3, pooled, lambda: tf.reduce_sum(x))
+
+    sizes = [{"H": 1, "W": 1}, {"H": 1, "W": 4}, {"H": 5, "W": 4}]
+    check(case("branch", function, f32(1, "H", "W", 2), sizes=sizes), "tflite", tmp_path)
+
+
+@pytest.mark.parametrize("shape", [(1_000_003,), (1000, 1001)])
+def test_long_sums_keep_their_digits(shape, tmp_path):
+    def function(x):
+        terms = x + tf.fill(shape, 0.1)
+        return tf.reduce_sum(terms), tf.reduce_mean(terms)
+
+    check(case("long", function, f32(values=1.0), tolerance=5e-5), "tflite", tmp_path)
+
+
 def test_float64_is_refused_and_not_rounded(tmp_path):
     model, flags = build_source(case("exp", tf.exp, f64(3))).write(tmp_path)
     output = tmp_path / "model.tflite"

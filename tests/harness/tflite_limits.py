@@ -54,10 +54,6 @@ _FINITE_ONLY = {
 _MAGNITUDES = np.logspace(-12, 1.9, 140)
 
 _CHANGES: dict[str, dict[str, Any]] = {
-    # The builtin ROUND gives 0.0 for -0.5.
-    "ties_go_to_even": {"exact": False, "tolerance": Tolerance()},
-    # The builtin SUM adds a million floats one after the other.
-    "folding_does_not_inflate_the_file": {"tolerance": 1e-2},
     # XNNPACK's sine and cosine have an absolute error of one part in 2**24.
     "near_zero": {"tolerance": Tolerance(1e-4, absolute=1e-7)},
     # So has its logarithm near 1, and its sine of a huge angle is far off.
@@ -65,18 +61,13 @@ _CHANGES: dict[str, dict[str, Any]] = {
         "inputs": (f32(values=np.concatenate([_MAGNITUDES, -_MAGNITUDES])),),
         "tolerance": Tolerance(5e-5, absolute=2e-6),
     },
-    # XNNPACK finds one position for a window that is larger than the image; there is none.
-    "avg_pool2d_of_too_short_an_image": {"sizes": [{"H": 3, "W": 5}]},
-    "max_pool2d_of_too_short_an_image": {"sizes": [{"H": 3, "W": 5}]},
-    # With one element the loop has no turns, and LiteRT fails to prepare its body.
-    "appending": {"sizes": [{"T": 2, "N": 1}, {"T": 7, "N": 3}]},
     # These are refused only for ONNX.
     "refuses_bfloat16_branches": {"refused": None},
     "new_opset": {"refused": None, "compare": lambda ours, _: ours[0].std() > 0},
 }
 
-# LiteRT prepares a branch even if it is not taken, here on a tensor that is still empty.
-_EMPTY_INSIDE = {"while_reads_what_grows"}
+# LiteRT prepares a branch that is not taken and a loop of no turns, here on an empty tensor.
+_EMPTY_INSIDE = {"appending", "while_reads_what_grows"}
 
 
 def is_undefined_in_xnnpack(operators: Iterable[str], inputs: Sequence[np.ndarray]) -> bool:

@@ -6,6 +6,7 @@
 #include "export/tflite/aliasing.h"
 #include "export/tflite/initial_sizes.h"
 #include "export/tflite/rules.h"
+#include "export/tflite/short_images.h"
 #include "export/tflite/tflite.h"
 #include "export/tflite/tidy.h"
 #include "ir/axes.h"
@@ -29,17 +30,22 @@ Emitter::Emitter(const Graph& graph) : graph_(graph), initial_sizes_(initial_siz
 
 Model Emitter::run(std::vector<std::string>& notes) {
   ObstacleList obstacles;
+  Ids checks;
   try {
     emit_inputs(notes);
     emit_nodes(graph_.main);
     emit_outputs();
+    origin_ = {"(input)", "image is large enough"};
+    if (const Dim overhang = overhang_in(graph_.main); overhang != 0) {
+      checks.push_back(fail_unless_zero(vector({overhang})));
+    }
   } catch (const Refusal& refusal) {
     obstacles.add(origin_.op, origin_.name, refusal);
   }
   obstacles.throw_if_any();
   Subgraph& main = model_.subgraphs.front() = std::move(scopes_.front().graph);
   main.name = "main";
-  tidy(main, model_.tensors);
+  tidy(main, model_.tensors, checks);
   protect_aliased_tensors(model_);
   return std::move(model_);
 }
@@ -101,7 +107,7 @@ bool Emitter::is_known_early(Id id) const {
 /// Each output must be a tensor of its own, which an operator of this subgraph writes.
 void Emitter::add_result(Id id) {
   const Subgraph& graph = scopes_.back().graph;
-  if (scopes_.size() > 1 && type(id).dtype != DType::kString && is_known_early(id)) {
+  if (is_in_region() && type(id).dtype != DType::kString && is_known_early(id)) {
     // IF frees such a result twice. A reshape of it would be known as early, but a choice is not.
     const Id flat = reshape(id, {product(type(id).shape)});
     const Id yes = constant(Tensor::of_ints(DType::kBool, {}, {1}));
@@ -240,6 +246,10 @@ Id Emitter::cast(Id x, DType dtype) {
   const Id result = declare({dtype, type(x).shape});
   scopes_.back().graph.operators.push_back({Builtin::kCast, {x}, {result}});
   return bitcast(result, storage_of(dtype));
+}
+
+Id Emitter::fail_unless_zero(Id integers) {
+  return op(Builtin::kGather, {vector({0}), integers}, type(integers));
 }
 
 Id Emitter::reshape(Id x, const Dims& shape) { return type(x).shape == shape ? x : copy(x, shape); }

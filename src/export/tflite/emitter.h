@@ -34,6 +34,9 @@ class Emitter : public SizeWriter<Id> {
   Id cast(Id x, DType dtype);
   Id bitcast(Id x, DType dtype);
   Id reshape(Id x, const Dims& shape);
+  /// Gives int32 zeros back. For any others the run fails, by an index out of range.
+  Id fail_unless_zero(Id integers);
+  [[nodiscard]] bool is_in_region() const { return scopes_.size() > 1; }
 
   /// An int32 tensor of these sizes.
   Id sizes(const Dims& shape, const Dims& elements);

@@ -9,9 +9,10 @@ namespace {
 
 using UseCounts = std::unordered_map<Id, int>;
 
-UseCounts drop_unused(Subgraph& subgraph) {
+UseCounts drop_unused(Subgraph& subgraph, const Ids& checks) {
   UseCounts uses;
   for (const Id output : subgraph.outputs) ++uses[output];
+  for (const Id check : checks) ++uses[check];
   std::vector<Operator> needed;
   for (Operator& op : std::views::reverse(subgraph.operators)) {
     if (std::ranges::none_of(op.outputs, [&](Id id) { return uses.contains(id); })) continue;
@@ -57,8 +58,8 @@ bool absorb(Operator& producer, const Operator& next, const std::vector<TensorIn
 
 }  // namespace
 
-void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors) {
-  const UseCounts uses = drop_unused(subgraph);
+void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors, const Ids& checks) {
+  const UseCounts uses = drop_unused(subgraph, checks);
   std::vector<Operator> kept;
   std::unordered_map<Id, size_t> producers;
   const auto sole_source = [&](const Operator& op) {

@@ -4,7 +4,8 @@
 
 namespace tensorferry::tflite {
 
-/// Drops the operators that no output needs, and fuses biases and activations into those before.
-void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors);
+/// Drops the operators that neither an output nor one of `checks` needs, and fuses biases and
+/// activations into those before.
+void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors, const Ids& checks = {});
 
 }  // namespace tensorferry::tflite

@@ -8,15 +8,14 @@ namespace {
 
 Ids emit_assume(Emitter& e, const Node& node) { return e.ids(node.inputs); }
 
-/// As int32. A number that does not fit makes the run fail, by an index out of range.
+/// As int32. A number that does not fit makes the run fail.
 Id checked_sizes(Emitter& e, Value integers) {
   const Id narrow = e.indices(integers);
   const Value source = integers.is(Op::kCast) ? integers.input(0) : integers;
   if (integers.is(Op::kDims) || holds_all(DType::kI32, source.dtype())) return narrow;
   const Id differs = e.op(Builtin::kNotEqual, {e.cast(narrow, DType::kI64), e.id(integers)},
                           {DType::kBool, integers.shape()});
-  const Id zero =
-      e.op(Builtin::kGather, {e.vector({0}), e.cast(differs, DType::kI32)}, e.type(narrow));
+  const Id zero = e.fail_unless_zero(e.cast(differs, DType::kI32));
   return e.op(Builtin::kAdd, {narrow, zero}, e.type(narrow));
 }
 

@@ -49,6 +49,14 @@ Values adapt_cast(Builder& b, const Node& node) {
       b.select(b.less(bits, 0), b.cast(half, DType::kF32) * 2, b.cast(bits, DType::kF32)), to)};
 }
 
+/// The builtin kernel gives 0.0 for -0.3. Rounding up from the smaller of the two keeps the sign,
+/// and changes nothing else.
+Ids emit_round(Emitter& e, const Node& node) {
+  const Id x = e.id(node.input(0));
+  const Id rounded = e.op(Builtin::kRound, {x}, node.type());
+  return {e.op(Builtin::kCeil, {e.op(Builtin::kMinimum, {rounded, x}, node.type())}, node.type())};
+}
+
 Ids emit_leaky_relu(Emitter& e, const Node& node) {
   return {e.op(Builtin::kLeakyRelu, e.ids(node.inputs), node.type(),
                {static_cast<float>(node.attrs.real("alpha"))})};
@@ -89,13 +97,14 @@ void add_elementwise_rules(Rules& rules) {
   constexpr DTypes kInt32 = dtypes(DType::kI32);
   // clang-format off
   for (const auto& [op, builtin] : std::initializer_list<std::pair<Op, Builtin>>{
-      {Op::kFloor, kFloor}, {Op::kCeil, kCeil}, {Op::kRound, kRound}, {Op::kSqrt, kSqrt},
+      {Op::kFloor, kFloor}, {Op::kCeil, kCeil}, {Op::kSqrt, kSqrt},
       {Op::kRsqrt, kRsqrt}, {Op::kExp, kExp}, {Op::kLog, kLog}, {Op::kSin, kSin}, {Op::kCos, kCos},
       {Op::kTanh, kTanh}, {Op::kSigmoid, kLogistic}, {Op::kRelu, kRelu}, {Op::kElu, kElu},
       {Op::kHardSwish, kHardSwish}}) {
     rules[op] = {builtin, kFloat};
   }
   // clang-format on
+  rules[Op::kRound] = {kRound, kFloat, emit_round};
   rules[Op::kAbs] = {kAbs, kNarrowNumbers};
   rules[Op::kNeg] = {kNeg, kNumbers};
   rules[Op::kSign] = {kSign, kInt32};  // For floats, it turns NaN into 0.

@@ -8,6 +8,9 @@ namespace tensorferry::tflite {
 namespace {
 
 constexpr int64_t kMostAxes = 5;
+/// The builtin kernels add floats one after the other, which loses digits in a longer sum.
+constexpr int64_t kMostTerms = int64_t{1} << 15;
+constexpr int64_t kTermsInBlock = 512;
 
 Ids emit_reduce(Emitter& e, const Node& node) {
   Builtin builtin = find_rule(node.op)->builtin;
@@ -23,6 +26,25 @@ Values adapt_reduce(Builder& b, const Node& node) { return fit_reduction(b, node
 
 Dim reduced_count(const Node& node) {
   return product(pick(node.input(0).shape(), node.attrs.ints("axes")));
+}
+
+Values adapt_sum(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Ints& axes = node.attrs.ints("axes");
+  const Dim count = reduced_count(node);
+  if (!is_float(x.dtype()) || !count.is_constant() || count.value() <= kMostTerms)
+    return adapt_reduce(b, node);
+  const int64_t axis = axes.front();
+  if (axes.size() > 1) {
+    const Value partial = b.reduce(node.op, x, {axis}, true);
+    return {b.reduce(node.op, partial, part(axes, 1, std::ssize(axes)), true)};
+  }
+  const Dim blocks = ceil_div(count, kTermsInBlock);
+  const Value padded = b.pad_axis(x, axis, 0, blocks * kTermsInBlock - count);
+  const Value sums =
+      b.reduce(Op::kReduceSum, b.reshape_axes(padded, axis, 1, {kTermsInBlock, blocks}), {axis});
+  const Value total = b.reduce(Op::kReduceSum, sums, {axis}, true);
+  return {node.op == Op::kReduceMean ? total / count : total};
 }
 
 /// The mean of nothing is NaN, which MEAN does not give.
@@ -141,8 +163,8 @@ Values adapt_matmul(Builder& b, const Node& node) {
 void add_reduction_rules(Rules& rules) {
   using enum Builtin;
   constexpr DTypes kOrdered = ~dtypes(DType::kF64, DType::kString);
-  rules[Op::kReduceSum] = {kSum, kNumbers, emit_reduce, nullptr, adapt_reduce};
-  rules[Op::kReduceMean] = {kMean, kFloat, emit_reduce, reduces_something, adapt_reduce};
+  rules[Op::kReduceSum] = {kSum, kNumbers, emit_reduce, nullptr, adapt_sum};
+  rules[Op::kReduceMean] = {kMean, kFloat, emit_reduce, reduces_something, adapt_sum};
   rules[Op::kReduceProd] = {kReduceProd, kNumbers, emit_reduce, nullptr, adapt_reduce};
   rules[Op::kReduceMin] = {kReduceMin, kOrdered, emit_reduce, can_find_extreme, adapt_extreme};
   rules[Op::kReduceMax] = {kReduceMax, kOrdered, emit_reduce, can_find_extreme, adapt_extreme};

@@ -3,6 +3,7 @@
 
 #include "export/common/cropping.h"
 #include "export/tflite/rules.h"
+#include "export/tflite/short_images.h"
 #include "ir/axes.h"
 #include "ir/sampling.h"
 
@@ -64,13 +65,22 @@ OperatorOptions settings(const Window& window, int64_t WindowAxis::* setting) {
   return fields;
 }
 
+/// In a branch, a failing check would end the run even if the branch is not taken.
+Id without_overhang(Emitter& e, const Node& node, Id result) {
+  if (!e.is_in_region() || !can_overhang(node)) return result;
+  const Dims& shape = node.type().shape;
+  return e.op(Builtin::kSlice, {result, e.vector(Dims(shape.size(), 0)), e.vector(shape)},
+              node.type());
+}
+
 Ids emit_conv(Emitter& e, const Node& node) {
   const Window& window = node.attrs.window();
   const Value filter = node.input(1);
   const auto convolve = [&](Builtin builtin, Id weights, const OperatorOptions& between) {
-    return e.op(builtin, {e.id(node.input(0)), weights, bias_of(e, node)}, node.type(),
-                chain(chain({padding_of(window)}, settings(window, &WindowAxis::stride)), between,
-                      settings(window, &WindowAxis::rate)));
+    const Id result = e.op(builtin, {e.id(node.input(0)), weights, bias_of(e, node)}, node.type(),
+                           chain(chain({padding_of(window)}, settings(window, &WindowAxis::stride)),
+                                 between, settings(window, &WindowAxis::rate)));
+    return without_overhang(e, node, result);
   };
   const int8_t activation = kNoActivation;
   if (window.size() == 3) return {convolve(Builtin::kConv3d, e.id(filter), {activation})};
@@ -130,9 +140,10 @@ Values adapt_pool(Builder& b, const Node& node) {
 
 Ids emit_pool(Emitter& e, const Node& node) {
   const Window& window = node.attrs.window();
-  return {e.op(find_rule(node.op)->builtin, e.ids(node.inputs), node.type(),
-               chain({padding_of(window)}, settings(window, &WindowAxis::stride),
-                     settings(window, &WindowAxis::kernel)))};
+  const Id result = e.op(find_rule(node.op)->builtin, e.ids(node.inputs), node.type(),
+                         chain({padding_of(window)}, settings(window, &WindowAxis::stride),
+                               settings(window, &WindowAxis::kernel)));
+  return {without_overhang(e, node, result)};
 }
 
 bool has_square_block(const Node& node, DType /*dtype*/) {

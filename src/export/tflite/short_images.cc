@@ -1,0 +1,78 @@
+#include "export/tflite/short_images.h"
+
+#include <algorithm>
+#include <map>
+
+namespace tensorferry::tflite {
+namespace {
+
+constexpr int64_t kLargestSize = std::numeric_limits<int32_t>::max();
+
+/// Whether `size` never shrinks as its symbols grow.
+bool is_rising(Dim size) {
+  return std::ranges::all_of(size.terms(), [](const Term& term) {
+    const Atom& atom = *term.factors.front();
+    if (term.coefficient < 0 || term.factors.size() > 1) return false;
+    if (atom.kind == Atom::Kind::kFloorDiv) {
+      return is_rising(atom.left) && atom.right.is_constant() && always_lt(0, atom.right);
+    }
+    return atom.kind != Atom::Kind::kBroadcast && is_rising(atom.left) && is_rising(atom.right);
+  });
+}
+
+/// The value of its only symbol from which on `positions` is positive, if there is such a value.
+std::optional<int64_t> threshold_of(Dim positions) {
+  if (positions.symbols().size() != 1 || !is_rising(positions)) return std::nullopt;
+  const Bounds bounds = positions.symbols().front()->bounds;
+  if (bounds.lower < 0) return std::nullopt;
+  int64_t low = bounds.lower;
+  int64_t high = std::min(bounds.upper, kLargestSize);
+  while (low < high) {
+    const int64_t middle = low + (high - low) / 2;
+    if (positions.evaluate([&](const Atom& /*symbol*/) { return middle; }) > 0) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
+/// The numbers of positions that can be 0 for an image that is not empty.
+Dims doubtful_positions(const Node& node) {
+  if (node.op != Op::kConv && node.op != Op::kMaxPool && node.op != Op::kAvgPool) return {};
+  Dims doubtful;
+  const Window& window = node.attrs.window();
+  for (size_t i = 0; i < window.size(); ++i) {
+    const Dim positions = node.type().shape[i + 1];
+    const bool keeps_one = window[i].is_padded() || window[i].extent() == 1;
+    if (keeps_one || always_lt(0, positions) || threshold_of(positions).value_or(2) <= 1) continue;
+    doubtful.push_back(positions);
+  }
+  return doubtful;
+}
+
+}  // namespace
+
+bool can_overhang(const Node& node) { return !doubtful_positions(node).empty(); }
+
+Dim overhang_in(const Region& region) {
+  // Of a chain of windows, only the one that needs the largest image counts.
+  std::map<size_t, std::pair<int64_t, Dim>> most_demanding;  // By symbol.
+  Dim overhang = 0;
+  for (const Node* node : region.nodes) {
+    for (const Dim positions : doubtful_positions(*node)) {
+      const auto threshold = threshold_of(positions);
+      if (!threshold) {
+        overhang = max(overhang, 1 - positions);
+      } else if (auto& most = most_demanding[positions.symbols().front()->id];
+                 *threshold > most.first) {
+        most = {*threshold, positions};
+      }
+    }
+  }
+  for (const auto& [symbol, most] : most_demanding) overhang = max(overhang, 1 - most.second);
+  return overhang;
+}
+
+}  // namespace tensorferry::tflite
