@@ -37,7 +37,8 @@ target_include_directories(tensorferry
   PRIVATE src)
 target_include_directories(tensorferry SYSTEM
   PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
-target_link_libraries(tensorferry PRIVATE fmt::fmt Snappy::snappy Threads::Threads)
+target_link_libraries(tensorferry
+  PRIVATE fmt::fmt Snappy::snappy Threads::Threads $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # Most of the compile time is these headers. A compiler cache does better without this.
 if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
   target_precompile_headers(tensorferry

@@ -18,7 +18,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-FORMATS = ("graphdef", "saved_model", "checkpoint", "h5", "keras")
+FORMATS = ("graphdef", "saved_model", "checkpoint", "h5", "keras", "tfjs")
 DEFAULT_TENSORFERRY = Path(__file__).resolve().parents[1] / "build" / "release" / "tensorferry"
 
 Arrays = dict[str, NDArray[Any]]

@@ -33,6 +33,11 @@ LOADING_OPS = {
     *("InitializeTableFromTextFile", "InitializeTableFromTextFileV2", "MutableHashTableV2"),
     *("Restore", "RestoreSlice", "RestoreV2", "Placeholder", "PlaceholderV2"),
 }
+# TensorFlow's Python API cannot make these, so test_tfjs.py writes them by hand.
+FUSED_OPS = {
+    *("_FusedConv2D", "_FusedMatMul", "_FusedDepthwiseConv2dNative"),
+    *("FusedDepthwiseConv2dNative", "Prelu"),
+}
 
 
 @dataclass
@@ -88,7 +93,8 @@ def render(registry, outcomes):
 
 
 def test_result_names_are_those_of_tensorflow(registry):
-    for op, (results, _) in registry.items():
+    for op in registry.keys() - FUSED_OPS:
+        results, _ = registry[op]
         names = [
             result.name + ("*" if result.number_attr or result.type_list_attr else "")
             for result in op_def_registry.get(op).output_arg
@@ -99,7 +105,7 @@ def test_result_names_are_those_of_tensorflow(registry):
 
 def test_every_op_has_a_case_and_the_page_is_current(registry, tmp_path, pytestconfig):
     outcomes = survey(tmp_path)
-    untested = sorted(registry.keys() - outcomes.keys() - LOADING_OPS)
+    untested = sorted(registry.keys() - outcomes.keys() - LOADING_OPS - FUSED_OPS)
     page = render(registry, outcomes)
     if pytestconfig.getoption("update_docs"):
         PAGE.write_text(page)

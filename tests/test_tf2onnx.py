@@ -81,9 +81,7 @@ def test_what_is_lacking_is_explained(flags, message, tmp_path):
     assert message in run_command(*command, status=2).stderr
 
 
-@pytest.mark.parametrize(
-    ("flag", "content"), [("--tflite", b"\x1c\0\0\0TFL3"), ("--tfjs", b'{"modelTopology": {}}')]
-)
+@pytest.mark.parametrize(("flag", "content"), [("--tflite", b"\x1c\0\0\0TFL3")])
 def test_formats_that_are_not_read(flag, content, tmp_path):
     (tmp_path / "model").write_bytes(content)
     command = ["convert", flag, tmp_path / "model", "--output", tmp_path / "out.onnx"]

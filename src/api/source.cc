@@ -1,6 +1,8 @@
 #include "api/source.h"
 
 #include "formats/tf/checkpoint_paths.h"
+#include "formats/tfjs/model.h"
+#include "support/errors.h"
 #include "support/progress.h"
 
 namespace tensorferry {
@@ -20,6 +22,10 @@ Source source_of(tf::Model model) {
 
 Source read_source(const std::string& path, const Options& options) {
   report_progress("reading", 0);
+  if (const auto file = tfjs::find_model_file(path)) {
+    if (!options.tags.empty()) throw UsageError("a TensorFlow.js model has no tags; drop --tag");
+    return source_of(tfjs::read_model(*file));
+  }
   return source_of(tf::read_model(path, options.tags));
 }
 

@@ -1,4 +1,4 @@
-"""Runs SavedModels, GraphDefs and checkpoints in TensorFlow."""
+"""Runs SavedModels, GraphDefs, checkpoints and TensorFlow.js graph models in TensorFlow."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tensorferry._errors import FileError, gist
 from tensorferry._verify.inlining import inline_calls
 from tensorferry._verify.runtimes import Array, Arrays, Port, RunError, SourceMap, decoded
+from tensorferry._verify.tfjs_graph import load_graph
 
 v1 = tf.compat.v1
 
@@ -82,6 +83,7 @@ class TensorFlowSource:
             "saved_model": self._load_saved_model,
             "checkpoint": self._load_checkpoint,
             "graphdef": self._load_graph_def,
+            "tfjs": self._load_tfjs,
         }[self._source.report.format]
         path = Path(self._source.graph_file)
         try:
@@ -102,6 +104,12 @@ class TensorFlowSource:
         graph = _parse(v1.GraphDef, path)
         self._prepare(graph)
         tf.import_graph_def(graph, name="")
+
+    def _load_tfjs(self, path: Path) -> None:
+        graph, initializers = load_graph(path)
+        self._prepare(graph)
+        tf.import_graph_def(graph, name="")
+        self._session.run(initializers)
 
     def _load_checkpoint(self, path: Path) -> None:
         meta_graph = _parse(v1.MetaGraphDef, path)

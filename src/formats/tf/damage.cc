@@ -65,17 +65,19 @@ void reject_foreign_content(const std::string& path, std::string_view content) {
     }
   }
   if (is_web_page(content)) reject("an HTML page", kDownload);
-  if (content.starts_with('{') && content.find("\"modelTopology\"") != std::string_view::npos) {
-    reject("a TensorFlow.js model", kNotRead);
-  }
   if (is_onnx(content)) reject("an ONNX model", "give the TensorFlow model that it was made from");
 }
 
-void report_damage(const std::string& path, std::string_view content, const Damage& damage) {
+void reject_placeholder_content(const std::string& path, std::string_view content) {
   // Raw weights can begin like anything, so only signs too long to be chance count here.
-  if (content.empty() || content.starts_with("version https://") || is_web_page(content)) {
+  if (content.starts_with("version https://") || is_web_page(content)) {
     reject_foreign_content(path, content);
   }
+}
+
+void report_damage(const std::string& path, std::string_view content, const Damage& damage) {
+  if (content.empty()) reject_foreign_content(path, content);
+  reject_placeholder_content(path, content);
   throw FileError(
       fmt::format("'{}' is damaged: {}; download or export the model again", path, damage.what()));
 }

@@ -24,6 +24,9 @@ template <typename... Args>
 /// Throws a FileError if `content` is empty or of a well-known kind that we do not read.
 void reject_foreign_content(const std::string& path, std::string_view content);
 
+/// Throws a FileError if `content`, which may be any bytes, is a page or a pointer in their place.
+void reject_placeholder_content(const std::string& path, std::string_view content);
+
 [[noreturn]] void report_damage(const std::string& path, std::string_view content,
                                 const Damage& damage);
 

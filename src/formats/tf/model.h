@@ -30,7 +30,7 @@ struct Asset {
   std::string path;    // Checked to lie inside the model's folder.
 };
 
-enum class Format { kSavedModel, kGraphDef, kCheckpoint };
+enum class Format { kSavedModel, kGraphDef, kCheckpoint, kTfjs };
 
 /// A TensorFlow model, whichever files it came from.
 struct Model {

@@ -82,6 +82,7 @@ class Transcoder {
       case ValueKind::kMessage:
         scanner_.fail_expecting("'{'");
       case ValueKind::kString:
+      case ValueKind::kBytes:
         return add_bytes(field, scanner_.string(), writer);
       case ValueKind::kInteger:
         return writer.add_int64(field.number, scanner_.integer());

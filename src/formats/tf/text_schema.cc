@@ -15,11 +15,11 @@ constexpr TextField kShape[] = {
 constexpr TextField kTensor[] = {
     {"dtype", TensorField::kType, kDataType},
     {"tensor_shape", TensorField::kShape, kShape},
-    {"tensor_content", TensorField::kContent, kString},
+    {"tensor_content", TensorField::kContent, kBytes},
     {"float_val", TensorField::kFloats, kFloat},
     {"double_val", TensorField::kDoubles, kDouble},
     {"int_val", TensorField::kSmallIntegers, kInteger},
-    {"string_val", TensorField::kStrings, kString},
+    {"string_val", TensorField::kStrings, kBytes},
     {"scomplex_val", TensorField::kComplexFloats, kFloat},
     {"int64_val", TensorField::kInt64s, kInteger},
     {"bool_val", TensorField::kBools, kBool},
@@ -30,13 +30,13 @@ constexpr TextField kTensor[] = {
 };
 constexpr TextField kNamed[] = {{"name", NamedField::kName, kString}};
 constexpr TextField kAttrList[] = {
-    {"s", AttrField::kString, kString},      {"i", AttrField::kInteger, kInteger},
+    {"s", AttrField::kString, kBytes},       {"i", AttrField::kInteger, kInteger},
     {"f", AttrField::kFloat, kFloat},        {"b", AttrField::kBool, kBool},
     {"type", AttrField::kType, kDataType},   {"shape", AttrField::kShape, kShape},
     {"tensor", AttrField::kTensor, kTensor}, {"func", AttrField::kListedFunction, kNamed},
 };
 constexpr TextField kAttr[] = {
-    {"list", AttrField::kList, kAttrList},  {"s", AttrField::kString, kString},
+    {"list", AttrField::kList, kAttrList},  {"s", AttrField::kString, kBytes},
     {"i", AttrField::kInteger, kInteger},   {"f", AttrField::kFloat, kFloat},
     {"b", AttrField::kBool, kBool},         {"type", AttrField::kType, kDataType},
     {"shape", AttrField::kShape, kShape},   {"tensor", AttrField::kTensor, kTensor},
@@ -158,5 +158,7 @@ TextSchema text_schema_of(FileKind kind) {
   }
   return {};
 }
+
+TextSchema signature_text_schema() { return kSignature; }
 
 }  // namespace tensorferry::tf

@@ -6,10 +6,11 @@
 
 #include "formats/tf/file_kind.h"
 
-// What the text format calls the fields that we read, and how each goes on the wire.
+// What the text format and JSON call the fields that we read, and how each goes on the wire.
 namespace tensorferry::tf {
 
-enum class ValueKind { kMessage, kString, kInteger, kBool, kFloat, kDouble, kDataType };
+/// kBytes differs from kString only in JSON, where it is base64.
+enum class ValueKind { kMessage, kString, kBytes, kInteger, kBool, kFloat, kDouble, kDataType };
 
 struct TextField {
   template <typename Field>
@@ -30,5 +31,6 @@ struct TextField {
 using TextSchema = std::span<const TextField>;
 
 TextSchema text_schema_of(FileKind kind);
+TextSchema signature_text_schema();
 
 }  // namespace tensorferry::tf

@@ -12,6 +12,7 @@ namespace {
 
 std::string format_name(Format format) {
   if (format == Format::kSavedModel) return "saved_model";
+  if (format == Format::kTfjs) return "tfjs";
   return format == Format::kGraphDef ? "graphdef" : "checkpoint";
 }
 

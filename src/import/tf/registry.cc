@@ -19,6 +19,7 @@ void register_elementwise_ops(Registry& ops);
 void register_gather_ops(Registry& ops);
 void register_fourier_ops(Registry& ops);
 void register_fake_quantization_ops(Registry& ops);
+void register_fused_ops(Registry& ops);
 void register_gamma_ops(Registry& ops);
 void register_graph_ops(Registry& ops);
 void register_linear_algebra_ops(Registry& ops);
@@ -60,6 +61,7 @@ const Registry& registry() {
     register_gather_ops(ops);
     register_fourier_ops(ops);
     register_fake_quantization_ops(ops);
+    register_fused_ops(ops);
     register_gamma_ops(ops);
     register_graph_ops(ops);
     register_linear_algebra_ops(ops);
