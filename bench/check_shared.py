@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Converts a folder of real models, and compares the results with those recorded beside them.
 
-Each subfolder has a case.json (model, format, and either rtol and atol or refusal) and an io.npz
-with TensorFlow's inputs and outputs as `in:NAME` and `out:NAME`.
+Each subfolder has a case.json (model, format, and either rtol and atol or refusal; for int8,
+steps) and an io.npz with TensorFlow's inputs and outputs as `in:NAME` and `out:NAME`.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-FORMATS = ("graphdef", "saved_model", "checkpoint", "h5", "keras", "tfjs")
+FORMATS = ("graphdef", "saved_model", "checkpoint", "h5", "keras", "tflite", "tfjs")
 DEFAULT_TENSORFERRY = Path(__file__).resolve().parents[1] / "build" / "release" / "tensorferry"
 
 Arrays = dict[str, NDArray[Any]]
@@ -75,7 +75,7 @@ def largest_error(actual: Arrays, expected: Arrays, rtol: float, atol: float) ->
                 f"'{name}' is {got.dtype}{list(got.shape)}, not {wanted.dtype}{list(wanted.shape)}"
             )
         errors.append(float(np.abs(got.astype(np.float64) - wanted).max(initial=0)))
-        if not np.allclose(got, wanted, rtol, atol):
+        if not np.allclose(got.astype(np.float64), wanted, rtol, atol):
             raise CheckError(f"'{name}' is off by up to {errors[-1]:.1e}")
     return max(errors)
 
@@ -87,7 +87,8 @@ def check_match(tensorferry: str, folder: Path, case: dict[str, Any]) -> str:
         for label, flags in flag_choices(inputs, outputs).items():
             result = run(tensorferry, "convert", folder / case["model"], "-o", path, *flags)
             if result.returncode == 0 and (actual := run_converted(path, inputs, outputs)):
-                error = largest_error(actual, outputs, case["rtol"], case["atol"])
+                atol = case.get("steps", case["atol"])
+                error = largest_error(actual, outputs, case["rtol"], atol)
                 return f"matches within {error:.1e}; flags needed: {label}"
     raise CheckError(result.stderr or f"the endpoints are not those of io.npz\n{result.stdout}")
 

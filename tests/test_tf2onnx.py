@@ -69,7 +69,6 @@ def test_signatures_and_concrete_functions(convert, tmp_path):
         (["--continue_on_error"], "tensorferry check"),
         (["--debug"], "--graph"),
         (["--output_frozen_graph", "frozen.pb"], "--graph"),
-        (["--dequantize"], "float model"),
         (["--large_model"], ".onnx"),
         (["--keras", EXAMPLE], "one model"),
         (["--inputs", "image:0[1,2"], "closing"),
@@ -79,15 +78,6 @@ def test_signatures_and_concrete_functions(convert, tmp_path):
 def test_what_is_lacking_is_explained(flags, message, tmp_path):
     command = ["convert", "--input", EXAMPLE, "--output", tmp_path / "out.zip", *flags]
     assert message in run_command(*command, status=2).stderr
-
-
-@pytest.mark.parametrize(("flag", "content"), [("--tflite", b"\x1c\0\0\0TFL3")])
-def test_formats_that_are_not_read(flag, content, tmp_path):
-    (tmp_path / "model").write_bytes(content)
-    command = ["convert", flag, tmp_path / "model", "--output", tmp_path / "out.onnx"]
-    assert "does not read that format" in run_command(*command, status=2).stderr
-    with pytest.raises(tensorferry.FileError, match="does not read that format"):
-        tf2onnx.convert.from_tflite(tmp_path / "model")
 
 
 def test_from_keras(tmp_path):

@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     outputs_as_nchw: Names
     rename_inputs: Names | Mapping[str, str]
     rename_outputs: Names | Mapping[str, str]
+    dequantize: bool
     unroll: bool
     optimize: bool
     trust_code: bool
@@ -80,6 +81,7 @@ _NATIVE_FORMS: dict[str, Callable[[Any], object]] = {
     "outputs_as_nchw": _names,
     "rename_inputs": _renames,
     "rename_outputs": _renames,
+    "dequantize": bool,
     "unroll": bool,
     "optimize": bool,
 }

@@ -1,8 +1,11 @@
 #include "api/source.h"
 
 #include "formats/tf/checkpoint_paths.h"
+#include "formats/tf/damage.h"
 #include "formats/tfjs/model.h"
+#include "import/tflite/import.h"
 #include "support/errors.h"
+#include "support/files.h"
 #include "support/progress.h"
 
 namespace tensorferry {
@@ -18,6 +21,16 @@ Source source_of(tf::Model model) {
   return source;
 }
 
+Source tflite_source(const std::string& path, const Bytes& content) {
+  const auto parse = [&] { return tflite::parse_model(content); };
+  // The options of operators are read as they are imported.
+  auto import = [path, model = tf::blaming(path, content.view(), parse)](const Options& options) {
+    return tf::blaming(path, model.content.view(),
+                       [&] { return tflite::import_model(model, options); });
+  };
+  return {.files = {path}, .import = std::move(import)};
+}
+
 }  // namespace
 
 Source read_source(const std::string& path, const Options& options) {
@@ -25,6 +38,12 @@ Source read_source(const std::string& path, const Options& options) {
   if (const auto file = tfjs::find_model_file(path)) {
     if (!options.tags.empty()) throw UsageError("a TensorFlow.js model has no tags; drop --tag");
     return source_of(tfjs::read_model(*file));
+  }
+  if (tf::is_present(path) && !tf::is_folder(path)) {
+    if (const Bytes content = map_file(path); tflite::is_model(content.view())) {
+      if (!options.tags.empty()) throw UsageError("a TFLite model has no tags; drop --tag");
+      return tflite_source(path, content);
+    }
   }
   return source_of(tf::read_model(path, options.tags));
 }

@@ -71,7 +71,7 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
   add_list(command, "--outputs", options.outputs, "Tensors to give as outputs");
   command
       .add_option("--signature", options.signature,
-                  "A SavedModel's signature (default: serving_default)")
+                  "The model's signature (default: serving_default)")
       ->type_name("KEY");
   add_list(command, "--tag", options.tags, "The tags of a SavedModel's graph (default: serve)");
   add_list(command, "--inputs-as-nchw", options.inputs_as_nchw,
@@ -83,6 +83,8 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
   add_list(command, "--rename-outputs", options.rename_outputs, "The same for outputs");
   command.add_flag("--trust-code", arguments.trust_code,
                    "Let a Keras file run the Python code that it holds");
+  command.add_flag("--dequantize", options.dequantize,
+                   "Make a float model of a quantized TFLite one");
   command.add_flag("--unroll", options.unroll, "Unroll loops of known length");
   command.add_flag_callback(
       "--no-optimize", [&options] { options.optimize = false; },
@@ -99,7 +101,8 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
   CLI::App& command = *app.add_subcommand(name, description);
   command.callback([&arguments, which] { arguments.command = which; });
   command
-      .add_option("MODEL", arguments.model, "A SavedModel, GraphDef, TF1 checkpoint or Keras file")
+      .add_option("MODEL", arguments.model,
+                  "A SavedModel, GraphDef, TF1 checkpoint, or a Keras, TFLite or TF.js file")
       ->type_name("PATH")
       ->required(which != Command::kConvert);
   return command;

@@ -45,6 +45,7 @@ void for_each_option(AnyOptions& options, Visit visit) {
   visit("outputs_as_nchw", options.outputs_as_nchw);
   visit("rename_inputs", options.rename_inputs);
   visit("rename_outputs", options.rename_outputs);
+  visit("dequantize", options.dequantize);
   visit("unroll", options.unroll);
   visit("optimize", options.optimize);
 }

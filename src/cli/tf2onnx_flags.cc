@@ -23,7 +23,6 @@ constexpr auto kLackingFlags = std::to_array<std::pair<const char*, std::string_
     {"--continue_on_error", "'tensorferry check MODEL' lists every obstacle at once"},
     {"--debug", "'tensorferry inspect MODEL --graph' lists the graph, and --verify finds errors"},
     {"--output_frozen_graph", "nothing is frozen; 'tensorferry inspect MODEL --graph' lists it"},
-    {"--dequantize", "give the float model that the quantized one was made from"},
 });
 
 /// Splits "x:0[1,-1,3],y:0" into the inputs x:0 and y:0, and the shape of the first.

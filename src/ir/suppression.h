@@ -19,6 +19,8 @@ struct Suppression {
   /// Optional. Where this scalar is positive, a kept box drops none, but multiplies their scores by
   /// exp(-iou^2 / (2 sigma)).
   Value sigma;
+  /// With this, a kept box drops those above the threshold whatever `sigma` is.
+  bool always_drops = false;
 };
 
 /// int64[count, 3]: image, class and box of those kept. They come by image and class, then best

@@ -19,8 +19,6 @@ struct ForeignKind {
 
 constexpr std::string_view kUnpack = "unpack it and give the model inside";
 constexpr std::string_view kDownload = "download the raw file rather than the page that shows it";
-constexpr std::string_view kNotRead =
-    "tensorferry does not read that format yet, so give the model that it was made from";
 constexpr std::string_view kRecode = "save it as UTF-8";
 
 constexpr auto kForeignKinds = std::to_array<ForeignKind>({
@@ -31,7 +29,6 @@ constexpr auto kForeignKinds = std::to_array<ForeignKind>({
     {257, "ustar\0"sv, "a tar archive", kUnpack},
     {257, "ustar  \0"sv, "a tar archive", kUnpack},
     {0, "\x89HDF\r\n", "an HDF5 file", "load it in Keras and call model.export(folder)"},
-    {4, "TFL3", "a TensorFlow Lite model", kNotRead},
     {0, "\xff\xfe", "UTF-16 text", kRecode},
     {0, "\xfe\xff", "UTF-16 text", kRecode},
 });

@@ -91,9 +91,9 @@ const Registry& registry() {
   return kRegistry;
 }
 
-Operands Translator::as_operands(const Operand& operand) { return {operand}; }
+Operands as_operands(const Operand& operand) { return {operand}; }
 
-Operands Translator::as_operands(const Values& values) { return {values.begin(), values.end()}; }
+Operands as_operands(const Values& values) { return {values.begin(), values.end()}; }
 
 namespace {
 

@@ -9,26 +9,28 @@
 
 namespace tensorferry::tf {
 
-/// Turns one TensorFlow node into IR. It may return a Value, an Operand, Values or Operands.
-class Translator {
+inline Operands as_operands(Operands operands) { return operands; }
+Operands as_operands(const Operand& operand);
+Operands as_operands(const Values& values);
+
+/// Turns one source node into IR. It may return a Value, an Operand, Values or Operands.
+template <typename Source>
+class TranslatorOf {
  public:
-  Translator() = default;
-  template <std::invocable<Builder&, const SourceNode&> Function>
-  Translator(Function function)
-      : function_([function](Builder& b, const SourceNode& node) {
+  TranslatorOf() = default;
+  template <std::invocable<Builder&, const Source&> Function>
+  TranslatorOf(Function function)
+      : function_([function](Builder& b, const Source& node) {
           return as_operands(function(b, node));
         }) {}
 
-  Operands operator()(Builder& b, const SourceNode& node) const { return function_(b, node); }
+  Operands operator()(Builder& b, const Source& node) const { return function_(b, node); }
   explicit operator bool() const { return function_ != nullptr; }
 
  private:
-  static Operands as_operands(Operands operands) { return operands; }
-  static Operands as_operands(const Operand& operand);
-  static Operands as_operands(const Values& values);
-
-  std::function<Operands(Builder&, const SourceNode&)> function_;
+  std::function<Operands(Builder&, const Source&)> function_;
 };
+using Translator = TranslatorOf<SourceNode>;
 
 /// What the importer must know about an op besides its translator.
 struct OpTraits {

@@ -57,8 +57,9 @@ Values keep_best(Builder& b, const Node& node, const Values& state) {
   const Value others = state[2] & ~chosen;
   const Value decay = b.apply(Op::kExp, -0.5 / sigma * iou * iou);
   const Value next_scores = b.select(others & softly, scores * decay, scores);
-  const Value candidates =
-      others & (softly | ~b.less(node.input(2), iou)) & b.less(node.input(3), next_scores);
+  const Value is_apart = ~b.less(node.input(2), iou);
+  const Value survives = node.attrs.flag("always_drops") ? is_apart : softly | is_apart;
+  const Value candidates = others & survives & b.less(node.input(3), next_scores);
   const Value any_left = b.reduce(Op::kReduceMax, candidates, {0, 1, 2});
   return {b.less(turn + 1, kept.dim(2)) & any_left, turn + 1, next_scores, candidates,
           b.select(b.equal(b.iota(kept.dim(2)), turn), best, kept)};
@@ -86,9 +87,10 @@ Values suppress(Builder& b, const Suppression& settings) {
                 b.reshape(settings.score_threshold, {})};
   if (settings.sigma) inputs.push_back(b.reshape(settings.sigma, {}));
   const Dim most = scores.dim(0) * scores.dim(1) * min(settings.limit, scores.dim(2));
-  return b.make_all(
-      Op::kNonMaxSuppression, inputs,
-      {{"limit", Dims{settings.limit}}, {"count", Dims{b.fresh_size(most.bounds().upper)}}});
+  return b.make_all(Op::kNonMaxSuppression, inputs,
+                    {{"limit", Dims{settings.limit}},
+                     {"count", Dims{b.fresh_size(most.bounds().upper)}},
+                     {"always_drops", settings.always_drops}});
 }
 
 void define_suppression_op(OpTable& table) {

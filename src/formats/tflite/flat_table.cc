@@ -1,0 +1,53 @@
+#include "formats/tflite/flat_table.h"
+
+#include "formats/tf/damage.h"
+
+namespace tensorferry::tflite {
+
+std::string_view checked_span(std::string_view file, uint64_t position, uint64_t size) {
+  if (position > file.size() || size > file.size() - position) {
+    tf::damaged("it is cut short, or an offset in it points outside");
+  }
+  return file.substr(position, size);
+}
+
+FlatTable FlatTable::root_of(std::string_view file) { return {file, FlatTable(file, 0).follow(0)}; }
+
+std::string_view FlatTable::span(uint64_t position, uint64_t size) const {
+  return checked_span(file_, position, size);
+}
+
+uint64_t FlatTable::follow(uint64_t position) const { return position + load<uint32_t>(position); }
+
+std::optional<uint64_t> FlatTable::position_of(int slot) const {
+  if (file_.empty()) return std::nullopt;
+  // The index of a table's fields opens with its own size and the table's.
+  const uint64_t index = start_ - load<int32_t>(start_);
+  const uint64_t entry = sizeof(uint16_t) * (2 + slot);
+  if (entry + sizeof(uint16_t) > load<uint16_t>(index)) return std::nullopt;
+  const auto distance = load<uint16_t>(index + entry);
+  return distance == 0 ? std::nullopt : std::optional(start_ + distance);
+}
+
+std::string_view FlatTable::bytes(int slot, size_t element_size) const {
+  const auto position = position_of(slot);
+  if (!position) return {};
+  const uint64_t start = follow(*position);
+  return span(start + sizeof(uint32_t), uint64_t{load<uint32_t>(start)} * element_size);
+}
+
+FlatTable FlatTable::table(int slot) const {
+  const auto position = position_of(slot);
+  return position ? FlatTable(file_, follow(*position)) : FlatTable();
+}
+
+std::vector<FlatTable> FlatTable::tables(int slot) const {
+  const std::string_view offsets = bytes(slot, sizeof(uint32_t));
+  std::vector<FlatTable> found;
+  for (size_t at = 0; at < offsets.size(); at += sizeof(uint32_t)) {
+    found.push_back({file_, follow(offsets.data() - file_.data() + at)});
+  }
+  return found;
+}
+
+}  // namespace tensorferry::tflite

@@ -1,0 +1,129 @@
+#include <algorithm>
+
+#include "formats/tf/damage.h"
+#include "formats/tflite/model.h"
+#include "formats/tflite/tensor_reader.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+using tf::damaged;
+
+enum ModelSlot { kCodes = 1, kSubgraphs, kBuffers = 4, kMetadata = 6, kSignatures };
+
+void check_index(int64_t index, size_t count, std::string_view what) {
+  if (index < 0 || index >= count) damaged("it uses {} {}, which it lacks", what, index);
+}
+
+class Reader {
+ public:
+  explicit Reader(const Bytes& content)
+      : model_{content},
+        root_(FlatTable::root_of(content.view())),
+        budget_(content.size()),
+        codes_(root_.tables(kCodes)),
+        tensors_(content, root_.tables(kBuffers), budget_) {}
+
+  StoredModel read() && {
+    for (const FlatTable& table : root_.tables(kSubgraphs)) {
+      model_.subgraphs.push_back(read_subgraph(table));
+    }
+    if (model_.subgraphs.empty()) damaged("it holds no graph");
+    for (const FlatTable& table : root_.tables(kSignatures)) {
+      model_.signatures.push_back(read_signature(table));
+    }
+    model_.has_task_metadata = std::ranges::any_of(
+        root_.tables(kMetadata),
+        [](const FlatTable& entry) { return entry.bytes(0) == "TFLITE_METADATA"; });
+    return std::move(model_);
+  }
+
+ private:
+  Ints read_places(const FlatTable& table, int slot, const StoredSubgraph& subgraph,
+                   bool may_be_absent = false) {
+    Ints places = budget_.counted(table.integers(slot));
+    for (const int64_t place : places) {
+      if (place != kAbsent || !may_be_absent) check_index(place, subgraph.tensors.size(), "tensor");
+    }
+    return places;
+  }
+
+  StoredSubgraph read_subgraph(const FlatTable& table) {
+    enum { kTensors, kInputs, kOutputs, kOperators };
+    StoredSubgraph subgraph;
+    for (const FlatTable& tensor : budget_.counted(table.tables(kTensors))) {
+      subgraph.tensors.push_back(tensors_.read(tensor));
+    }
+    subgraph.inputs = read_places(table, kInputs, subgraph);
+    subgraph.outputs = read_places(table, kOutputs, subgraph);
+    for (const FlatTable& op : budget_.counted(table.tables(kOperators))) {
+      subgraph.operators.push_back(read_operator(op, subgraph));
+    }
+    return subgraph;
+  }
+
+  StoredOperator read_operator(const FlatTable& table, const StoredSubgraph& subgraph) {
+    enum { kCode, kInputs, kOutputs, kOptions = 4, kCustom, kFarOffset = 9, kFarSize, kLater = 12 };
+    StoredOperator op{.inputs = read_places(table, kInputs, subgraph, true),
+                      .outputs = read_places(table, kOutputs, subgraph),
+                      .options = table.table(table.has(kOptions) ? kOptions : kLater),
+                      .custom_options = table.bytes(kCustom)};
+    if (const auto offset = table.scalar<uint64_t>(kFarOffset); offset > 1) {
+      op.custom_options =
+          checked_span(model_.content.view(), offset, table.scalar<uint64_t>(kFarSize));
+    }
+    check_index(table.integer(kCode), codes_.size(), "operator code");
+    read_name(codes_[table.integer(kCode)], op);
+    return op;
+  }
+
+  void read_name(const FlatTable& code, StoredOperator& op) {
+    enum { kShortNumber, kCustomName, kNumber = 3 };
+    // Old files have only the short number, which newer ones cap.
+    op.name = builtin_name(std::max<int64_t>(code.choice(kShortNumber), code.integer(kNumber)));
+    op.is_custom = op.name == "CUSTOM";
+    if (op.is_custom) op.name = budget_.counted(code.bytes(kCustomName));
+  }
+
+  StoredSignature read_signature(const FlatTable& table) {
+    enum { kInputs, kOutputs, kKey, kSubgraph = 4 };
+    const int64_t index = table.integer(kSubgraph);
+    check_index(index, model_.subgraphs.size(), "subgraph");
+    const StoredSubgraph& subgraph = model_.subgraphs[index];
+    return {std::string(budget_.counted(table.bytes(kKey))), index,
+            read_entries(table.tables(kInputs), subgraph.inputs, subgraph),
+            read_entries(table.tables(kOutputs), subgraph.outputs, subgraph)};
+  }
+
+  std::vector<StoredSignature::Entry> read_entries(const std::vector<FlatTable>& tables,
+                                                   const Ints& order,
+                                                   const StoredSubgraph& subgraph) {
+    enum { kName, kTensor };
+    std::multimap<int64_t, StoredSignature::Entry> ordered;
+    for (const FlatTable& table : tables) {
+      const int64_t tensor = table.integer(kTensor);
+      check_index(tensor, subgraph.tensors.size(), "tensor");
+      ordered.insert({std::ranges::find(order, tensor) - order.begin(),
+                      {std::string(budget_.counted(table.bytes(kName))), tensor}});
+    }
+    std::vector<StoredSignature::Entry> entries;
+    for (const auto& [position, entry] : ordered) entries.push_back(entry);
+    return entries;
+  }
+
+  StoredModel model_;
+  FlatTable root_;
+  ReadingBudget budget_;
+  std::vector<FlatTable> codes_;
+  TensorReader tensors_;
+};
+
+}  // namespace
+
+bool is_model(std::string_view content) {
+  return content.size() >= 8 && content.substr(4, 4) == "TFL3";
+}
+
+StoredModel parse_model(const Bytes& content) { return Reader(content).read(); }
+
+}  // namespace tensorferry::tflite

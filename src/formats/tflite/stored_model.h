@@ -1,0 +1,93 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/tf/graph_def.h"
+#include "formats/tflite/flat_table.h"
+#include "ir/quantization.h"
+
+// A TFLite model as it is read, with just the fields that we use. Every index has been checked, but
+// for those inside an operator's options.
+namespace tensorferry::tflite {
+
+struct StoredTensor {
+  std::string name;
+  /// Integers of fewer than 8 bits are widened.
+  tf::DataType dtype = tf::DataType::kInvalid;
+  /// The sizes until the caller resizes the inputs.
+  Ints shape;
+  /// The same, with -1 for those that can change.
+  Ints signature;
+  /// Without this, an empty shape may be a scalar's or an unknown one.
+  bool has_rank = false;
+  /// The operators that take it keep their state in it.
+  bool is_variable = false;
+  /// It has no scales unless the tensor's integers stand for reals.
+  Quantization quantization;
+  /// Dense, however it is stored. Complex numbers have a last axis of 2.
+  std::optional<Tensor> data;
+  /// If not empty, what about the tensor we cannot read.
+  std::string obstacle;
+};
+
+struct StoredOperator {
+  /// "CONV_2D", or a custom operator's own.
+  std::string name;
+  bool is_custom = false;
+  /// Places among the subgraph's tensors; -1 for an optional input that is left out.
+  Ints inputs;
+  Ints outputs;
+  FlatTable options;
+  std::string_view custom_options;
+};
+
+struct StoredSubgraph {
+  std::vector<StoredTensor> tensors;
+  Ints inputs;
+  Ints outputs;
+  /// In the order in which they run.
+  std::vector<StoredOperator> operators;
+};
+
+struct StoredSignature {
+  struct Entry {
+    std::string name;
+    int64_t tensor = 0;
+  };
+  std::string key;
+  int64_t subgraph = 0;
+  /// In the order of the subgraph's own.
+  std::vector<Entry> inputs;
+  std::vector<Entry> outputs;
+};
+
+struct StoredModel {
+  /// The file, into which the rest points.
+  Bytes content;
+  std::vector<StoredSubgraph> subgraphs;  // At least one.
+  std::vector<StoredSignature> signatures;
+  /// Whether it describes its endpoints for TFLite's task libraries, perhaps with files appended.
+  bool has_task_metadata = false;
+};
+
+bool is_model(std::string_view content);
+
+/// Throws tf::Damage.
+StoredModel parse_model(const Bytes& content);
+
+/// As the file format spells it, such as "CONV_2D".
+std::string builtin_name(int64_t number);
+
+/// The type that a file means by this number; kInvalid for those that we do not know.
+tf::DataType data_type_coded(int64_t code);
+
+/// The settings that a custom operator has in a FlexBuffers map. Throws tf::Damage.
+std::map<std::string, tf::AttrValue, std::less<>> custom_attributes(const StoredOperator& op);
+
+/// The TensorFlow node that a Flex operator runs. Throws tf::Damage.
+tf::NodeDef flex_node(const StoredOperator& op);
+
+}  // namespace tensorferry::tflite

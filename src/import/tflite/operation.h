@@ -1,0 +1,81 @@
+#pragma once
+
+#include "import/tf/registry.h"
+#include "import/tflite/numbers.h"
+
+namespace tensorferry::tflite {
+
+using tf::Operand;
+using tf::Operands;
+using TensorFlowAttrs = decltype(tf::NodeDef::attrs);
+
+/// What an operator sees of a quantized tensor.
+enum class Sees {
+  kReals,     // It computes: operands are dequantized, and results are quantized.
+  kEither,    // It moves or orders elements, so the form in which they are held will do.
+  kIntegers,  // It computes with the integers themselves.
+};
+
+/// What the importer must know about an operator besides its translator.
+struct BuiltinTraits {
+  Sees sees = Sees::kReals;
+  /// The place among its options of a ReLU to apply to its result, or -1.
+  int activation_slot = -1;
+  /// It can take floats together with quantized weights.
+  bool can_be_hybrid = false;
+  /// It runs subgraphs, even if some operands failed.
+  bool calls = false;
+  /// It changes the variable or table that it is given.
+  bool writes = false;
+  /// What is not converted, for docs/ops.md.
+  std::string_view limits;
+};
+
+/// A TFLite operator with its operands imported, as a translator sees it.
+class Operation : public tf::SourceNode {
+ public:
+  Operation(const tf::SourceNode& node, const StoredSubgraph& subgraph, const StoredOperator& op,
+            const BuiltinTraits& traits);
+
+  [[nodiscard]] const StoredOperator& stored() const { return op_; }
+  [[nodiscard]] const FlatTable& options() const { return op_.options; }
+  [[nodiscard]] const Numbers& numbers() const { return numbers_; }
+
+  [[nodiscard]] bool has_input(int64_t position) const;
+  /// A null Value if it is left out.
+  [[nodiscard]] Value optional_input(int64_t position) const;
+  [[nodiscard]] const StoredTensor& input_tensor(int64_t position) const;
+  [[nodiscard]] const StoredTensor& result_tensor(int64_t position = 0) const;
+
+  /// An optional operand whose integers, however wide, stand for reals. The scales are its own
+  /// unless some are given.
+  [[nodiscard]] Value bias(int64_t position, const Reals& scales = {}) const;
+  /// `sums` of the products of two operands, plus the optional bias.
+  [[nodiscard]] Value with_bias(Value sums, int64_t x, int64_t weights, int64_t position) const;
+
+  /// `reals`, as they would come back out of the operand at `position`.
+  [[nodiscard]] Value as_if_stored(Value reals, int64_t position) const;
+  /// Gives a variable tensor its next value.
+  void update_state(int64_t position, Value reals) const;
+
+  /// The results of a TensorFlow op.
+  [[nodiscard]] Operands as_tensorflow(std::string_view op, Operands operands,
+                                       TensorFlowAttrs attrs = {}) const;
+
+  /// What a translator gave, in the form and the types in which the file holds it.
+  [[nodiscard]] Operands finish(Operands results) const;
+
+ private:
+  const StoredSubgraph& subgraph_;
+  const StoredOperator& op_;
+  BuiltinTraits traits_;
+  Numbers numbers_;
+};
+
+/// The range of a fused activation. Refuses those that are more than a limit.
+Range activation_range(int activation);
+
+/// Refuses a tensor that we could not read.
+void require_readable(const StoredTensor& tensor);
+
+}  // namespace tensorferry::tflite

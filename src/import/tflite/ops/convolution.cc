@@ -1,0 +1,131 @@
+// Convolutions, pools and products of matrices.
+#include "formats/tflite/builtin.h"
+#include "import/tflite/builtins.h"
+#include "ir/axes.h"
+#include "ir/spatial.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+using enum AttrSource::Kind;
+
+/// Where an operator's options have the steps of each spatial axis. The padding is always first.
+struct WindowSlots {
+  std::vector<int> strides;
+  std::vector<int> rates;
+};
+
+/// The window with the operator's padding, for an image of these spatial `sizes`.
+Window window_of(const Operation& op, const WindowSlots& slots, const Dims& kernel,
+                 const Dims& sizes) {
+  const FlatTable& options = op.options();
+  require(kernel.size() == slots.strides.size(), "its kernel has {} axes, not {}", kernel.size(),
+          slots.strides.size());
+  Window window;
+  for (size_t i = 0; i < kernel.size(); ++i) {
+    window.push_back({kernel[i].value(), options.integer(slots.strides[i]),
+                      slots.rates.empty() ? 1 : options.integer(slots.rates[i], 1)});
+  }
+  window_positions(window, sizes);
+  return options.choice(0) == kSame ? same_padded(window, sizes) : window;
+}
+
+Dims kernel_of(Value filter) { return part(filter.shape(), 0, filter.rank() - 2); }
+
+/// `filter` is the second operand, as the IR lays it out.
+Value convolve(Builder& b, const Operation& op, Value filter, const WindowSlots& slots) {
+  const Value x = op.input(0);
+  const Window window = window_of(op, slots, kernel_of(filter), spatial_sizes(x));
+  const Ints& declared = op.input_tensor(0).shape;
+  const Dim channels = x.dim(-1).is_constant() || declared.empty() ? x.dim(-1) : declared.back();
+  const int64_t groups = missing_factor(channels, filter.dim(-2)).value();
+  return op.with_bias(b.conv(x, filter, window, groups), 0, 1, 2);
+}
+
+Value conv_2d(Builder& b, const Operation& op) {
+  return convolve(b, op, b.move_axis(op.input(1), 0, -1), {{2, 1}, {5, 4}});
+}
+
+Value depthwise_conv_2d(Builder& b, const Operation& op) {
+  return convolve(b, op, b.move_axis(op.input(1), 0, -2), {{2, 1}, {6, 5}});
+}
+
+const WindowSlots& volume_slots() {
+  static const WindowSlots kSlots{{1, 3, 2}, {5, 7, 6}};
+  return kSlots;
+}
+
+Value conv_3d(Builder& b, const Operation& op) {
+  return convolve(b, op, op.input(1), volume_slots());
+}
+
+/// The operands are the result's shape, the filter, the image and the bias.
+Value convolve_transposed(Builder& b, const Operation& op, Value filter, const WindowSlots& slots) {
+  const Value x = op.input(2);
+  const Dims shape = op.sizes(0);
+  require(shape.size() == x.rank(), "the shape {} does not fit {}", to_string(shape),
+          to_string(x.type()));
+  const Dims sizes = part(shape, 1, x.rank() - 1);
+  const Window window = window_of(op, slots, kernel_of(filter), sizes);
+  require(sizes.size() == window.size(), "the input's rank is {}", x.rank());
+  return op.with_bias(b.conv_transpose(x, filter, window, sizes), 2, 1, 3);
+}
+
+Value transpose_conv(Builder& b, const Operation& op) {
+  return convolve_transposed(b, op, b.move_axis(op.input(1), 0, -2), {{2, 1}});
+}
+
+Value conv_3d_transpose(Builder& b, const Operation& op) {
+  return convolve_transposed(b, op, op.input(1), volume_slots());
+}
+
+Value pool(Builder& b, const Operation& op, Op kind, Value x) {
+  const Dims kernel{op.options().integer(4), op.options().integer(3)};
+  return b.pool(kind, x, window_of(op, {{2, 1}}, kernel, spatial_sizes(x)));
+}
+
+Translator pool_by(Op kind) {
+  return [kind](Builder& b, const Operation& op) { return pool(b, op, kind, op.input(0)); };
+}
+
+Value l2_pool(Builder& b, const Operation& op) {
+  return b.apply(Op::kSqrt, pool(b, op, Op::kAvgPool, op.input(0) * op.input(0)));
+}
+
+Value fully_connected(Builder& b, const Operation& op) {
+  enum { kWeightsFormat = 1, kKeepsAxes };
+  require(op.options().choice(kWeightsFormat) == 0, "shuffled weights are not supported");
+  const Value weights = b.transpose(op.input(1), {1, 0});
+  Value x = op.input(0);
+  const bool keeps_axes = op.options().flag(kKeepsAxes);
+  const bool is_vector = x.rank() < 2;
+  if (!keeps_axes || is_vector) {
+    x = b.reshape(x, {missing_factor(x.size(), weights.dim(0)), weights.dim(0)});
+  }
+  const Value y = op.with_bias(b.matmul(x, weights), 0, 1, 2);
+  return keeps_axes && is_vector ? b.flatten(y) : y;
+}
+
+}  // namespace
+
+void register_convolution_ops(Builtins& ops) {
+  const auto weighted = [](int activation_slot) {
+    return BuiltinTraits{.activation_slot = activation_slot, .can_be_hybrid = true};
+  };
+  ops.add("CONV_2D", conv_2d, weighted(3));
+  ops.add("DEPTHWISE_CONV_2D", depthwise_conv_2d, weighted(4));
+  ops.add("TRANSPOSE_CONV", transpose_conv, weighted(3));
+  ops.add("CONV_3D", conv_3d, weighted(4));
+  ops.add("CONV_3D_TRANSPOSE", conv_3d_transpose, weighted(4));
+  ops.add("FULLY_CONNECTED", fully_connected,
+          {.activation_slot = 0, .can_be_hybrid = true, .limits = "no shuffled weights"});
+  ops.add("BATCH_MATMUL", like("BatchMatMulV2", {{"adj_x", kFlag, 0}, {"adj_y", kFlag, 1}}),
+          weighted(-1));
+
+  const BuiltinTraits activated{.activation_slot = 5};
+  ops.add("MAX_POOL_2D", pool_by(Op::kMaxPool), activated);
+  ops.add("AVERAGE_POOL_2D", pool_by(Op::kAvgPool), activated);
+  ops.add("L2_POOL_2D", l2_pool, activated);
+}
+
+}  // namespace tensorferry::tflite

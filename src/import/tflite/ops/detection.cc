@@ -1,0 +1,143 @@
+// Choosing among overlapping boxes.
+#include <cmath>
+
+#include "import/tflite/builtins.h"
+#include "ir/axes.h"
+#include "ir/suppression.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+/// Unlike TensorFlow, LiteRT drops a box whose overlap equals the threshold, does so in soft
+/// suppression too, and always pads its results.
+Values non_max_suppression(Builder& b, const Operation& op) {
+  enum { kBoxes, kScores, kLimit, kOverlap, kLeastScore, kSigma };
+  constexpr double kOneStepDown = 1 - 0x1p-24;
+  const Value scores = op.input(kScores);
+  const Value sigma = op.optional_input(kSigma);
+  const bool is_soft = sigma && sigma.single_number() != 0.0;
+  const Dim limit = op.dim(kLimit, {.lower = 0});
+  // With a threshold of 0, the first box drops all others.
+  const Value most = b.select(b.equal(b.reshape(op.input(kOverlap), {}), 0),
+                              b.scalar(DType::kI64, min(limit, 1)), limit);
+  const Values kept = suppress(b, {.boxes = b.unsqueeze(op.input(kBoxes), 0),
+                                   .scores = b.reshape_axes(scores, 0, 0, {1, 1}),
+                                   .limit = b.dims_of(most, {.lower = 0}).front(),
+                                   .iou_threshold = op.input(kOverlap) * kOneStepDown,
+                                   .score_threshold = op.input(kLeastScore),
+                                   .sigma = is_soft ? sigma : Value(),
+                                   .always_drops = is_soft});
+  const Value indices = b.take(kept[0], 1, 2);
+  const Dim count = indices.dim(0);
+  const auto padded = [&](Value x) { return b.pad_axis(x, 0, 0, limit - count); };
+  Values results{padded(b.cast(indices, DType::kI32))};
+  if (sigma) results.push_back(padded(is_soft ? kept[1] : b.gather(scores, indices, 0)));
+  return chain(results, {b.scalar(DType::kI32, count)});
+}
+
+/// The post-processing of an SSD, for one image. Its operands are each anchor's offsets, each
+/// anchor's score for each class, and the anchors.
+class DetectionPostProcess {
+ public:
+  DetectionPostProcess(Builder& b, const Operation& op)
+      : b_(b),
+        def_{.attrs = custom_attributes(op.stored())},
+        settings_(op.importer(), def_, op.path(), {}),
+        most_(settings_.integer("max_detections")),
+        boxes_(decode(b.squeeze(op.input(0), {0}), op.input(2))) {
+    // Any classes for the background come first.
+    const Value all = b.squeeze(op.input(1), {0});
+    const int64_t classes = settings_.integer("num_classes");
+    scores_ = b.slice_axis(all, 1, all.dim(1) - classes, classes);
+  }
+
+  /// Boxes, classes and scores, padded with zeros, and how many anchors they come from.
+  Values results() {
+    const int64_t each = settings_.integer("max_classes_per_detection");
+    require(each > 0 && most_ >= 0, "it keeps {} classes of {} boxes", each, most_);
+    const Found found = settings_.flag("use_regular_nms") ? by_class() : by_best_class(each);
+    const auto padded = [&](Value x) {
+      return b_.unsqueeze(b_.pad_axis(x, 0, 0, Dim(most_) * each - x.dim(0)), 0);
+    };
+    return {padded(b_.gather(boxes_, found.anchors, 0)),
+            padded(b_.cast(found.classes, DType::kF32)), padded(found.scores),
+            b_.full(DType::kF32, {1}, found.count)};
+  }
+
+ private:
+  struct Found {
+    Value anchors;
+    Value classes;
+    Value scores;
+    Dim count;
+  };
+
+  /// From centres and sizes, y first, to opposite corners.
+  Value decode(Value offsets, Value anchors) {
+    const auto scaled = [&](int64_t first, const char* y_scale, const char* x_scale) {
+      const Reals scales{settings_.real(y_scale), settings_.real(x_scale)};
+      return b_.slice_axis(offsets, 1, first, 2) /
+             b_.constant(Tensor::of_reals(DType::kF32, {2}, scales));
+    };
+    const Value sizes = b_.slice_axis(anchors, 1, 2, 2);
+    const Value centres = scaled(0, "y_scale", "x_scale") * sizes + b_.slice_axis(anchors, 1, 0, 2);
+    const Value reach = b_.apply(Op::kExp, scaled(2, "h_scale", "w_scale")) * (sizes * 0.5);
+    return b_.concat({centres - reach, centres + reach}, 1);
+  }
+
+  /// [count, 2]: class and anchor of the boxes kept, for `scores` of [classes, anchors].
+  Value keep(Value scores, int64_t limit) {
+    // A score that equals the threshold counts.
+    const float below =
+        std::nextafter(static_cast<float>(settings_.real("nms_score_threshold")), -HUGE_VALF);
+    const Values kept = suppress(b_, {b_.unsqueeze(boxes_, 0), b_.unsqueeze(scores, 0), limit,
+                                      b_.scalar(DType::kF32, settings_.real("nms_iou_threshold")),
+                                      b_.scalar(DType::kF32, below)});
+    return b_.slice_axis(kept.front(), 1, 1, 2);
+  }
+
+  Found by_class() {
+    constexpr int64_t kUsualLimit = 100;
+    const Value scores = b_.transpose(scores_, {1, 0});
+    const Value kept = keep(scores, settings_.integer("detections_per_class", kUsualLimit));
+    const Dim count = min(kept.dim(0), most_);
+    const Values best = b_.top_k(b_.gather_nd(scores, kept), count);
+    const Value chosen = b_.gather(kept, best[1], 0);
+    return {b_.take(chosen, 1, 1), b_.take(chosen, 1, 0), best[0], count};
+  }
+
+  /// An anchor competes with its best score, and is then listed once for each of its best classes.
+  Found by_best_class(int64_t each) {
+    const Value highest = b_.unsqueeze(b_.reduce(Op::kReduceMax, scores_, {1}), 0);
+    const Value anchors = b_.take(keep(highest, most_), 1, 1);
+    const Dim count = anchors.dim(0);
+    const Dim listed = min(scores_.dim(1), each);
+    const Values best = b_.top_k(b_.gather(scores_, anchors, 0), listed);
+    require(listed == each, "it lists {} classes for a box, but there are only {}", each,
+            listed.str());
+    return {b_.flatten(b_.broadcast_to(b_.unsqueeze(anchors, 1), {count, listed})),
+            b_.flatten(best[1]), b_.flatten(best[0]), count};
+  }
+
+  Builder& b_;
+  tf::NodeDef def_;
+  tf::SourceNode settings_;
+  int64_t most_;
+  Value boxes_;
+  Value scores_;
+};
+
+Values detection_post_process(Builder& b, const Operation& op) {
+  return DetectionPostProcess(b, op).results();
+}
+
+}  // namespace
+
+void register_detection_ops(Builtins& ops) {
+  ops.add("NON_MAX_SUPPRESSION_V4", non_max_suppression);
+  ops.add("NON_MAX_SUPPRESSION_V5", non_max_suppression);
+  ops.add("TFLite_Detection_PostProcess", detection_post_process,
+          {.limits = "unused places are 0, where LiteRT may leave them as they were"});
+}
+
+}  // namespace tensorferry::tflite

@@ -1,0 +1,85 @@
+// Arithmetic, comparisons, activations and changes of type.
+#include "import/tflite/builtins.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+using enum AttrSource::Kind;
+
+Translator limit_to(Range range) {
+  return [range](Builder& b, const Operation& op) { return limited(b, op.input(0), range); };
+}
+
+Value hard_swish(Builder& b, const Operation& op) { return b.apply(Op::kHardSwish, op.input(0)); }
+
+Value gelu(Builder& b, const Operation& op) {
+  return b.make(Op::kGelu, {op.input(0)}, op.options().flag(0) ? Attrs{{"tanh", true}} : Attrs());
+}
+
+Value prelu(Builder& b, const Operation& op) {
+  const Value x = op.input(0);
+  return b.apply(Op::kRelu, x) + b.min(x, 0) * op.input(1);
+}
+
+/// The importer itself dequantizes the operand, and quantizes the result.
+Value change_form(Builder& /*b*/, const Operation& op) {
+  const Value x = op.input(0);
+  const bool is_half = x.dtype() == DType::kF16 || x.dtype() == DType::kBF16;
+  return is_half ? op.numbers().dequantized(x, {}) : op.bias(0);
+}
+
+/// Weights are made dense as they are read.
+Value densify(Builder& /*b*/, const Operation& op) { return op.input(0); }
+
+}  // namespace
+
+void register_elementwise_ops(Builtins& ops) {
+  // clang-format off
+  for (const auto& [name, same] : std::initializer_list<std::pair<const char*, const char*>>{
+      {"ABS", "Abs"}, {"NEG", "Neg"}, {"SIGN", "Sign"}, {"FLOOR", "Floor"}, {"CEIL", "Ceil"},
+      {"ROUND", "Round"}, {"SQUARE", "Square"}, {"SQRT", "Sqrt"}, {"RSQRT", "Rsqrt"},
+      {"EXP", "Exp"}, {"LOG", "Log"}, {"SIN", "Sin"}, {"COS", "Cos"}, {"ATAN2", "Atan2"},
+      {"TANH", "Tanh"}, {"LOGISTIC", "Sigmoid"}, {"RELU", "Relu"}, {"ELU", "Elu"},
+      {"ADD_N", "AddN"}, {"FLOOR_DIV", "FloorDiv"}, {"FLOOR_MOD", "FloorMod"}, {"POW", "Pow"},
+      {"SQUARED_DIFFERENCE", "SquaredDifference"}, {"MINIMUM", "Minimum"}, {"MAXIMUM", "Maximum"},
+      {"EQUAL", "Equal"}, {"NOT_EQUAL", "NotEqual"}, {"LESS", "Less"}, {"LESS_EQUAL", "LessEqual"},
+      {"GREATER", "Greater"}, {"GREATER_EQUAL", "GreaterEqual"},
+      {"LOGICAL_NOT", "LogicalNot"}, {"LOGICAL_AND", "LogicalAnd"}, {"LOGICAL_OR", "LogicalOr"},
+      {"SELECT", "Select"}, {"SELECT_V2", "SelectV2"},
+      {"REAL", "Real"}, {"IMAG", "Imag"}, {"COMPLEX_ABS", "ComplexAbs"},
+      {"STABLEHLO_ADD", "AddV2"}, {"STABLEHLO_MULTIPLY", "Mul"},
+      {"STABLEHLO_MINIMUM", "Minimum"}, {"STABLEHLO_MAXIMUM", "Maximum"}}) {
+    ops.add(name, like(same));
+  }
+  // clang-format on
+  const BuiltinTraits activated{.activation_slot = 0};
+  ops.add("ADD", like("AddV2"), activated);
+  ops.add("SUB", like("Sub"), activated);
+  ops.add("MUL", like("Mul"), activated);
+  ops.add("DIV", like("Div"), activated);
+
+  ops.add("RELU6", limit_to({0, 6}));
+  ops.add("RELU_0_TO_1", limit_to({0, 1}));
+  ops.add("RELU_N1_TO_1", limit_to({-1, 1}));
+  ops.add("LEAKY_RELU", like("LeakyRelu", {{"alpha", kReal}}));
+  ops.add("PRELU", prelu);
+  ops.add("HARD_SWISH", hard_swish);
+  ops.add("GELU", gelu);
+
+  const BuiltinTraits on_integers{.sees = Sees::kIntegers};
+  ops.add("BITWISE_XOR", like("BitwiseXor"), on_integers);
+  ops.add("RIGHT_SHIFT", like("RightShift"), on_integers);
+  ops.add("CAST", like("Cast", {{"DstT", kResultType}}), on_integers);
+  ops.add("BITCAST", like("Bitcast", {{"type", kResultType}}), on_integers);
+  ops.add("ZEROS_LIKE", like("ZerosLike"), on_integers);
+
+  ops.add("QUANTIZE", change_form);
+  ops.add("DEQUANTIZE", change_form);
+  ops.add("DENSIFY", densify, {.sees = Sees::kEither});
+  ops.add("FAKE_QUANT", like("FakeQuantWithMinMaxArgs", {{"min", kReal, 0},
+                                                         {"max", kReal, 1},
+                                                         {"num_bits", kInteger, 2},
+                                                         {"narrow_range", kFlag, 3}}));
+}
+
+}  // namespace tensorferry::tflite
