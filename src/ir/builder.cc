@@ -9,11 +9,16 @@
 #include "ir/quantization.h"
 #include "support/errors.h"
 #include "support/hash.h"
+#include "support/limits.h"
 
 namespace tensorferry {
 namespace {
 
 constexpr size_t kHighestRank = 64;
+// Protobuf readers stop at 100 nested messages, and an ONNX subgraph takes three.
+constexpr size_t kDeepestRegion = 30;
+constexpr int64_t kMostStepsPerNode = 500'000;
+constexpr int64_t kFoldingRoom = int64_t{1} << 28;
 
 struct Scope {
   Region region;
@@ -27,6 +32,10 @@ size_t hash_of(const Node& node) {
   return hash;
 }
 
+void check_rank(const Type& type) {
+  require(type.shape.size() <= kHighestRank, "a rank is above {}", kHighestRank);
+}
+
 void check_types(const Node& node) {
   const OpInfo& info = info_of(node.op);
   for (size_t i = 0; i < node.inputs.size(); ++i) {
@@ -35,7 +44,7 @@ void check_types(const Node& node) {
             name_of(node.input(i).dtype()));
   }
   for (const Type& type : node.types) {
-    require(type.shape.size() <= kHighestRank, "a rank is above {}", kHighestRank);
+    check_rank(type);
     for (const Dim size : type.shape) {
       if (always_lt(size, 0)) refuse("the shape {} has a negative size", to_string(type.shape));
     }
@@ -48,6 +57,37 @@ struct Builder::State {
   Graph graph;
   std::vector<Scope> scopes = std::vector<Scope>(1);
   std::shared_ptr<const Origin> origin = std::make_shared<Origin>();
+  int64_t steps_of_origin = 0;
+  /// The bytes that folding may still compute. It grows with the model's own constants.
+  int64_t folding_room = kFoldingRoom;
+  int folding_depth = 0;
+
+  void count_step() {
+    if (++steps_of_origin <= kMostStepsPerNode) return;
+    stop_at_limit(origin->op, origin->name,
+                  fmt::format("it would become more than {} ops", kMostStepsPerNode),
+                  "cut it away with --inputs or --outputs");
+  }
+
+  Value fold(Builder& b, const Node& node) {
+    constexpr int64_t kFoldsPerConstant = 8;
+    if (node.op == Op::kConstant && folding_depth == 0) {
+      const int64_t bytes = node.attrs.tensor("value").byte_size();
+      folding_room += kFoldsPerConstant * std::min(bytes, int64_t{1} << 36);
+    }
+    const Nesting folding(folding_depth);
+    const Value folded = fold_node(b, node);
+    const Tensor* tensor = folded ? folded.constant() : nullptr;
+    // A recipe takes no memory yet, but joining can double what it gives.
+    if (tensor == nullptr || (tensor->deferred_steps() > 0 && node.op != Op::kConcat))
+      return folded;
+    folding_room -= tensor->byte_size();
+    if (folding_room >= 0) return folded;
+    stop_at_limit(origin->op, origin->name,
+                  fmt::format("the constants that the model computes take more than {} MB",
+                              kFoldingRoom >> 20),
+                  "compute them once in TensorFlow, and save the model with the results");
+  }
 };
 
 Builder::Builder(std::shared_ptr<SymbolTable> symbols) : state_(std::make_unique<State>()) {
@@ -63,6 +103,7 @@ Value Builder::parameter(Type type) {
 }
 
 Value Builder::add_input(Port port, Type type) {
+  check_rank(type);
   state_->graph.inputs.push_back(std::move(port));
   return parameter(std::move(type));
 }
@@ -80,6 +121,7 @@ Graph Builder::finish() {
 
 void Builder::set_origin(std::shared_ptr<const Origin> origin) {
   state_->origin = std::move(origin);
+  state_->steps_of_origin = 0;
 }
 
 const std::shared_ptr<const Origin>& Builder::origin() const { return state_->origin; }
@@ -89,6 +131,7 @@ Value Builder::make(Op op, Values inputs, Attrs attrs) {
 }
 
 Values Builder::make_all(Op op, Values inputs, Attrs attrs) {
+  state_->count_step();
   const OpInfo& info = info_of(op);
   Node node{.op = op, .inputs = std::move(inputs), .attrs = std::move(attrs)};
   const size_t hash = hash_of(node);
@@ -105,7 +148,7 @@ Values Builder::make_all(Op op, Values inputs, Attrs attrs) {
   if (info.simplify != nullptr) {
     if (const Value simpler = info.simplify(*this, node)) return {simpler};
   }
-  if (const Value folded = fold_node(*this, node)) return {folded};
+  if (const Value folded = state_->fold(*this, node)) return {folded};
   if (Values moved = move_integers(*this, node); !moved.empty()) return moved;
   Values results = append(std::move(node));
   // Two draws are two values, however alike they look.
@@ -122,6 +165,7 @@ Values Builder::append(Node node) {
 }
 
 Region Builder::region(const Types& params, const Body& body) {
+  require(depth() < kDeepestRegion, "branches and loops nest more than {} deep", kDeepestRegion);
   const auto origin = state_->origin;
   state_->scopes.emplace_back();
   Values values;

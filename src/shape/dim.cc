@@ -176,6 +176,7 @@ Dim operator*(Dim a, Dim b) {
   if (a.is_constant() && b.is_constant()) return checked_mul(a.offset(), b.offset());
   if (a == 1) return b;
   if (b == 1) return a;
+  require_few_terms(a.terms().size() * b.terms().size());
   std::vector<Term> terms;
   const std::vector<Term> right_terms = all_terms(b);
   for (const Term& left : all_terms(a)) {

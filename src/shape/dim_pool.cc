@@ -10,10 +10,18 @@ namespace {
 
 constexpr size_t kMostTerms = 4096;
 constexpr size_t kMostPrintedAtoms = 100'000;
+constexpr size_t kDeepestExpression = 500;
+constexpr size_t kHighestDegree = 256;
 
-size_t printed_atoms(Dim dim) { return dim.is_constant() ? 0 : dim.polynomial()->printed_atoms; }
+[[noreturn]] void refuse_large_expression() {
+  throw Refusal("a shape expression is too large", "give the inputs fixed sizes with --shape");
+}
 
 }  // namespace
+
+void require_few_terms(size_t count) {
+  if (count > kMostTerms) refuse_large_expression();
+}
 
 bool term_precedes(const Term& a, const Term& b) {
   if (a.factors.size() != b.factors.size()) return a.factors.size() > b.factors.size();
@@ -21,7 +29,7 @@ bool term_precedes(const Term& a, const Term& b) {
 }
 
 Dim DimPool::sum(std::vector<Term> terms, int64_t offset) {
-  require(terms.size() <= kMostTerms, "a shape expression has more than {} terms", kMostTerms);
+  require_few_terms(terms.size());
   for (Term& term : terms) std::ranges::sort(term.factors, {}, &Atom::id);
   std::ranges::sort(terms, term_precedes);
   std::vector<Term> merged;
@@ -49,18 +57,23 @@ const Polynomial* DimPool::intern(std::vector<Term> terms) {
   }
   Polynomial polynomial{.terms = std::move(terms), .pool = this, .id = polynomials_.size()};
   auto& symbols = polynomial.symbols;
+  // Terms are sorted by degree.
+  const size_t degree = polynomial.terms.front().factors.size();
   for (const Term& term : polynomial.terms) {
     for (const Atom* factor : term.factors) {
       if (factor->kind == Atom::Kind::kSymbol) symbols.push_back(factor);
       ++polynomial.printed_atoms;
       for (const Dim side : {factor->left, factor->right}) {
+        if (side.is_constant()) continue;
         symbols.insert(symbols.end(), side.symbols().begin(), side.symbols().end());
-        polynomial.printed_atoms += printed_atoms(side);
+        polynomial.printed_atoms += side.polynomial()->printed_atoms;
+        polynomial.depth = std::max(polynomial.depth, side.polynomial()->depth + 1);
       }
     }
   }
-  if (polynomial.printed_atoms > kMostPrintedAtoms) {
-    throw Refusal("a shape expression is too large", "give the inputs fixed sizes with --shape");
+  if (polynomial.printed_atoms > kMostPrintedAtoms || polynomial.depth > kDeepestExpression ||
+      degree > kHighestDegree) {
+    refuse_large_expression();
   }
   std::ranges::sort(symbols, {}, &Atom::id);
   symbols.erase(std::unique(symbols.begin(), symbols.end()), symbols.end());

@@ -16,6 +16,7 @@ struct Polynomial {
   DimPool* pool = nullptr;
   size_t id = 0;
   size_t printed_atoms = 0;
+  size_t depth = 0;
   mutable std::optional<Bounds> bounds;
 };
 
@@ -42,6 +43,8 @@ class DimPool {
 
 /// At least one of the two must be symbolic.
 inline DimPool& pool_of(Dim a, Dim b = 0) { return *(a.is_constant() ? b : a).polynomial()->pool; }
+
+void require_few_terms(size_t count);
 
 /// The order of terms in a polynomial: by degree, then by the age of their atoms.
 bool term_precedes(const Term& a, const Term& b);

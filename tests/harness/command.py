@@ -8,21 +8,26 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD_DIR = CHECKOUT / "build" / "dev"
 # Only so that a hang fails one test instead of stalling them all.
 HANG_SECONDS = 300
+# 2 GB of address space, and 10 seconds of processor time, which a busy machine does not use up.
+CAPS = ["prlimit", f"--as={2 * 10**9}", "--cpu=10", "--core=0"]
 
 
 def executable() -> Path:
     return Path(os.environ.get("TENSORFERRY", BUILD_DIR / "tensorferry")).absolute()
 
 
-def run_command(*arguments: object, status: int | range = 0) -> subprocess.CompletedProcess[str]:
+def run_command(
+    *arguments: object, status: int | range = 0, capped: bool = False
+) -> subprocess.CompletedProcess[str]:
     """Runs tensorferry, and fails unless it exits with `status` and no internal error."""
     __tracebackhide__ = True
-    command = [str(executable()), *map(str, arguments)]
+    command = [*(CAPS if capped else []), str(executable()), *map(str, arguments)]
     result = subprocess.run(
         command, capture_output=True, text=True, errors="replace", timeout=HANG_SECONDS
     )
     allowed = status if isinstance(status, range) else [status]
-    if result.returncode not in allowed or "internal error" in result.stderr:
+    crashed = "internal error" in result.stderr or "out of memory" in result.stderr
+    if result.returncode not in allowed or crashed:
         raise AssertionError(
             f"exit status {result.returncode}, expected {status}\n"
             f"{result.stderr}{result.stdout}\n{' '.join(command)}"

@@ -58,7 +58,8 @@ def refusal(model: Path, *flags: object, status: int) -> str:
     """What `convert` says as it fails, having written nothing."""
     __tracebackhide__ = True
     before = set(model.parent.iterdir())
-    result = run_command("convert", model, "-o", model.parent / "no.onnx", *flags, status=status)
+    output = model.parent / "no.onnx"
+    result = run_command("convert", model, "-o", output, *flags, status=status, capped=True)
     assert set(model.parent.iterdir()) == before, "a failure left a file behind"
     assert not result.stdout, f"a failure printed {result.stdout}"
     return result.stderr

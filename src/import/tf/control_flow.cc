@@ -158,14 +158,21 @@ Operands choose(Importer& importer, const Operand& condition, const Block& then,
       with_parts(yes.slots, join_branches(b, condition.tensor(), yes.region, no.region)));
 }
 
+/// One of the branches from `first` to before `end`, by halves, so that many do not nest deeply.
 Operands choose_from(Importer& importer, const Operand& number, const std::vector<Block>& branches,
-                     int64_t first) {
-  if (first + 1 == std::ssize(branches)) return branches[first]();
-  const Block others = [&] { return choose_from(importer, number, branches, first + 1); };
-  if (number.failed()) return choose(importer, number, branches[first], others);
+                     int64_t first, int64_t end) {
+  if (first + 1 == end) return branches[first]();
+  const int64_t middle = (first + end) / 2;
+  const Block lower = [&] { return choose_from(importer, number, branches, first, middle); };
+  const Block upper = [&] { return choose_from(importer, number, branches, middle, end); };
+  if (number.failed()) return choose(importer, number, lower, upper);
+  Builder& b = importer.builder();
   const Value value = number.tensor();
-  if (value.dtype() == DType::kBool) return choose(importer, value, others, branches[first]);
-  return choose(importer, importer.builder().equal(value, first), branches[first], others);
+  if (value.dtype() == DType::kBool) return choose(importer, value, upper, lower);
+  // Any number out of range means the last branch.
+  const Value is_lower =
+      first + 1 == middle ? b.equal(value, first) : b.less_equal(0, value) & b.less(value, middle);
+  return choose(importer, is_lower, lower, upper);
 }
 
 /// Builds a loop again and again, until its variables have forms that the body keeps.
@@ -259,7 +266,7 @@ Refusal why_not_unrolled(const Operand& condition) {
 Operands choose_among(Importer& importer, const Operand& number,
                       const std::vector<Block>& branches) {
   require(!branches.empty(), "there is no branch to choose");
-  return choose_from(importer, number, branches, 0);
+  return choose_from(importer, number, branches, 0, std::ssize(branches));
 }
 
 Operands repeat(Importer& importer, Operands variables,

@@ -7,6 +7,8 @@
 namespace tensorferry::tf {
 namespace {
 
+constexpr const char* kRepair = "export the model again; if a tool edited it, check that edit";
+
 /// The position of a result that a function names, such as the "indices" of "top_k:indices:0".
 int64_t result_position(const Edge& edge, std::string_view outputs, int64_t count) {
   if (edge.output.empty() || outputs.empty()) return edge.index;
@@ -199,7 +201,7 @@ std::pair<Operand, std::string> Importer::Frame::resolve(std::string_view text) 
   const std::string name = prefix_ + edge.tensor();
   if (const Operand* operand = given(text)) return {*operand, name};
   const auto broken = [&](const std::string& op, const std::string& reason) {
-    return std::pair(importer_.fail({op, std::string(edge.node)}, Refusal(reason)), name);
+    return std::pair(importer_.fail({op, std::string(edge.node)}, Refusal(reason, kRepair)), name);
   };
   const NodeDef* def = producer(text);
   if (def == nullptr) return broken("(missing)", "the graph uses a node that it lacks");

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "import/tf/edge.h"
+#include "tensorferry/error.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -146,6 +147,10 @@ std::vector<std::string> find_final_nodes(const GraphDef& graph) {
   for (const NodeDef& node : graph.nodes) {
     if (housekeeping.contains(node.name)) continue;
     for (const std::string& input : node.inputs) used.insert(Edge(input).node);
+  }
+  const auto is_used = [&](const NodeDef& node) { return used.contains(node.name); };
+  if (std::ranges::all_of(graph.nodes, is_used)) {
+    throw FileError("the graph has a cycle and no node outside it; export the model again");
   }
   // The two halves of a TF1 condition's pivot are made whether or not a branch uses them.
   const auto is_pivot = [](std::string_view name) {

@@ -4,6 +4,7 @@
 
 #include "import/tf/edge.h"
 #include "import/tf/frame.h"
+#include "support/limits.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 using Kind = Operand::Kind;
 
 constexpr int kDeepestCall = 100;
+constexpr int64_t kMostRepeats = 500'000;
 
 Operand failed_operand(const Failure& failure) {
   Operand operand;
@@ -83,14 +85,27 @@ Operands Importer::call(std::string_view function, const Operands& arguments,
   std::vector<std::string> fetches = def->results;
   for (const std::string& node : def->control_results) fetches.push_back("^" + node);
 
-  struct Nesting {
-    int& depth;
-    ~Nesting() { --depth; }
-  } const nesting{++call_depth_};
+  const Nesting nesting(call_depth_);
   const auto origin = builder_.origin();
   Operands results = frame.fetch(fetches);
   builder_.set_origin(origin);
   return results;
+}
+
+void Importer::count(const NodeDef& def, const std::string& path, size_t operands) {
+  if (counted_.insert(&def).second) {
+    ++op_counts_[def.op];
+    return;
+  }
+  // A node with a long path or many operands costs as much as several.
+  constexpr size_t kUsualPath = 256;
+  constexpr size_t kUsualOperands = 8;
+  repeats_ += (1 + path.size() / kUsualPath) * (1 + operands / kUsualOperands);
+  if (repeats_ <= kMostRepeats) return;
+  stop_at_limit(def.op, def.name,
+                fmt::format("with its calls and loops inlined, the model grows by more than {} ops",
+                            kMostRepeats),
+                "use a loop for what repeats, leave --unroll out, or convert the model in parts");
 }
 
 Operands Importer::translate(const NodeDef& def, const std::string& path, Operands operands,
@@ -99,7 +114,7 @@ Operands Importer::translate(const NodeDef& def, const std::string& path, Operan
   const bool may_write = entry == nullptr || entry->traits.writes;
   Failure failure{.origin = {def.op, def.name}};
   builder_.set_origin(std::make_shared<Origin>(failure.origin));
-  if (counted_.insert(&def).second) ++op_counts_[def.op];
+  count(def, path, operands.size());
   try {
     for (size_t i = may_write ? 1 : 0; i < operands.size(); ++i) {
       if (operands[i].kind == Kind::kReference) operands[i] = read(operands[i]);

@@ -57,6 +57,8 @@ class Importer {
  private:
   class Frame;
 
+  /// Counts a node's first run for the report, and its later ones against the limit.
+  void count(const NodeDef& def, const std::string& path, size_t operands);
   /// One failed operand stands for all the results of a node that failed.
   Operands translate(const NodeDef& def, const std::string& path, Operands operands,
                      const std::vector<std::string>& operand_names);
@@ -73,6 +75,7 @@ class Importer {
   std::map<std::string, int> op_counts_;
   std::vector<std::string> notes_;
   int call_depth_ = 0;
+  int64_t repeats_ = 0;
   int64_t unrolled_turns_ = 0;
 };
 

@@ -1,0 +1,141 @@
+"""Small files that ask for endless work. Each ends quickly and in little memory."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from harness import run_command, tf
+from harness.handmade import refusal
+from harness.raw_graph import AttrValue, RawGraph, function_named
+
+
+def call(nodes, function, x, name=""):
+    return nodes.add("PartitionedCall", x, f=function_named(function), name=name)
+
+
+def nested(levels, add_level):
+    """The graph calls the function f0, and `add_level` makes each function use the next."""
+    graph = RawGraph()
+    call(graph, "f0", graph.placeholder([]))
+    for level in range(levels):
+        add_level(graph.function(f"f{level}"), f"f{level + 1}")
+    graph.function(f"f{levels}").add("Neg", "x", name="y")
+    graph.function("same").add("Identity", "x", name="y")
+    graph.function("is_small").add("IsFinite", "x", name="y")
+    return graph
+
+
+def branch_into(nodes, inner):
+    branches = {"then_branch": function_named(inner), "else_branch": function_named("same")}
+    moved = nodes.add("Sin", "x")
+    nodes.add("If", nodes.add("Less", "x", moved), moved, name="y", **branches)
+
+
+def loop_over(nodes, inner):
+    nodes.add("While", "x", name="y", cond=function_named("is_small"), body=function_named(inner))
+
+
+def converted(graph, folder, *flags):
+    output = folder / "model.onnx"
+    run_command("convert", graph.write(folder), "-o", output, *flags, capped=True)
+    return output
+
+
+def run(path, x):
+    return onnxruntime.InferenceSession(path).run(None, {"x:0": x})[0]
+
+
+def test_a_function_that_calls_itself(tmp_path):
+    graph = nested(1, lambda nodes, _: call(nodes, "f0", "x", "y"))
+    assert "more than 100 deep" in refusal(graph.write(tmp_path), status=1)
+
+
+@pytest.mark.parametrize("name", ["first", "long" * 5000], ids=["short", "long"])
+def test_calls_that_double_at_every_level(name, tmp_path):
+    graph = nested(60, lambda nodes, inner: call(nodes, inner, call(nodes, inner, "x", name), "y"))
+    model = graph.write(tmp_path)
+    assert "inlined" in refusal(model, status=1)
+    assert "inlined" in run_command("check", model, "--json", status=1, capped=True).stdout
+
+
+def test_loops_inside_loops(tmp_path):
+    converted(nested(6, loop_over), tmp_path)
+    assert "inlined" in refusal(nested(28, loop_over).write(tmp_path), status=1)
+
+
+def test_branches_nest_as_deep_as_protobuf_reads(tmp_path):
+    model = onnx.load(converted(nested(30, branch_into), tmp_path))
+    assert model.graph.node[-1].op_type == "If"
+    assert "more than 30 deep" in refusal(nested(31, branch_into).write(tmp_path), status=1)
+
+
+def test_many_branches_do_not_nest_deeply(tmp_path):
+    graph = RawGraph()
+    names = [f"f{index}" for index in range(70)]
+    for index, name in enumerate(names):
+        nodes = graph.function(name)
+        nodes.add("Mul", "x", nodes.constant(index + 2), name="y")
+    x = graph.placeholder([], tf.int32)
+    graph.add("Case", x, x, branches=AttrValue(list={"func": [{"name": name} for name in names]}))
+    model = converted(graph, tmp_path)
+    for x, branch in [(0, 0), (1, 1), (35, 35), (68, 68), (69, 69), (70, 69), (-1, 69)]:
+        assert run(model, np.array(x, np.int32)) == x * (branch + 2)
+
+
+def test_a_high_rank(tmp_path):
+    graph = RawGraph()
+    graph.add("Neg", graph.placeholder([1] * 100_000))
+    assert "rank is above 64" in refusal(graph.write(tmp_path), status=1)
+
+
+def test_deeply_nested_text(tmp_path):
+    model = tmp_path / "model.pbtxt"
+    model.write_text("node { " + "attr { value { func { " * 100_000)
+    assert "nest" in refusal(model, status=2)
+
+
+@pytest.mark.parametrize("ops", [("Mul", "FloorDiv"), ("Maximum", "FloorDiv")], ids=str)
+def test_sizes_with_endless_expressions(ops, tmp_path):
+    graph = RawGraph()
+    sizes = graph.add("Shape", graph.placeholder([None] * 3))
+    graph.add("Unpack", sizes, name="size", num=3)
+    size = "size:0"
+    for step in range(3000):
+        other = graph.add("AddV2", f"size:{step % 3}", graph.constant(step + 1))
+        size = graph.add(ops[step % len(ops)], graph.add("AddV2", size, "size:1"), other)
+    assert "shape expression" in refusal(graph.write(tmp_path), status=1)
+
+
+def test_a_size_that_is_squared_again_and_again(tmp_path):
+    graph = RawGraph()
+    size = graph.add("Size", graph.placeholder([None]))
+    for _ in range(60):
+        size = graph.add("Mul", size, size)
+    assert "shape expression" in refusal(graph.write(tmp_path), status=1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_constants_that_double(dtype, tmp_path):
+    graph = RawGraph()
+    value = graph.constant([1, 2], dtype)
+    for _ in range(38):
+        value = graph.add("ConcatV2", value, graph.add("Neg", value), graph.constant(0), N=2)
+    graph.add("GatherV2", value, graph.placeholder([], tf.int32), graph.constant(0))
+    assert "constants" in refusal(graph.write(tmp_path), status=1)
+
+
+def test_endless_folding(tmp_path):
+    graph = RawGraph()
+    value = graph.constant(np.arange(60_000), np.int64)
+    for _ in range(10_000):
+        value = graph.add("Neg", graph.add("AddV2", value, graph.constant(1, np.int64)))
+    graph.add("Mul", value, graph.placeholder([], tf.int64))
+    assert "constants" in refusal(graph.write(tmp_path), status=1)
+
+
+def test_a_cycle(tmp_path):
+    graph = RawGraph()
+    graph.add("AddV2", graph.placeholder([2]), "second", name="first")
+    graph.add("Neg", "first", name="second")
+    assert "cycle" in refusal(graph.write(tmp_path), "--outputs=second", status=1)
+    assert "cycle" in refusal(graph.write(tmp_path), status=2)
