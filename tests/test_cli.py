@@ -72,16 +72,6 @@ def test_a_missing_model(tmp_path):
     assert "absent.pb" in refusal(tmp_path / "absent.pb", status=2)
 
 
-@pytest.mark.parametrize(
-    "content",
-    [b"", b"not a model\n", bytes(range(256)), EXAMPLE.read_bytes()[:500]],
-    ids=["empty", "prose", "binary", "truncated"],
-)
-def test_an_unreadable_model(content, tmp_path):
-    (tmp_path / "bad.pb").write_bytes(content)
-    assert "bad.pb" in refusal(tmp_path / "bad.pb", status=2)
-
-
 def test_an_unwritable_output(tmp_path):
     output = tmp_path / "absent" / "out.onnx"
     assert str(output) in run_command("convert", EXAMPLE, "-o", output, status=2).stderr

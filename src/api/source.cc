@@ -2,6 +2,7 @@
 
 #include "formats/tf/checkpoint_paths.h"
 #include "formats/tf/damage.h"
+#include "formats/tf/serving.h"
 #include "formats/tfjs/model.h"
 #include "import/tflite/import.h"
 #include "support/errors.h"
@@ -35,6 +36,11 @@ Source tflite_source(const std::string& path, const Bytes& content) {
 
 Source read_source(const std::string& path, const Options& options) {
   report_progress("reading", 0);
+  if (const auto version = tf::newest_version(path)) {
+    tf::Model model = tf::read_model(*version, options.tags);
+    model.notes.push_back(fmt::format("the newest version in the folder is used: '{}'", *version));
+    return source_of(std::move(model));
+  }
   if (const auto file = tfjs::find_model_file(path)) {
     if (!options.tags.empty()) throw UsageError("a TensorFlow.js model has no tags; drop --tag");
     return source_of(tfjs::read_model(*file));

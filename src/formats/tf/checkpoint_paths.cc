@@ -56,6 +56,13 @@ std::vector<std::string> all_shards(const ShardName& name) {
   return paths;
 }
 
+fs::path resolved(const fs::path& path) {
+  std::error_code error;
+  fs::path real = fs::weakly_canonical(fs::path(".") / path, error);
+  if (error) throw FileError(fmt::format("cannot read '{}': {}", path.string(), error.message()));
+  return real;
+}
+
 }  // namespace
 
 bool is_present(const fs::path& path) {
@@ -81,6 +88,26 @@ std::vector<std::string> paths_in(const fs::path& folder) {
   }
   std::ranges::sort(paths);
   return paths;
+}
+
+bool lies_in(const fs::path& path, const fs::path& folder) {
+  const fs::path relative = path.lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+// Download caches link each file of a model into one store, so links may lead to where the graph's
+// does.
+bool is_in_folder_of(const fs::path& file, const fs::path& path) {
+  const fs::path real = resolved(path);
+  return lies_in(real, resolved(file.parent_path() / ".")) ||
+         lies_in(real, resolved(file).parent_path());
+}
+
+std::optional<std::string> saved_model_file_in(const fs::path& folder) {
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+    if (is_present(folder / name)) return folder / name;
+  }
+  return std::nullopt;
 }
 
 std::string index_path(const std::string& prefix) { return prefix + std::string(kIndexSuffix); }
@@ -143,7 +170,7 @@ std::optional<std::string> recorded_checkpoint(const fs::path& state_file) {
   // The recorded path is often that of the machine that trained, so the folder itself comes first.
   const fs::path folder = state_file.parent_path();
   for (const fs::path& prefix : {folder / fs::path(recorded).filename(), folder / recorded}) {
-    if (!checkpoint_paths(prefix).empty()) return prefix;
+    if (is_in_folder_of(state_file, prefix) && !checkpoint_paths(prefix).empty()) return prefix;
   }
   return std::nullopt;
 }

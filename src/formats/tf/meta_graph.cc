@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <system_error>
 
 #include "formats/tf/checkpoint_paths.h"
 #include "formats/tf/damage.h"
@@ -61,18 +60,6 @@ std::vector<std::string> init_nodes(const MessageMap& signatures, const MessageM
   return nodes;
 }
 
-fs::path resolved(const fs::path& path) {
-  std::error_code error;
-  fs::path real = fs::weakly_canonical(fs::path(".") / path, error);
-  if (error) throw FileError(fmt::format("cannot read '{}': {}", path.string(), error.message()));
-  return real;
-}
-
-bool lies_in(const fs::path& path, const fs::path& folder) {
-  const fs::path relative = path.lexically_relative(folder);
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 // An asset's content ends up in the output, so a model must not name just any file.
 std::string asset_path(const fs::path& file, std::string_view name) {
   const fs::path folder = file.parent_path();
@@ -125,14 +112,6 @@ std::string keras_description(std::string_view meta_graph, const fs::path& folde
 }
 
 }  // namespace
-
-// Download caches link each file of a model into one store, so links may lead to where the graph's
-// does.
-bool is_in_folder_of(const fs::path& file, const fs::path& path) {
-  const fs::path real = resolved(path);
-  return lies_in(real, resolved(file.parent_path() / ".")) ||
-         lies_in(real, resolved(file).parent_path());
-}
 
 std::string_view choose_meta_graph(const std::vector<std::string_view>& meta_graphs,
                                    const std::vector<std::string>& tags) {

@@ -18,7 +18,4 @@ std::string_view choose_meta_graph(const std::vector<std::string_view>& meta_gra
 /// Fills in all but the checkpoint and the files. `file` is where the meta graph came from.
 Model parse_meta_graph(const Bytes& meta_graph, Format format, const std::filesystem::path& file);
 
-/// Whether `path`, with its links followed, lies in the folder of the model's graph `file`.
-bool is_in_folder_of(const std::filesystem::path& file, const std::filesystem::path& path);
-
 }  // namespace tensorferry::tf

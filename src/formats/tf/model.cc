@@ -116,13 +116,6 @@ Model read_graph_file(const std::string& path, const Tags& tags) {
   return model;
 }
 
-std::optional<std::string> saved_model_file_in(const fs::path& folder) {
-  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (is_present(folder / name)) return folder / name;
-  }
-  return std::nullopt;
-}
-
 // Training scripts often write the graph once and the weights at every step.
 std::string meta_graph_file_of(const std::string& prefix) {
   if (is_present(prefix + ".meta")) return prefix + ".meta";

@@ -48,6 +48,8 @@ struct Model {
   std::map<std::string, std::string> aliases;
   /// Every file that belongs to the model, so that no output overwrites one.
   std::vector<std::string> files;
+  /// What the user should know about how it was read.
+  std::vector<std::string> notes;
 };
 
 /// Finds the format from the content. `tags` picks among a SavedModel's graphs; with none, it is

@@ -82,21 +82,20 @@ bool is_json_object(std::string_view content) {
 }  // namespace
 
 std::optional<std::string> find_model_file(const std::string& path) {
-  const bool is_folder = tf::is_folder(path);
-  if (is_folder && tf::is_present(fs::path(path) / "saved_model.pb")) return std::nullopt;
-  const std::string file = is_folder ? fs::path(path) / "model.json" : fs::path(path);
-  if (!tf::is_present(file)) return std::nullopt;
-  const Bytes content = map_file(file);
-  if (!is_json_object(content.view())) return std::nullopt;
-  // Training scripts keep their settings under this name, beside a checkpoint.
-  if (is_folder && content.view().find("\"modelTopology\"") == std::string_view::npos) {
-    return std::nullopt;
+  if (!tf::is_folder(path)) {
+    const bool is_json = tf::is_present(path) && is_json_object(map_file(path).view());
+    return is_json ? std::optional(path) : std::nullopt;
   }
-  return file;
+  const std::string file = fs::path(path) / "model.json";
+  if (!tf::is_present(file) || tf::saved_model_file_in(path)) return std::nullopt;
+  // Training scripts keep their settings under this name, beside a checkpoint.
+  const bool has_graph = map_file(file).view().find("\"modelTopology\"") != std::string_view::npos;
+  return has_graph || tf::checkpoints_in(path).empty() ? std::optional(file) : std::nullopt;
 }
 
 tf::Model read_model(const std::string& file) {
   const Bytes content = map_file(file);
+  tf::reject_foreign_content(file, content.view());
   return tf::blaming(file, content.view(), [&] {
     const std::optional<Document> document = parse_document(content.view());
     if (!document) {

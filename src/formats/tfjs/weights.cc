@@ -4,8 +4,8 @@
 #include <cmath>
 #include <filesystem>
 
+#include "formats/tf/checkpoint_paths.h"
 #include "formats/tf/damage.h"
-#include "formats/tf/meta_graph.h"
 #include "formats/tf/tensor.h"
 #include "formats/tf/wire.h"
 #include "ir/tensor.h"

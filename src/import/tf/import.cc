@@ -37,16 +37,13 @@ void require_endpoints(const std::vector<std::string>& wanted,
   }
 }
 
-}  // namespace
-
-Imported import_model(const Model& model, const Options& options, const Registry& ops) {
+void import_into(Imported& imported, const Model& model, const Options& options,
+                 const Registry& ops) {
   Plan plan = plan_endpoints(model, ops, options);
+  plan.notes.insert(plan.notes.begin(), model.notes.begin(), model.notes.end());
   apply_shape_options(plan, options);
-  Imported imported;
   Report& report = imported.report;
-  report.format = format_name(model.format);
   report.signature = plan.signature;
-  for (const Signature& signature : model.signatures) report.signatures.push_back(signature.key);
 
   while (true) {
     settle_ranks(plan, model, ops);
@@ -65,8 +62,24 @@ Imported import_model(const Model& model, const Options& options, const Registry
     require_endpoints(options.inputs_as_nchw, report.inputs, "--inputs-as-nchw");
     require_endpoints(options.outputs_as_nchw, report.outputs, "--outputs-as-nchw");
     imported.plan = std::move(plan);
-    return imported;
+    return;
   }
+}
+
+}  // namespace
+
+Imported import_model(const Model& model, const Options& options, const Registry& ops) {
+  Imported imported;
+  Report& report = imported.report;
+  report.format = format_name(model.format);
+  for (const Signature& signature : model.signatures) report.signatures.push_back(signature.key);
+  try {
+    import_into(imported, model, options, ops);
+  } catch (const ConversionError& past_a_limit) {
+    imported.graph = Builder(std::make_shared<SymbolTable>()).finish();
+    report.obstacles = past_a_limit.obstacles();
+  }
+  return imported;
 }
 
 }  // namespace tensorferry::tf

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <filesystem>
 
-#include "formats/tf/meta_graph.h"
+#include "formats/tf/checkpoint_paths.h"
 #include "import/tf/importer.h"
 #include "support/files.h"
 #include "support/text.h"
