@@ -82,3 +82,7 @@ if(TENSORFERRY_TESTS)
   target_include_directories(list_ops PRIVATE src)
   target_link_libraries(list_ops PRIVATE tensorferry fmt::fmt)
 endif()
+
+if(TENSORFERRY_TESTS)
+  add_subdirectory(fuzz)
+endif()

@@ -1,0 +1,6 @@
+// A TFLite file, from its bytes to those of the result.
+#include "../harness.h"
+
+void tensorferry::fuzz::run(std::string_view input) {
+  convert_somehow(write_file("model.tflite", input), input, {.dequantize = input.size() % 17 == 0});
+}
