@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ir/quantization.h"
 
 #include "export/onnx/rules.h"
