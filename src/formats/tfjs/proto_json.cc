@@ -138,9 +138,11 @@ std::string json_to_wire(const Json& message, tf::TextSchema schema) {
 
 int64_t integer_in(const Json& value) {
   if (value.is_number_integer()) return value.get<int64_t>();
-  if (!value.is_string()) damaged("a whole number is expected, but it has a {}", value.type_name());
-  const auto number = parse_integer(text_in(value));
-  if (!number) damaged("'{}' is not a whole number", text_in(value));
+  // To JavaScript, 3.0 is 3.
+  const std::string text =
+      value.is_string() ? text_in(value) : fmt::format("{}", value.get<double>());
+  const auto number = parse_integer(text);
+  if (!number) damaged("'{}' is not a whole number", text);
   return *number;
 }
 
