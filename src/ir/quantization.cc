@@ -21,12 +21,6 @@ Attrs attrs_of(const Quantization& q, Value x) {
           {"hybrid", q.hybrid}};
 }
 
-/// Patches also make up zeros, which are other integers, and a scatter may add.
-bool only_copies(const Node& node) {
-  return info_of(node.op).role == Role::kMoves && node.op != Op::kPatches &&
-         node.op != Op::kScatterNd;
-}
-
 /// The axis of `to` that holds what `axis` of `from` does.
 std::optional<int64_t> axis_after_reshape(const Dims& from, const Dims& to, int64_t axis) {
   const Dim before = product(part(from, 0, axis));
@@ -71,6 +65,10 @@ Value integers_of(Builder& b, Value x, Value like) {
 
 }  // namespace
 
+bool is_symmetric(const Quantization& q) {
+  return std::ranges::count(q.zero_points, 0) == q.zero_points.size();
+}
+
 Value quantize(Builder& b, Value x, const Quantization& q, DType dtype) {
   return b.make(Op::kQuantize, {x}, attrs_of(q, x).with("dtype", dtype));
 }
@@ -104,6 +102,11 @@ bool is_weights(Value x) { return (x.is(Op::kDequantize) ? x.input(0) : x).const
 Value as_float_weights(Builder& b, Value x) {
   if (!x.is(Op::kDequantize) || !is_weights(x)) return x;
   return info_of(Op::kDequantize).decompose(b, *x.node).front();
+}
+
+bool only_copies(const Node& node) {
+  // Patches also make up zeros.
+  return info_of(node.op).role == Role::kMoves && node.op != Op::kPatches;
 }
 
 Values move_integers(Builder& b, const Node& node) {

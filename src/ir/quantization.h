@@ -25,6 +25,9 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
+/// Whether every zero point is 0.
+bool is_symmetric(const Quantization& q);
+
 /// float32 to the nearest integers of 8 or 16 bits, half to even, saturating.
 Value quantize(Builder& b, Value x, const Quantization& q, DType dtype);
 
@@ -48,6 +51,9 @@ bool is_weights(Value x);
 
 /// A dequantized constant as a constant of floats. Any other value comes back as it is.
 Value as_float_weights(Builder& b, Value x);
+
+/// Whether each element of the node's results is a copy of one of its data operands'.
+bool only_copies(const Node& node);
 
 /// For the builder: a node that moves dequantized values, as one that moves their integers.
 /// Nothing for any other node.

@@ -38,6 +38,7 @@ Fate fate_of_operand(const Node& node, size_t position, Fate of_result) {
     case Op::kMatMul:
     case Op::kConv:
     case Op::kConvTranspose:
+    case Op::kQuantize:
       return Fate::kDrowned;
     default:
       return node.types.size() == 1 && is_float(node.type().dtype) ? of_result : Fate::kSeen;

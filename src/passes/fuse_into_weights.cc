@@ -1,5 +1,6 @@
 #include "ir/axes.h"
 #include "ir/numbers.h"
+#include "ir/quantization.h"
 #include "ir/rewriter.h"
 #include "ir/spatial.h"
 #include "passes/passes.h"
@@ -58,12 +59,21 @@ class WeightFuser : public Rewriter {
   /// Half-precision weights are left alone: scaled, they could overflow or lose digits.
   Value absorb_arithmetic(Op op, Value x, Value c) {
     if (x.dtype() != DType::kF32 && x.dtype() != DType::kF64) return {};
+    if (op == Op::kAdd && is_bias_beside_small_weights(c, x)) {
+      return remake(x, chain(x.node->inputs, {c}));
+    }
     if (!is_per_channel(c, x) || !is_affine(x)) return {};
     c = b.flatten(c);
     if (op == Op::kSub) c = -c;
     if (op == Op::kDiv) c = 1 / c;
     if (c.constant() == nullptr || !all_finite(*c.constant())) return {};
     return op == Op::kAdd || op == Op::kSub ? shifted(x, c) : scaled(x, c);
+  }
+
+  /// Nothing is folded into dequantized weights, but their convolution can still take a bias.
+  [[nodiscard]] bool is_bias_beside_small_weights(Value c, Value x) const {
+    return is_convolution(x) && uses(x) == 1 && x.node->inputs.size() == 2 &&
+           x.input(1).is(Op::kDequantize) && is_weights(c) && c.shape() == Dims{x.dim(-1)};
   }
 
   /// Whether `x` is constant weights applied to something, perhaps with a bias, and used once.

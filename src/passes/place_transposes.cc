@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ir/axes.h"
+#include "ir/quantization.h"
 #include "ir/rewriter.h"
 #include "passes/passes.h"
 #include "passes/permuted_op.h"
@@ -24,6 +25,7 @@ Ints plain_layout(int64_t rank) { return axis_range(0, rank); }
 
 /// The layout in which the data of `x` already exists.
 Ints stored_layout(Value x) {
+  if (x.is(Op::kDequantize)) x = x.input(0);  // It is its integers that move.
   return x.is(Op::kTranspose) ? inverse_permutation(x.attrs().ints("perm"))
                               : plain_layout(x.rank());
 }
@@ -53,6 +55,8 @@ class TransposePlacer : public Rewriter {
           wanted = pick(node.attrs.ints("perm"), wish);
         } else if (node.op == Op::kReshape) {
           wanted = layout_after_reshape(node.type().shape, input.shape(), wish).value_or(wanted);
+        } else if (node.op == Op::kQuantize || node.op == Op::kDequantize) {
+          wanted = wish;
         } else if (runs_in_any_layout(node) && input.rank() == wish.size()) {
           wanted = wish;
         }
@@ -84,13 +88,14 @@ class TransposePlacer : public Rewriter {
       if (operands[i].rank() == 0) continue;
       moving.push_back(i);
       operands[i] = b.reshape(operands[i], left_padded(operands[i].shape(), rank));
-      if (operands[i].is(Op::kTranspose)) candidates.push_back(stored_layout(operands[i]));
+      const Ints stored = stored_layout(operands[i]);
+      if (stored != plain_layout(rank)) candidates.push_back(stored);
     }
     candidates.insert(candidates.end(), {plain_layout(rank), wish});
     const auto cost = [&](const Ints& layout) {
       double bytes = same_storage(shape, layout, wish) ? 0 : estimated_bytes(node.type());
       for (const Value x : pick(operands, moving)) {
-        if (!x.constant() && !same_storage(x.shape(), stored_layout(x), layout)) {
+        if (!is_weights(x) && !same_storage(x.shape(), stored_layout(x), layout)) {
           bytes += estimated_bytes(x.type());
         }
       }
@@ -121,17 +126,21 @@ class TransposePlacer : public Rewriter {
 
   /// Where a feature map is flattened into a dense layer, the weights are reordered instead.
   Value reorder_weights(const Node& node) {
-    const Value rows = node.input(0);
+    const bool is_quantized =
+        node.input(0).is(Op::kDequantize) && !quantization_of(*node.input(0).node).is_per_axis();
+    const Value rows = is_quantized ? node.input(0).input(0) : node.input(0);
     const Value weights = node.input(1);
     const Value x = rows.is(Op::kReshape) ? rows.input(0) : Value();
-    if (!x || !x.is(Op::kTranspose) || !weights.constant() || weights.rank() != 2) return {};
+    if (!x || !x.is(Op::kTranspose) || !is_weights(weights) || weights.rank() != 2) return {};
     const Ints layout = stored_layout(x);
     const Dims features = part(x.shape(), 1, x.rank());
     if (layout.front() != 0 || !is_static(features) || product(features) != weights.dim(0))
       return {};
     Value reordered = b.reshape(weights, chain({1}, features, {weights.dim(1)}));
     reordered = b.reshape(b.transpose(reordered, chain(layout, {x.rank()})), weights.shape());
-    return b.matmul(b.reshape(x.input(0), rows.shape()), reordered);
+    Value stored = b.reshape(x.input(0), rows.shape());
+    if (is_quantized) stored = b.make(Op::kDequantize, {stored}, node.input(0).attrs());
+    return b.matmul(stored, reordered);
   }
 
   std::unordered_map<Value, Ints, ValueHash> wishes_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "export/onnx/integer_kernels.h"
 #include "export/onnx/onnx.h"
 #include "export/onnx/rules.h"
 #include "support/errors.h"
@@ -176,11 +177,12 @@ Names Emitter::node_with_outputs(size_t count, std::string_view op_type, Names i
 
 Name Emitter::constant(const Tensor& tensor) {
   const auto [entry, is_new] = constants_.try_emplace(tensor);
-  if (is_new) {
-    entry->second = unique(stem_ + "/constant");
-    scopes_.front().graph.initializers.emplace_back(entry->second, tensor);
-  }
+  if (is_new) entry->second = own_constant(tensor);
   return entry->second;
+}
+
+Name Emitter::own_constant(const Tensor& tensor) {
+  return scopes_.front().graph.initializers.emplace_back(unique(stem_ + "/constant"), tensor).first;
 }
 
 Name Emitter::cast(const Name& x, DType dtype) {
@@ -188,7 +190,8 @@ Name Emitter::cast(const Name& x, DType dtype) {
 }
 
 Model export_graph(const Graph& graph, int opset, std::vector<std::string>& notes) {
-  return Emitter(graph, opset).run(notes);
+  const std::optional<Graph> shaped = shape_for_integer_kernels(graph, notes);
+  return Emitter(shaped ? *shaped : graph, opset).run(notes);
 }
 
 }  // namespace tensorferry::onnx

@@ -27,6 +27,8 @@ class Emitter : public SizeWriter<Name> {
   Names node_with_outputs(size_t count, std::string_view op_type, Names inputs,
                           Attributes attributes = {}, std::string_view domain = "");
   Name constant(const Tensor& tensor);
+  /// One that is not shared with its equals.
+  Name own_constant(const Tensor& tensor);
   Name cast(const Name& x, DType dtype);
 
   /// An int64 scalar.

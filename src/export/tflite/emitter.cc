@@ -5,6 +5,7 @@
 
 #include "export/tflite/aliasing.h"
 #include "export/tflite/initial_sizes.h"
+#include "export/tflite/integer_kernels.h"
 #include "export/tflite/rules.h"
 #include "export/tflite/short_images.h"
 #include "export/tflite/tflite.h"
@@ -26,6 +27,7 @@ DType storage_of(DType dtype) {
 Emitter::Emitter(const Graph& graph) : graph_(graph), initial_sizes_(initial_sizes(graph)) {
   model_.description = "tensorferry " + std::string(version());
   model_.subgraphs.emplace_back();
+  find_labels();
 }
 
 Model Emitter::run(std::vector<std::string>& notes) {
@@ -46,6 +48,9 @@ Model Emitter::run(std::vector<std::string>& notes) {
   Subgraph& main = model_.subgraphs.front() = std::move(scopes_.front().graph);
   main.name = "main";
   tidy(main, model_.tensors, checks);
+  StoredForms stored(model_);
+  use_integer_kernels(model_, stored);
+  settle_small_weights(model_, stored);
   protect_aliased_tensors(model_);
   return std::move(model_);
 }
@@ -56,6 +61,7 @@ void Emitter::emit_inputs(std::vector<std::string>& notes) {
     origin_ = {"(input)", graph_.inputs[i].name};
     const Id input = scopes_.front().graph.inputs.emplace_back(declare(param.type()));
     model_.tensors[input].name = origin_.name;
+    model_.tensors[input].quantization = label_for(param);
     learn_shape(param.shape(), input);
     define(param, bitcast(input, storage_of(param.dtype())));
     if (graph_.inputs[i].default_value) {
@@ -73,6 +79,7 @@ void Emitter::emit_outputs() {
     // An operator may have typed its result in other words, but the caller should see these.
     TensorInfo output = model_.tensors[declare(result.type())];
     output.name = origin_.name;
+    output.quantization = label(scopes_.front().graph.outputs.back());
     model_.tensors[scopes_.front().graph.outputs.back()] = std::move(output);
   }
 }
@@ -175,7 +182,7 @@ void Emitter::define(Value value, Id id) {
 
 Id Emitter::id(Value value) {
   if (value.is(Op::kDims)) return cast(indices(value), value.dtype());
-  if (const Tensor* tensor = value.constant()) return constant(*tensor);
+  if (const Tensor* tensor = value.constant()) return labelled(constant(*tensor), label_for(value));
   return ids_.at(value);
 }
 
@@ -203,6 +210,7 @@ Ids Emitter::op_with_results(Builtin builtin, Ids inputs, const Types& results,
                              OperatorOptions options) {
   Operator added{builtin, std::move(inputs), {}, std::move(options)};
   for (const Type& result : results) added.outputs.push_back(new_tensor(result));
+  share_label(added);
   return scopes_.back().graph.operators.emplace_back(std::move(added)).outputs;
 }
 
@@ -217,18 +225,21 @@ Id Emitter::constant(const Tensor& tensor) {
 
 Id Emitter::weights(Value value, const Ints& perm) {
   const Id source = id(value);
-  const Tensor* tensor = value.constant();
-  if (tensor == nullptr) {
+  const std::optional<Tensor> tensor = model_.tensors[source].data;
+  if (!tensor) {
     return op(Builtin::kTranspose, {source, fixed_sizes(perm)},
               {value.dtype(), pick(value.shape(), perm)});
   }
   const auto [entry, is_new] = weights_.try_emplace({source, perm});
   if (is_new) {
-    entry->second = constant(Tensor::deferred({Op::kTranspose,
-                                               {{"perm", perm}},
-                                               {*tensor},
-                                               tensor->dtype(),
-                                               pick(tensor->shape(), perm)}));
+    const Tensor moved = Tensor::deferred({Op::kTranspose,
+                                           {{"perm", perm}},
+                                           {*tensor},
+                                           tensor->dtype(),
+                                           pick(tensor->shape(), perm)});
+    Quantization q = label(source);
+    if (q.is_per_axis()) q.axis = inverse_permutation(perm)[q.axis];
+    entry->second = value.is(Op::kDequantize) ? small_weights(moved, q) : constant(moved);
   }
   return entry->second;
 }

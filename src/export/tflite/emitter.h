@@ -38,6 +38,14 @@ class Emitter : public SizeWriter<Id> {
   Id fail_unless_zero(Id integers);
   [[nodiscard]] bool is_in_region() const { return scopes_.size() > 1; }
 
+  // In labels.cc. A label is a tensor's quantization.
+  [[nodiscard]] const Quantization& label(Id id) const { return model_.tensors[id].quantization; }
+  /// `x`, or a copy of it if it has another label.
+  Id labelled(Id x, Quantization q);
+  Id quantize(Id x, DType dtype, const Quantization& q);
+  /// A dequantized constant; see small_weights.h.
+  Id small_weights(const Tensor& stored, const Quantization& q);
+
   /// An int32 tensor of these sizes.
   Id sizes(const Dims& shape, const Dims& elements);
   /// 0, 1, ..., count - 1, as int32.
@@ -69,6 +77,11 @@ class Emitter : public SizeWriter<Id> {
   [[nodiscard]] bool is_known_early(Id id) const;
   void add_result(Id id);
 
+  // In labels.cc.
+  void find_labels();
+  [[nodiscard]] Quantization label_for(Value value) const;
+  void share_label(Operator& op);
+
   // In sizes.cc.
   Id compute(Builtin builtin, const Ids& inputs, const Type& result, OperatorOptions options = {});
   Id fixed_sizes(const Ints& values) override;
@@ -87,6 +100,8 @@ class Emitter : public SizeWriter<Id> {
   std::unordered_map<Value, Id, ValueHash> ids_;
   std::unordered_map<Tensor, Id, TensorHash> constants_;
   std::map<std::pair<Id, Ints>, Id> weights_;
+  std::unordered_map<Value, Quantization, ValueHash> labels_;  // Those that later ops will want.
+  std::multimap<Id, Id> labelled_constants_;
 };
 
 }  // namespace tensorferry::tflite

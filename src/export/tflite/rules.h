@@ -24,6 +24,9 @@ constexpr DTypes kBool = dtypes(DType::kBool);
 /// For ops that give the same bits for uint64 as for int64, or are adapted to.
 constexpr DTypes kWrapping = kNumbers | dtypes(DType::kU64);
 constexpr DTypes kMovable = kWrapping | kBool | dtypes(DType::kU8, DType::kF64);
+/// For the moving kernels that also take the signed integers of quantized models.
+constexpr DTypes kMovableBytes = kMovable | dtypes(DType::kI8);
+constexpr DTypes kMovableQuantized = kMovableBytes | dtypes(DType::kI16);
 constexpr DTypes kAnyDType = ~0U;
 
 /// How one IR op becomes TFLite. An op with no rule is decomposed.

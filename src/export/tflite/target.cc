@@ -12,6 +12,7 @@ void add_division_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
+void add_quantization_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_spatial_rules(Rules& rules);
 
@@ -64,6 +65,7 @@ const Rule* find_rule(Op op) {
     add_elementwise_rules(rules);
     add_indexing_rules(rules);
     add_movement_rules(rules);
+    add_quantization_rules(rules);
     add_reduction_rules(rules);
     add_spatial_rules(rules);
     return rules;

@@ -8,7 +8,8 @@ namespace tensorferry::tflite {
 enum class Builtin {
   // clang-format off
   kAdd = 0, kAveragePool2d = 1, kConcatenation = 2, kConv2d = 3, kDepthwiseConv2d = 4,
-  kDepthToSpace = 5, kFloor = 8, kFullyConnected = 9, kLogistic = 14, kMaxPool2d = 17, kMul = 18,
+  kDepthToSpace = 5, kDequantize = 6,
+  kFloor = 8, kFullyConnected = 9, kLogistic = 14, kMaxPool2d = 17, kMul = 18,
   kRelu = 19, kReluN1To1 = 20, kRelu6 = 21, kReshape = 22, kResizeBilinear = 23, kSoftmax = 25,
   kSpaceToDepth = 26, kTanh = 28, kPad = 34, kGather = 36, kTranspose = 39, kMean = 40, kSub = 41,
   kDiv = 42, kStridedSlice = 45, kExp = 47, kTopK = 48, kLogSoftmax = 50, kCast = 53,
@@ -18,7 +19,8 @@ enum class Builtin {
   kReduceMax = 82, kLogicalOr = 84, kLogicalAnd = 86, kLogicalNot = 87, kReduceMin = 89,
   kFloorDiv = 90, kReduceAny = 91, kFloorMod = 95, kRange = 96, kResizeNearestNeighbor = 97,
   kLeakyRelu = 98, kMirrorPad = 100, kAbs = 101, kUnique = 103, kCeil = 104, kReverse = 105,
-  kGatherNd = 107, kCos = 108, kWhere = 109, kElu = 111, kRound = 116, kHardSwish = 117,
+  kGatherNd = 107, kCos = 108, kWhere = 109, kElu = 111, kQuantize = 114,
+  kRound = 116, kHardSwish = 117,
   kIf = 118, kWhile = 119,
   kScatterNd = 122, kSelect = 123, kBatchMatMul = 126, kCumSum = 128, kBroadcastTo = 130,
   kConv3d = 132, kReduceAll = 140, kRandomStandardNormal = 146, kRandomUniform = 148, kGelu = 150,

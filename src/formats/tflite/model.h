@@ -7,7 +7,7 @@
 
 #include "formats/common/output.h"
 #include "formats/tflite/builtin.h"
-#include "ir/tensor.h"
+#include "ir/quantization.h"
 
 // A TFLite model as plain structs, with just the fields that we write.
 namespace tensorferry::tflite {
@@ -28,6 +28,8 @@ struct TensorInfo {
   /// The same, with -1 for those that can change.
   Ints signature;
   std::optional<Tensor> data;
+  /// What its integers stand for, if it has scales.
+  Quantization quantization;
 };
 
 /// The fields of an operator's options table, in order. Enums are int8_t, and an empty field keeps

@@ -187,11 +187,23 @@ class Encoder {
                   code_of(info.dtype),
                   info.data ? buffer_index(id) : 0,
                   text(info.name),
-                  {},
+                  encode(info.quantization),
                   {},
                   {},
                   signature,
                   has_rank});
+  }
+
+  Field encode(const Quantization& q) {
+    if (q.scales.empty()) return {};
+    const std::vector<float> scales(q.scales.begin(), q.scales.end());
+    return table({{},
+                  {},
+                  builder_.CreateVector(scales).Union(),
+                  builder_.CreateVector(q.zero_points).Union(),
+                  {},
+                  {},
+                  static_cast<int32_t>(q.axis)});
   }
 
   int32_t buffer_index(Id id) {

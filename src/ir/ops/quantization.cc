@@ -12,6 +12,7 @@ namespace {
 
 /// Up to this many float16 weights are not worth an op, and passes do more with plain constants.
 constexpr int64_t kMostWidenedElements = 1024;
+constexpr int kMostOpsPassed = 16;
 
 void check_parameters(const Quantization& q, Value x, DType integers) {
   require(!q.scales.empty() && q.zero_points.size() == q.scales.size(),
@@ -63,6 +64,16 @@ bool is_implied_limit(Value x, const Quantization& q, DType dtype) {
   return x.is(Op::kClamp) && becomes(x.input(1), lowest) && becomes(x.input(2), highest);
 }
 
+bool rearranges(Value x) { return x.is(Op::kReshape) || x.is(Op::kTranspose) || x.is(Op::kAssume); }
+
+/// Quantize recurses as it passes each op, so it passes only a few.
+bool ends_long_chain(Value x, const Quantization& q, DType dtype) {
+  for (int step = 0; step < kMostOpsPassed; ++step, x = x.input(0)) {
+    if (!rearranges(x) && !is_implied_limit(x, q, dtype)) return false;
+  }
+  return true;
+}
+
 Value simplify_quantize(Builder& b, const Node& node) {
   const Value x = node.input(0);
   const DType dtype = node.type().dtype;
@@ -70,10 +81,8 @@ Value simplify_quantize(Builder& b, const Node& node) {
   if (x.is(Op::kDequantize) && x.input(0).dtype() == dtype && quantization_of(*x.node) == q) {
     return x.input(0);
   }
-  if (q.is_per_axis()) return {};
-  if (x.is(Op::kReshape) || x.is(Op::kTranspose) || x.is(Op::kAssume)) {
-    return b.make(x.node->op, {quantize(b, x.input(0), q, dtype)}, x.attrs());
-  }
+  if (q.is_per_axis() || ends_long_chain(x, q, dtype)) return {};
+  if (rearranges(x)) return b.make(x.node->op, {quantize(b, x.input(0), q, dtype)}, x.attrs());
   return is_implied_limit(x, q, dtype) ? quantize(b, x.input(0), q, dtype) : Value();
 }
 
@@ -91,7 +100,7 @@ Value scales_of(Builder& b, const Quantization& q, Value x) {
 
 /// `op` of `x` and the zero points, unless all are 0.
 Value with_zero_points(Builder& b, Op op, Value x, const Quantization& q) {
-  if (std::ranges::count(q.zero_points, 0) == q.zero_points.size()) return x;
+  if (is_symmetric(q)) return x;
   return b.apply(op, x,
                  b.constant(Tensor::of_ints(DType::kF32, parameter_shape(q, x), q.zero_points)));
 }

@@ -13,9 +13,12 @@ constexpr int kWideIntegersOpset = 21;
 Names emit_linear(Emitter& e, const Node& node, std::string_view op_type, DType integers) {
   const Quantization q = quantization_of(node);
   const Ints shape = q.is_per_axis() ? Ints{std::ssize(q.scales)} : Ints();
+  const Tensor zero_points = Tensor::of_ints(integers, shape, q.zero_points);
+  // With session.x64quantprecision, ONNX Runtime fails on int8 weights that share zero points.
+  const bool are_weights = node.input(0).constant() != nullptr && integers == DType::kI8;
   const Names inputs{e.name(node.input(0)),
                      e.constant(Tensor::of_reals(DType::kF32, shape, q.scales)),
-                     e.constant(Tensor::of_ints(integers, shape, q.zero_points))};
+                     are_weights ? e.own_constant(zero_points) : e.constant(zero_points)};
   return {e.node(op_type, inputs, q.is_per_axis() ? Attributes{{"axis", q.axis}} : Attributes())};
 }
 
@@ -25,10 +28,6 @@ Names emit_quantize(Emitter& e, const Node& node) {
 
 bool can_quantize(const Node& node, DType /*dtype*/, int opset) {
   return size_of(node.type().dtype) == 1 || opset >= kWideIntegersOpset;
-}
-
-bool is_symmetric(const Quantization& q) {
-  return std::ranges::count(q.zero_points, 0) == q.zero_points.size();
 }
 
 bool has_linear_kernel(const Node& node, int opset) {

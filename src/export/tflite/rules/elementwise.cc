@@ -1,5 +1,6 @@
 #include "export/tflite/ranks.h"
 #include "export/tflite/rules.h"
+#include "ir/quantization.h"
 
 namespace tensorferry::tflite {
 namespace {
@@ -19,7 +20,7 @@ Values adapt_order(Builder& b, const Node& node) {
 /// A bias is fused only as the second operand.
 Ids emit_add(Emitter& e, const Node& node) {
   Ids inputs = e.ids(node.inputs);
-  if (node.input(0).constant() != nullptr) std::swap(inputs[0], inputs[1]);
+  if (is_weights(node.input(0))) std::swap(inputs[0], inputs[1]);
   return {e.op(Builtin::kAdd, inputs, node.type())};
 }
 

@@ -105,8 +105,8 @@ Values adapt_unique(Builder& b, const Node& node) {
 
 void add_indexing_rules(Rules& rules) {
   using enum Builtin;
-  rules[Op::kGather] = {kGather, kMovable, emit_gather};
-  rules[Op::kGatherNd] = {kGatherNd, kMovable, emit_gather_nd, is_unbatched};
+  rules[Op::kGather] = {kGather, kMovableQuantized, emit_gather};
+  rules[Op::kGatherNd] = {kGatherNd, kMovableQuantized, emit_gather_nd, is_unbatched};
   rules[Op::kScatterNd] = {kScatterNd, kMovable, emit_scatter, can_scatter, adapt_scatter};
   rules[Op::kUnique] = {kUnique, kNumbers, emit_unique, nullptr, adapt_unique};
   rules[Op::kNonZero] = {kWhere, kBool};

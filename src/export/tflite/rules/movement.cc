@@ -89,9 +89,14 @@ bool is_all_zero_bits(Value x) {
          x.constant()->bytes().view().find_first_not_of('\0') == std::string_view::npos;
 }
 
+/// PAD fills with zeros, or in a quantized tensor with what stands for zero.
 Ids emit_pad(Emitter& e, const Node& node) {
   const Ids inputs{e.id(node.input(0)), paddings_of(e, node)};
-  if (is_all_zero_bits(node.input(1))) return {e.op(Builtin::kPad, inputs, node.type())};
+  const Value filler = node.input(1);
+  const Ints zero_points = e.label(inputs[0]).zero_points;
+  const bool is_zero = zero_points.empty() ? is_all_zero_bits(filler)
+                                           : filler.single_number() == zero_points.front();
+  if (is_zero) return {e.op(Builtin::kPad, inputs, node.type())};
   return {e.op(Builtin::kPadV2, chain(inputs, {e.id(node.input(1))}), node.type())};
 }
 
@@ -113,16 +118,16 @@ Ids emit_iota(Emitter& e, const Node& node) {
 
 void add_movement_rules(Rules& rules) {
   using enum Builtin;
-  constexpr DTypes kPaddable = kMovable & ~kBool;
+  constexpr DTypes kPaddable = kMovableQuantized & ~kBool;
   rules[Op::kReshape] = {kReshape, kAnyDType, emit_reshape};
-  rules[Op::kTranspose] = {kTranspose, kMovable, emit_transpose, nullptr, adapt_transpose};
-  rules[Op::kBroadcast] = {kBroadcastTo, kMovable, emit_broadcast, nullptr, adapt_rank<8>};
-  rules[Op::kSlice] = {kSlice, kMovable, emit_slice, nullptr, adapt_rank<5>};
-  rules[Op::kReverse] = {kReverse, kMovable, emit_reverse};
+  rules[Op::kTranspose] = {kTranspose, kMovableQuantized, emit_transpose, nullptr, adapt_transpose};
+  rules[Op::kBroadcast] = {kBroadcastTo, kMovableQuantized, emit_broadcast, nullptr, adapt_rank<8>};
+  rules[Op::kSlice] = {kSlice, kMovableQuantized, emit_slice, nullptr, adapt_rank<5>};
+  rules[Op::kReverse] = {kReverse, kMovableQuantized, emit_reverse};
   rules[Op::kPad] = {kPad, kPaddable, emit_pad, nullptr, adapt_rank<5>};
   rules[Op::kMirrorPad] = {kMirrorPad, kPaddable, emit_mirror_pad, nullptr, adapt_rank<5>};
-  rules[Op::kTile] = {kTile, kMovable, emit_tile};
-  rules[Op::kConcat] = {kConcatenation, kMovable, emit_concat};
+  rules[Op::kTile] = {kTile, kMovableBytes, emit_tile};
+  rules[Op::kConcat] = {kConcatenation, kMovableQuantized, emit_concat};
   rules[Op::kIota] = {kRange, kAnyDType, emit_iota};
 }
 

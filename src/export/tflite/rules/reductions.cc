@@ -3,6 +3,7 @@
 #include "ir/arithmetic.h"
 #include "ir/axes.h"
 #include "ir/guarded.h"
+#include "ir/quantization.h"
 
 namespace tensorferry::tflite {
 namespace {
@@ -114,7 +115,7 @@ bool swaps_last_axes(Value x) {
 }
 
 bool is_dense_layer(const Node& node) {
-  return node.input(1).constant() != nullptr && node.input(1).rank() == 2;
+  return is_weights(node.input(1)) && node.input(1).rank() == 2;
 }
 
 /// Of many leading axes it makes one, since XNNPACK would fail on them.
@@ -168,8 +169,8 @@ void add_reduction_rules(Rules& rules) {
   rules[Op::kReduceProd] = {kReduceProd, kNumbers, emit_reduce, nullptr, adapt_reduce};
   rules[Op::kReduceMin] = {kReduceMin, kOrdered, emit_reduce, can_find_extreme, adapt_extreme};
   rules[Op::kReduceMax] = {kReduceMax, kOrdered, emit_reduce, can_find_extreme, adapt_extreme};
-  rules[Op::kArgMin] = {kArgMin, kNarrowNumbers, emit_arg_extreme};
-  rules[Op::kArgMax] = {kArgMax, kNarrowNumbers, emit_arg_extreme};
+  rules[Op::kArgMin] = {kArgMin, kNarrowNumbers | dtypes(DType::kI8, DType::kU8), emit_arg_extreme};
+  rules[Op::kArgMax] = {kArgMax, kNarrowNumbers | dtypes(DType::kI8, DType::kU8), emit_arg_extreme};
   rules[Op::kCumSum] = {kCumSum, kNumbers, emit_cumsum};
   rules[Op::kTopK] = {kTopK, kNumbers, emit_top_k, nullptr, adapt_top_k};
   rules[Op::kSoftmax] = {kSoftmax, kFloat, emit_softmax, is_along_last_axis};

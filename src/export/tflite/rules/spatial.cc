@@ -182,8 +182,8 @@ void add_spatial_rules(Rules& rules) {
                                adapt_conv_transpose};
   rules[Op::kMaxPool] = {kMaxPool2d, kFloat, emit_pool, is_plain_pool, adapt_pool};
   rules[Op::kAvgPool] = {kAveragePool2d, kFloat, emit_pool, is_plain_pool, adapt_pool};
-  rules[Op::kDepthToSpace] = {kDepthToSpace, kMovable & ~kBool, emit_blocks, has_square_block};
-  rules[Op::kSpaceToDepth] = {kSpaceToDepth, kMovable & ~kBool, emit_blocks, has_square_block};
+  rules[Op::kDepthToSpace] = {kDepthToSpace, kMovableBytes & ~kBool, emit_blocks, has_square_block};
+  rules[Op::kSpaceToDepth] = {kSpaceToDepth, kMovableBytes & ~kBool, emit_blocks, has_square_block};
   rules[Op::kResize] = {kResizeBilinear, kFloat, emit_resize, can_resize};
 }
 

@@ -1,0 +1,184 @@
+#include "export/onnx/integer_kernels.h"
+
+#include <ranges>
+#include <unordered_set>
+
+#include "ir/axes.h"
+#include "ir/op_info.h"
+#include "ir/quantization.h"
+#include "ir/rewriter.h"
+
+namespace tensorferry::onnx {
+namespace {
+
+/// What an int8 gains as a uint8 that stands for the same real.
+constexpr int64_t kOffset = 128;
+
+Quantization shifted(Quantization q, int64_t by) {
+  for (int64_t& zero_point : q.zero_points) zero_point += by;
+  return q;
+}
+
+bool is_activation(Value x) {
+  const auto is_fixed = [&](size_t limit) {
+    return x.input(limit).rank() == 0 && x.input(limit).constant();
+  };
+  return x.is(Op::kRelu) || (x.is(Op::kClamp) && is_fixed(1) && is_fixed(2));
+}
+
+/// The operand of a sum that is a dense layer's product, if the other is its quantized bias.
+Value product_in(const Node& node) {
+  const bool is_layer = node.op == Op::kAdd && node.input(0).is(Op::kMatMul) &&
+                        node.input(1).is(Op::kDequantize) && node.input(1).rank() == 1 &&
+                        node.input(0).input(1).rank() == 2;
+  return is_layer && node.input(0).type() == node.type() ? node.input(0) : Value();
+}
+
+bool holds_bytes(Value x) { return x.is(Op::kDequantize) && size_of(x.input(0).dtype()) == 1; }
+
+/// These stay int8, with which kernels are twice as fast as with uint8.
+bool are_signed_weights(Value x, const Node& layer) {
+  const bool has_weights =
+      layer.op == Op::kConv || layer.op == Op::kConvTranspose || layer.op == Op::kMatMul;
+  return has_weights && x == layer.input(1) && is_weights(x) && x.input(0).dtype() == DType::kI8;
+}
+
+class KernelShaper : public Rewriter {
+ public:
+  explicit KernelShaper(const Graph& graph) : Rewriter(graph) {
+    std::vector<const Node*> nodes;
+    for_each_node(graph.main, [&](const Node& node) { nodes.push_back(&node); });
+    for (const Node* node : std::views::reverse(nodes)) {
+      const bool passes_on = is_activation({node}) || product_in(*node);
+      if (node->op == Op::kQuantize || (quantized_.contains(node) && passes_on)) {
+        quantized_.insert(node->input(0).node);
+      }
+    }
+  }
+
+  /// Whether a kernel multiplies uint8 by int8, which older processors add up in 16 bits.
+  [[nodiscard]] bool may_saturate() const { return may_saturate_; }
+
+ private:
+  Values rewrite(const Node& node, const Node& old) override {
+    if (node.op == Op::kQuantize) return {quantize_for_kernel(node)};
+    if (node.op == Op::kDequantize) {
+      const Value twin = unsigned_twin(node.input(0));
+      if (!twin) return {};
+      return {dequantize(b, twin, shifted(quantization_of(node), kOffset))};
+    }
+    if (Values moved = move_unsigned(node); !moved.empty()) return moved;
+    if (!node.regions.empty()) return {};
+    Values inputs = node.inputs;
+    for (Value& x : inputs) {
+      if (!x.is(Op::kDequantize)) continue;
+      if (!quantized_.contains(&old)) {
+        x = for_floats(x);
+      } else if (are_signed_weights(x, node)) {
+        may_saturate_ = may_saturate_ || holds_bytes(node.input(0));
+      } else {
+        x = for_kernel(x);
+      }
+    }
+    if (product_in(node) && quantized_.contains(&old)) return {dense_layer(inputs[0], inputs[1])};
+    return inputs == node.inputs ? Values() : b.make_all(node.op, inputs, node.attrs);
+  }
+
+  // On x86, its kernels take uint8 activations. So each int8 result is computed as uint8, and
+  // turned into int8 afterwards. That step is pruned unless the int8 itself is wanted.
+
+  Value as_signed(Value twin, const Quantization& q) {
+    return quantize(b, dequantize(b, twin, q), shifted(q, -kOffset), DType::kI8);
+  }
+
+  /// The operand of `as_signed`, or a null Value.
+  static Value unsigned_twin(Value x) {
+    if (!x.is(Op::kQuantize) || x.dtype() != DType::kI8) return {};
+    const Value reals = x.input(0);
+    const bool is_twin = reals.is(Op::kDequantize) && reals.input(0).dtype() == DType::kU8 &&
+                         quantization_of(*reals.node) == shifted(quantization_of(*x.node), kOffset);
+    return is_twin ? reals.input(0) : Value();
+  }
+
+  Value unsigned_constant(Value x) { return b.cast(b.cast(x, DType::kF32) + kOffset, DType::kU8); }
+
+  Values move_unsigned(const Node& node) {
+    if (!only_copies(node) || !unsigned_twin(node.input(0))) return {};
+    const Quantization q = quantization_of(*node.input(0).input(0).node);
+    if (q.is_per_axis()) return {};
+    Values inputs = node.inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!info_of(node.op).is_data(i)) continue;
+      inputs[i] = inputs[i].constant() ? unsigned_constant(inputs[i]) : unsigned_twin(inputs[i]);
+      if (!inputs[i]) return {};
+    }
+    Values results = b.make_all(node.op, inputs, node.attrs);
+    for (Value& result : results) result = as_signed(result, q);
+    return results;
+  }
+
+  /// An activation between the op and its QuantizeLinear would part them, so it limits the
+  /// integers.
+  Value quantize_for_kernel(const Node& node) {
+    const bool is_signed = node.type().dtype == DType::kI8;
+    const DType dtype = is_signed ? DType::kU8 : node.type().dtype;
+    const Quantization q = shifted(quantization_of(node), is_signed ? kOffset : 0);
+    const Value x = node.input(0);
+    Value integers = quantize(b, x, q, dtype);
+    if (is_activation(x) && dtype == DType::kU8 && !q.is_per_axis()) {
+      const auto limit = [&](size_t place, double of_relu) {
+        return quantized_number(x.is(Op::kRelu) ? of_relu : x.input(place).single_number().value(),
+                                q, dtype);
+      };
+      integers = b.clamp(quantize(b, x.input(0), q, dtype), limit(1, 0), limit(2, HUGE_VAL));
+    }
+    return is_signed ? as_signed(integers, q) : integers;
+  }
+
+  /// An operand of an op whose result is quantized.
+  Value for_kernel(Value reals) {
+    const Value x = reals.input(0);
+    if (x.dtype() != DType::kI8) return reals;
+    const Quantization q = shifted(quantization_of(*reals.node), kOffset);
+    return dequantize(b, x.constant() ? unsigned_constant(x) : quantize(b, reals, q, DType::kU8),
+                      q);
+  }
+
+  /// An operand of an op that computes in floats anyway.
+  Value for_floats(Value reals) {
+    if (!is_weights(reals)) return reals;
+    return b.make(Op::kDequantize, reals.node->inputs, reals.attrs().with("at_load", true));
+  }
+
+  /// Only a Gemm, which takes matrices, has a kernel that adds a bias.
+  Value dense_layer(Value product, Value bias) {
+    const Value x = product.input(0);
+    const Dim rows = tensorferry::product(part(x.shape(), 0, x.rank() - 1));
+    const Value sums = b.matmul(b.reshape(x, {rows, x.dim(-1)}), product.input(1)) + bias;
+    return b.reshape(sums, product.shape());
+  }
+
+  /// The old nodes that become part of an integer kernel, if ONNX Runtime has one.
+  std::unordered_set<const Node*> quantized_;
+  bool may_saturate_ = false;
+};
+
+}  // namespace
+
+std::optional<Graph> shape_for_integer_kernels(const Graph& graph,
+                                               std::vector<std::string>& notes) {
+  bool dequantizes = false;
+  for_each_node(graph.main, [&](const Node& node) { dequantizes |= node.op == Op::kDequantize; });
+  if (!dequantizes) return std::nullopt;
+  KernelShaper shaper(graph);
+  Graph shaped = shaper.run();
+  if (shaper.may_saturate()) {
+    notes.emplace_back(
+        "on an x86 processor without VNNI, ONNX Runtime's int8 kernels can overflow; there, set "
+        "the "
+        "session's config entry session.x64quantprecision to 1");
+  }
+  return shaped;
+}
+
+}  // namespace tensorferry::onnx

@@ -1,0 +1,217 @@
+#include "export/tflite/integer_kernels.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "export/tflite/rules.h"
+
+namespace tensorferry::tflite {
+namespace {
+
+using enum Builtin;
+
+constexpr DTypes kI8 = dtypes(DType::kI8);
+constexpr DTypes kBytes = kI8 | dtypes(DType::kU8);
+constexpr DTypes kSigned = kI8 | dtypes(DType::kI16);
+constexpr DTypes kAll = kBytes | kSigned;
+
+/// What a kernel asks of the label of its result.
+enum class Scaling {
+  kFree,
+  kAsOperands,
+  kUnit,        // The integers span 0 to 1.
+  kSignedUnit,  // They span -1 to 1.
+  kLogarithms,  // They span -16 to 0.
+};
+
+struct Kernel {
+  Builtin builtin;
+  DTypes dtypes;
+  Scaling scaling = Scaling::kFree;
+};
+
+// clang-format off
+constexpr Kernel kKernels[] = {
+    {kConv2d, kAll}, {kDepthwiseConv2d, kAll}, {kTransposeConv, kAll}, {kFullyConnected, kAll},
+    {kBatchMatMul, kSigned}, {kAdd, kAll}, {kSub, kAll}, {kMul, kAll}, {kMean, kAll}, {kSum, kBytes},
+    {kRelu, kAll}, {kRelu6, kAll}, {kReluN1To1, kBytes}, {kLeakyRelu, kAll},
+    {kHardSwish, kBytes}, {kGelu, kBytes}, {kElu, kI8}, {kAbs, kSigned}, {kExp, kSigned},
+    {kLog, kI8}, {kRsqrt, kI8}, {kConcatenation, dtypes(DType::kU8)},
+    {kMaxPool2d, kAll, Scaling::kAsOperands}, {kAveragePool2d, kAll, Scaling::kAsOperands},
+    {kResizeBilinear, kAll, Scaling::kAsOperands},
+    {kResizeNearestNeighbor, kAll, Scaling::kAsOperands},
+    {kReduceMin, kAll, Scaling::kAsOperands}, {kReduceMax, kAll, Scaling::kAsOperands},
+    {kMinimum, kAll, Scaling::kAsOperands}, {kMaximum, kAll, Scaling::kAsOperands},
+    {kSoftmax, kAll, Scaling::kUnit}, {kLogistic, kAll, Scaling::kUnit},
+    {kTanh, kAll, Scaling::kSignedUnit}, {kLogSoftmax, kBytes, Scaling::kLogarithms}};
+// clang-format on
+
+/// Kernels rescale in fixed point, and end the process if a factor is beyond that.
+constexpr double kLargestRescaling = 0x1p13;
+/// The share of one step of the result by which a bias may be rounded.
+constexpr double kNegligibleSteps = 0.01;
+
+bool has_label_for(Scaling scaling, const TensorInfo& result) {
+  const auto [lowest, highest] = integer_range(result.dtype);
+  const auto is = [&](double scale, int64_t zero_point) {
+    return result.quantization.scales == Reals{scale} &&
+           result.quantization.zero_points == Ints{zero_point};
+  };
+  if (scaling == Scaling::kFree || scaling == Scaling::kAsOperands) return true;
+  if (result.dtype == DType::kI16) return is(0x1p-15, 0);
+  if (scaling == Scaling::kUnit) return is(0x1p-8, lowest);
+  return scaling == Scaling::kSignedUnit ? is(0x1p-7, lowest + 128) : is(0x1p-4, highest);
+}
+
+class Fuser {
+ public:
+  Fuser(Subgraph& subgraph, Model& model, StoredForms& stored)
+      : subgraph_(subgraph), tensors_(model.tensors), stored_(stored) {}
+
+  void run() {
+    const std::unordered_map<Id, int> readers = count_readers();
+    std::unordered_map<Id, Id> quantized;
+    for (const Operator& op : subgraph_.operators) {
+      if (op.builtin == kDequantize) integers_[op.outputs[0]] = op.inputs[0];
+      if (op.builtin == kQuantize && readers.at(op.inputs[0]) == 1) {
+        quantized[op.inputs[0]] = op.outputs[0];
+      }
+    }
+    std::unordered_set<Id> absorbed;
+    for (Operator& op : subgraph_.operators) {
+      const auto result = quantized.find(op.outputs.front());
+      if (result != quantized.end() && fuse(op, result->second)) absorbed.insert(result->first);
+      if (op.builtin == kQuantize) requantize_directly(op);
+    }
+    const std::unordered_map<Id, int> left = count_readers();
+    std::erase_if(subgraph_.operators, [&](const Operator& op) {
+      return (op.builtin == kQuantize && absorbed.contains(op.inputs[0])) ||
+             (op.builtin == kDequantize && !left.contains(op.outputs[0]));
+    });
+  }
+
+ private:
+  [[nodiscard]] std::unordered_map<Id, int> count_readers() const {
+    std::unordered_map<Id, int> readers;
+    for (const Id output : subgraph_.outputs) ++readers[output];
+    for (const Operator& op : subgraph_.operators) {
+      for (const Id input : op.inputs) ++readers[input];
+    }
+    return readers;
+  }
+
+  /// The tensor whose integers a float tensor is made from, or kAbsent.
+  Id integers_of(Id x) {
+    if (is_small_weights(tensors_[x]) && is_integer(tensors_[x].data.value().dtype())) {
+      return stored_.of(x);
+    }
+    const auto found = integers_.find(x);
+    return found == integers_.end() ? kAbsent : found->second;
+  }
+
+  /// QUANTIZE also rescales integers, though not int16 to uint8.
+  void requantize_directly(Operator& op) {
+    const auto found = integers_.find(op.inputs[0]);
+    if (found == integers_.end()) return;
+    if (tensors_[found->second].dtype != DType::kI16 ||
+        tensors_[op.outputs[0]].dtype != DType::kU8) {
+      op.inputs[0] = found->second;
+    }
+  }
+
+  /// Whether the operator now reads integers, and writes those of `result`.
+  bool fuse(Operator& op, Id result) {
+    const auto* kernel = std::ranges::find(kKernels, op.builtin, &Kernel::builtin);
+    if (kernel == std::end(kKernels) || (kernel->dtypes & dtypes(tensors_[result].dtype)) == 0 ||
+        !has_label_for(kernel->scaling, tensors_[result])) {
+      return false;
+    }
+    const auto slots = layer_slots_of(op.builtin);
+    Ids inputs = op.inputs;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] == kAbsent || tensors_[inputs[i]].dtype != DType::kF32) continue;
+      if (slots && i == slots->bias) {
+        inputs[i] = integer_bias(inputs, *slots, result);
+      } else if (slots && i == slots->weights) {
+        inputs[i] = integer_weights(inputs[i], *slots, result);
+      } else {
+        inputs[i] = integer_operand(inputs[i], *kernel, result);
+      }
+      if (inputs[i] == kAbsent) return false;
+    }
+    op.inputs = inputs;
+    op.outputs = {result};
+    if ((op.builtin == kAdd || op.builtin == kSub) && tensors_[result].dtype == DType::kI16) {
+      const bool scales_are_powers_of_two = false;
+      op.options.resize(2);
+      op.options.back() = scales_are_powers_of_two;
+    }
+    return true;
+  }
+
+  // Each gives kAbsent if the kernel cannot take that operand.
+
+  Id integer_operand(Id floats, const Kernel& kernel, Id result) {
+    const Id x = integers_of(floats);
+    if (x == kAbsent || tensors_[x].dtype != tensors_[result].dtype) return kAbsent;
+    const Quantization& q = tensors_[x].quantization;
+    const Quantization& wanted = tensors_[result].quantization;
+    if (q.is_per_axis() || q.scales.front() == 0) return kAbsent;
+    if (tensors_[x].dtype == DType::kI16 && !is_symmetric(q)) return kAbsent;
+    const bool adds = kernel.builtin == kAdd || kernel.builtin == kSub;
+    if (adds && q.scales.front() > kLargestRescaling * wanted.scales.front()) return kAbsent;
+    return kernel.scaling != Scaling::kAsOperands || q == wanted ? x : kAbsent;
+  }
+
+  Id integer_weights(Id floats, const LayerSlots& slots, Id result) {
+    const Id found = tensors_[floats].data ? integers_of(floats) : kAbsent;
+    if (found == kAbsent) return kAbsent;
+    const TensorInfo& weights = tensors_[found];
+    const bool fits = tensors_[result].dtype == DType::kU8
+                          ? weights.dtype == DType::kU8 && !weights.quantization.is_per_axis()
+                          : are_symmetric_bytes(weights, slots.channel_axis);
+    return fits ? found : kAbsent;
+  }
+
+  /// A bias is added to the sums of integers, so it must be in their scale.
+  Id integer_bias(const Ids& inputs, const LayerSlots& slots, Id result) {
+    TensorInfo bias = tensors_[inputs[slots.bias]];
+    if (!bias.data) return kAbsent;
+    Reals scales = tensors_[inputs[slots.weights]].quantization.scales;
+    for (double& scale : scales) {
+      scale = static_cast<float>(scale * tensors_[inputs[slots.data]].quantization.scales.front());
+    }
+    bias.dtype = tensors_[result].dtype == DType::kI16 ? DType::kI64 : DType::kI32;
+    const auto highest = static_cast<double>(integer_range(bias.dtype).second);
+    const double slack = kNegligibleSteps * tensors_[result].quantization.scales.front();
+    Reals steps = reals_of(bias);
+    for (size_t i = 0; i < steps.size(); ++i) {
+      const double real = steps[i];
+      const double scale = scales[i % scales.size()];
+      steps[i] = real == 0 ? 0 : std::nearbyint(real / scale);
+      const bool fits =
+          std::fabs(steps[i]) <= highest && std::fabs(steps[i] * scale - real) <= slack;
+      if (!fits) return kAbsent;
+    }
+    bias.data = Tensor::of_reals(bias.dtype, bias.shape, steps);
+    bias.quantization = {scales, Ints(scales.size())};
+    bias.name += "/for/" + std::to_string(result);
+    tensors_.push_back(std::move(bias));
+    return static_cast<Id>(tensors_.size() - 1);
+  }
+
+  Subgraph& subgraph_;
+  std::vector<TensorInfo>& tensors_;
+  StoredForms& stored_;
+  std::unordered_map<Id, Id> integers_;  // By the result of each DEQUANTIZE.
+};
+
+}  // namespace
+
+void use_integer_kernels(Model& model, StoredForms& stored) {
+  for (Subgraph& subgraph : model.subgraphs) Fuser(subgraph, model, stored).run();
+}
+
+}  // namespace tensorferry::tflite
