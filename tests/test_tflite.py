@@ -28,12 +28,7 @@ def test_biases_activations_and_padding_are_fused(tmp_path):
 
 def test_xnnpack_takes_a_pinned_model_whole(tmp_path):
     model = checked(case("classifier", classifier, f32(2, 15, 16, 3)), tmp_path)
-    interpreter = Interpreter(str(model.path))
-    interpreter.allocate_tensors()
-    (delegate,) = (op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE")
-    main = model.flatbuffer.subgraphs[0]
-    assert main.inputs[0] in delegate["inputs"]
-    assert list(delegate["outputs"]) == list(main.outputs)
+    assert model.left_by_xnnpack() == []
 
 
 def test_a_model_runs_before_it_is_resized(tmp_path):

@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     dequantize: bool
     unroll: bool
     optimize: bool
+    weights: str
     trust_code: bool
     input_signature: Sequence[Any]
 
@@ -84,6 +85,7 @@ _NATIVE_FORMS: dict[str, Callable[[Any], object]] = {
     "dequantize": bool,
     "unroll": bool,
     "optimize": bool,
+    "weights": _text,
 }
 
 

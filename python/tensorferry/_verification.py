@@ -25,6 +25,8 @@ class Verification:
     diverges_at: str | None
     """The first source node whose result is wrong, if that could be found."""
     warnings: tuple[str, ...]
+    weights: str | None = None
+    """The --weights with which tensorferry wrote the file, if any."""
 
     def __bool__(self) -> bool:
         return self.ok
@@ -58,6 +60,7 @@ def table(result: Verification) -> str:
 def conclusion(result: Verification) -> str:
     wrong = sum(item.problem is not None for item in result.comparisons)
     if not wrong:
-        return "every output matches the source"
+        cost = f", but for the cost of --weights {result.weights}" if result.weights else ""
+        return f"every output matches the source{cost}"
     where = f"; the first node that diverges is '{result.diverges_at}'"
     return f"{wrong} of {len(result.comparisons)} results differ{where * bool(result.diverges_at)}"

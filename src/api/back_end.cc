@@ -18,15 +18,23 @@ Writer writer_of(Model model) {
   return [model = std::move(model)](const Output& output) { write_model(model, output); };
 }
 
+// Both record --weights, for verify.
+
+Writer export_onnx(const Graph& graph, const Options& options, std::vector<std::string>& notes) {
+  onnx::Model model = onnx::export_graph(graph, options.opset, notes);
+  if (!options.weights.empty()) model.metadata.emplace_back("tensorferry.weights", options.weights);
+  return writer_of(std::move(model));
+}
+
+Writer export_tflite(const Graph& graph, const Options& options, std::vector<std::string>& notes) {
+  tflite::Model model = tflite::export_graph(graph, notes);
+  if (!options.weights.empty()) model.description += " --weights " + options.weights;
+  return writer_of(std::move(model));
+}
+
 constexpr std::array<BackEnd, 2> kBackEnds{{
-    {"onnx", [](const Options& options) { return onnx::make_target(options.opset); },
-     [](const Graph& graph, const Options& options, std::vector<std::string>& notes) {
-       return writer_of(onnx::export_graph(graph, options.opset, notes));
-     }},
-    {"tflite", [](const Options& /*options*/) { return tflite::make_target(); },
-     [](const Graph& graph, const Options& /*options*/, std::vector<std::string>& notes) {
-       return writer_of(tflite::export_graph(graph, notes));
-     }},
+    {"onnx", [](const Options& options) { return onnx::make_target(options.opset); }, export_onnx},
+    {"tflite", [](const Options& /*options*/) { return tflite::make_target(); }, export_tflite},
 }};
 
 std::string names(std::string_view separator) {
@@ -41,9 +49,7 @@ std::string extension_of(const std::string& path) {
   return extension.erase(0, 1);
 }
 
-}  // namespace
-
-const BackEnd& choose_back_end(const Options& options, const std::optional<std::string>& output) {
+const BackEnd& find_back_end(const Options& options, const std::optional<std::string>& output) {
   if (options.to.empty() && !output) return kBackEnds.front();
   const std::string name = options.to.empty() ? extension_of(*output) : options.to;
   const auto* found = std::ranges::find(kBackEnds, name, &BackEnd::name);
@@ -54,6 +60,23 @@ const BackEnd& choose_back_end(const Options& options, const std::optional<std::
                     *output, names(" or ."), names(" or --to ")));
   }
   throw UsageError(fmt::format("there is no target '{}'; the targets are: {}", name, names(", ")));
+}
+
+}  // namespace
+
+const BackEnd& choose_back_end(const Options& options, const std::optional<std::string>& output) {
+  const BackEnd& back_end = find_back_end(options, output);
+  if (weight_format(options) && back_end.name != "onnx" && back_end.name != "tflite") {
+    throw UsageError(fmt::format("--weights is for onnx and tflite, not for {}", back_end.name));
+  }
+  return back_end;
+}
+
+std::optional<WeightFormat> weight_format(const Options& options) {
+  if (options.weights.empty()) return std::nullopt;
+  if (options.weights == "fp16") return WeightFormat::kFloat16;
+  if (options.weights == "int8") return WeightFormat::kInt8;
+  throw UsageError(fmt::format("--weights takes fp16 or int8, not '{}'", options.weights));
 }
 
 }  // namespace tensorferry

@@ -6,6 +6,7 @@
 
 #include "formats/common/output.h"
 #include "ir/target.h"
+#include "passes/shrink_weights.h"
 #include "tensorferry/tensorferry.h"
 
 namespace tensorferry {
@@ -23,5 +24,8 @@ struct BackEnd {
 /// The one that `options.to` names, or else the extension of `output`, or else ONNX.
 /// Throws UsageError.
 const BackEnd& choose_back_end(const Options& options, const std::optional<std::string>& output);
+
+/// None if the weights are to stay exact. Throws UsageError.
+std::optional<WeightFormat> weight_format(const Options& options);
 
 }  // namespace tensorferry

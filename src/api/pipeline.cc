@@ -31,8 +31,11 @@ void refuse_loops(const Graph& graph) {
   obstacles.throw_if_any();
 }
 
-Graph lower(Graph graph, const Target& target, const Options& options) {
-  if (options.optimize) graph = place_transposes(legalize(optimize(graph), target));
+Graph lower(Graph graph, const Target& target, const Options& options,
+            std::vector<std::string>& notes) {
+  if (options.optimize) graph = optimize(graph);
+  if (const auto format = weight_format(options)) graph = shrink_weights(graph, *format, notes);
+  if (options.optimize) graph = place_transposes(legalize(std::move(graph), target));
   graph = legalize(std::move(graph), target);
   if (options.unroll) refuse_loops(graph);
   return graph;
@@ -56,7 +59,7 @@ Writer compile(tf::Imported& imported, const BackEnd& back_end, const Target& ta
   // Even a graph that is not whole is lowered, so that all obstacles show at once.
   Graph lowered;
   try {
-    lowered = lower(std::move(imported.graph), target, options);
+    lowered = lower(std::move(imported.graph), target, options, imported.report.notes);
   } catch (const ConversionError& error) {
     auto& all = imported.report.obstacles;
     for (const Obstacle& obstacle : error.obstacles()) {

@@ -96,6 +96,13 @@ void add_opset(CLI::App& command, Options& options) {
       ->type_name("N");
 }
 
+void add_weights(CLI::App& command, Options& options) {
+  command
+      .add_option("--weights", options.weights,
+                  "fp16 or int8: a smaller file, at a cost in accuracy (default: exact)")
+      ->type_name("FORMAT");
+}
+
 CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const std::string& name,
                       const std::string& description) {
   CLI::App& command = *app.add_subcommand(name, description);
@@ -118,6 +125,7 @@ void add_convert(CLI::App& app, Arguments& arguments, Tf2onnxFlags& tf2onnx) {
       .add_option("--to", arguments.options.to, "onnx or tflite (default: from OUT's extension)")
       ->type_name("TARGET");
   add_opset(command, arguments.options);
+  add_weights(command, arguments.options);
   add_model_options(command, arguments);
   command.add_flag_callback(
       "--verify", [&arguments] { arguments.verify.emplace(); },
@@ -145,6 +153,7 @@ void add_check(CLI::App& app, Arguments& arguments) {
       ->type_name("TARGET");
   command.add_flag("--json", arguments.json, "Print the report as JSON");
   add_opset(command, arguments.options);
+  add_weights(command, arguments.options);
   add_model_options(command, arguments);
   command.add_flag("-q,--quiet", arguments.quiet, "Print nothing on success");
 }

@@ -48,6 +48,7 @@ void for_each_option(AnyOptions& options, Visit visit) {
   visit("dequantize", options.dequantize);
   visit("unroll", options.unroll);
   visit("optimize", options.optimize);
+  visit("weights", options.weights);
 }
 
 }  // namespace

@@ -62,6 +62,20 @@ class TfliteModel(ConvertedModel):
     def check_structure(self, case: Case) -> None:
         """Cases count ONNX nodes; tests/test_tflite.py looks into TFLite files."""
 
+    def left_by_xnnpack(self) -> list[str]:
+        """The operators of the main subgraph that run in LiteRT's own kernels."""
+        interpreter = Interpreter(str(self.path))
+        interpreter.allocate_tensors()
+        nodes = interpreter._get_ops_details()
+        left = [node for node in nodes if node["op_name"] != "DELEGATE"]
+        for delegate in nodes[len(left) :]:
+            inside = set(delegate["outputs"])
+            for node in left[::-1]:
+                if inside & set(node["outputs"]):
+                    inside |= set(node["inputs"]) - set(delegate["inputs"])
+                    left = [other for other in left if other is not node]
+        return [node["op_name"] for node in left]
+
     def runners(self, inputs: list[np.ndarray]) -> dict[str, Runner]:
         runners = {name: partial(self.run, runtime=name) for name in _RESOLVERS}
         if is_undefined_in_xnnpack(self.node_counts, inputs):

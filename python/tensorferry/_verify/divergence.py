@@ -1,20 +1,18 @@
 """Names the first source node at which one of our own conversions goes wrong."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tensorferry import _native
 from tensorferry._errors import Error
-from tensorferry._options import NativeOptions, encode
 from tensorferry._verify.comparing import Tolerance
 from tensorferry._verify.pairing import Pairing
+from tensorferry._verify.reconverting import EXACT, Reconverter
 from tensorferry._verify.runtimes import Arrays, Converted, Port, RunError, Source, open_converted
 
 
 @dataclass(frozen=True)
 class Investigation:
-    path: str
+    reconverter: Reconverter
     pairing: Pairing
     source: Source
     converted: Converted
@@ -24,7 +22,7 @@ class Investigation:
     def first_diverging_node(self, output: str) -> str | None:
         """`output` is the name, in the source's report, of one that is wrong for these inputs."""
         try:
-            fresh = self._convert({})
+            fresh = self.reconverter.convert(EXACT)
             is_sound = self._matches(fresh, self.pairing.source.outputs[output], output)
         except (Error, RunError):
             return None
@@ -33,29 +31,10 @@ class Investigation:
             return tensor.rpartition(":")[0]
         # The file is not what the model converts to, so one of the two has changed.
         inputs = self.pairing.converted_inputs(self.inputs)
-        node = self.converted.first_departure(self._convert_alike(), inputs, self.tolerance.agree)
+        node = self.converted.first_departure(
+            self.reconverter.convert_alike(), inputs, self.tolerance.agree
+        )
         return node and self._path_of(node)
-
-    def _convert(self, changes: NativeOptions) -> bytes:
-        options = self.pairing.options | (self.converted.own_options or {}) | changes
-        if not options.get("shapes"):
-            options["shapes"] = self._declared_shapes()
-        return _native.convert_to_bytes(os.fsencode(self.path), encode(options))[1]
-
-    def _convert_alike(self) -> bytes:
-        """With the file's own names for its inputs, so that both take the same."""
-        theirs = {ours: theirs for theirs, ours in self.pairing.inputs.items()}
-        names = [theirs.get(item.name, item.name) for item in self.pairing.source.report.inputs]
-        return self._convert({"rename_inputs": names})
-
-    def _declared_shapes(self) -> list[str]:
-        if self.pairing.options.get("rename_inputs") or self.pairing.options.get("inputs_as_nchw"):
-            return []
-        return [
-            f"{self.pairing.inputs[item.name]}={','.join(str(size) or '?' for size in item.shape)}"
-            for item in self.converted.inputs
-            if item.shape is not None
-        ]
 
     def _matches(self, content: bytes, port: Port, name: str | None = None) -> bool:
         """Whether a conversion's output, by default its first, is the source's tensor."""
@@ -71,7 +50,7 @@ class Investigation:
         """None for a tensor that cannot be an output, such as one inside a loop."""
         changes = {"outputs": [tensor], "rename_outputs": [], "outputs_as_nchw": []}
         try:
-            return self._matches(self._convert(changes), Port(tensor))
+            return self._matches(self.reconverter.convert(EXACT | changes), Port(tensor))
         except (Error, RunError, KeyError):
             return None
 

@@ -36,6 +36,9 @@ class OnnxModel:
         self.own_options: NativeOptions | None = None
         if proto.producer_name == "tensorferry":
             self.own_options = {"to": "onnx", "opset": proto.opset_import[0].version}
+            for entry in proto.metadata_props:
+                if entry.key == "tensorferry.weights":
+                    self.own_options["weights"] = entry.value
 
     def run(self, inputs: Arrays) -> Arrays:
         return _run(self._session, inputs)

@@ -9,6 +9,7 @@ from tensorferry._verification import Comparison, Verification
 from tensorferry._verify.comparing import Tolerance
 from tensorferry._verify.divergence import Investigation
 from tensorferry._verify.pairing import Pairing, pair
+from tensorferry._verify.reconverting import Reconverter
 from tensorferry._verify.runtimes import (
     Arrays,
     Converted,
@@ -19,6 +20,7 @@ from tensorferry._verify.runtimes import (
 )
 from tensorferry._verify.sizes import DeclaredShapes
 from tensorferry._verify.trials import Trial, TrialMaker
+from tensorferry._verify.weight_cost import WeightCost
 
 Data = FilePath | Mapping[str, Any] | None
 
@@ -39,8 +41,12 @@ def verify_source(
     warnings: list[str] = []
     converted = open_converted(file)
     pairing = pair(staged, converted, warnings)
+    tolerance, reconverter = Tolerance(rtol, atol), Reconverter(staged.path, pairing, converted)
+    weights = (converted.own_options or {}).get("weights")
+    has_bound = rtol is not None or atol is not None
+    cost = WeightCost(weights, reconverter, tolerance) if weights and not has_bound else None
     with closing(open_source(pairing.source)) as source:
-        bench = _Bench(pairing, source, converted, Tolerance(rtol, atol), warnings)
+        bench = _Bench(pairing, source, converted, tolerance, cost, warnings)
         trials: dict[str, Trial] = {}
         comparisons: list[Comparison] = []
         for trial in bench.trials(data, seed):
@@ -48,12 +54,17 @@ def verify_source(
             progress("running the models", 0.3 + 0.15 * len(trials))
             comparisons += bench.compare(trial)
         bench.warn_of_constants(list(trials.values()))
+        warnings += cost.warnings() if cost else []
         node = None
         if wrong := next((item for item in comparisons if item.problem), None):
             progress("looking for the first node that diverges", 0.9)
-            node = bench.explain(staged.path, trials[wrong.trial], pairing.outputs[wrong.output])
+            node = bench.explain(reconverter, trials[wrong.trial], pairing.outputs[wrong.output])
     return Verification(
-        ok=not wrong, comparisons=tuple(comparisons), diverges_at=node, warnings=tuple(warnings)
+        ok=not wrong,
+        comparisons=tuple(comparisons),
+        diverges_at=node,
+        warnings=tuple(warnings),
+        weights=weights,
     )
 
 
@@ -63,6 +74,7 @@ class _Bench:
     source: Source
     converted: Converted
     tolerance: Tolerance
+    weight_cost: WeightCost | None
     warnings: list[str]
 
     def run_source(self, inputs: Arrays) -> Arrays:
@@ -93,6 +105,14 @@ class _Bench:
                 if theirs in results
                 else (None, failure)
             )
+            cost = self.weight_cost
+            if (
+                problem
+                and cost
+                and theirs in results
+                and cost.explains(results[theirs], trial, ours)
+            ):
+                problem = None
             yield Comparison(
                 trial=trial.name,
                 input_shapes={name: array.shape for name, array in inputs.items()},
@@ -111,11 +131,11 @@ class _Bench:
                     "pass real inputs with --data"
                 )
 
-    def explain(self, path: str, trial: Trial, output: str) -> str | None:
+    def explain(self, reconverter: Reconverter, trial: Trial, output: str) -> str | None:
         if not self.tolerance.agree(self.run_source(trial.inputs)[output], trial.expected[output]):
             self.warnings.append(f"the source gives another '{output}' on each run: it is random")
             return None
         if self.converted.own_options is None:
             return None
         parts = self.pairing, self.source, self.converted, self.tolerance, trial.inputs
-        return Investigation(path, *parts).first_diverging_node(output)
+        return Investigation(reconverter, *parts).first_diverging_node(output)

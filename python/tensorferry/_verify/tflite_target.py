@@ -1,6 +1,7 @@
 """Runs TFLite files in LiteRT, or else in the interpreter that comes with TensorFlow."""
 
 import importlib
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +13,8 @@ from tensorferry._packages import is_installed
 from tensorferry._report import Endpoint
 from tensorferry._verify.runtimes import Array, Arrays, RunError, decoded
 
-# The start of the description in the files that we write.
-_OWN_MARK = b"tensorferry "
+# The description in the files that we write.
+_OWN_MARK = re.compile(rb"tensorferry [0-9.]+(?: --weights (\w+))?\0")
 
 
 class TfliteModel:
@@ -32,7 +33,9 @@ class TfliteModel:
             for name, port in self._inputs.items()
         ]
         self.outputs = list(self._outputs)
-        self.own_options: NativeOptions | None = {"to": "tflite"} if _OWN_MARK in content else None
+        self.own_options: NativeOptions | None = None
+        if mark := _OWN_MARK.search(content):
+            self.own_options = {"to": "tflite"} | ({"weights": mark[1].decode()} if mark[1] else {})
 
     def run(self, inputs: Arrays) -> Arrays:
         arrays = {self._inputs[name]["index"]: _encoded(array) for name, array in inputs.items()}

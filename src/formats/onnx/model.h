@@ -50,6 +50,7 @@ struct Model {
   std::string producer_version;
   std::vector<std::pair<std::string, int64_t>> opsets;  // Domain and version.
   GraphProto graph;
+  std::vector<std::pair<std::string, std::string>> metadata;
 };
 
 /// The number by which ONNX knows a dtype.

@@ -180,13 +180,24 @@ Message encode(const GraphProto& graph, DataFile* data) {
 }
 
 Message encode(const Model& model, DataFile* data) {
-  enum Field { kIrVersion = 1, kProducer = 2, kProducerVersion = 3, kGraph = 7, kOpset = 8 };
+  enum Field {
+    kIrVersion = 1,
+    kProducer = 2,
+    kProducerVersion = 3,
+    kGraph = 7,
+    kOpset = 8,
+    kMetadata = 14
+  };
+  enum MetadataField { kKey = 1, kValue = 2 };
   enum OpsetField { kDomain = 1, kVersion = 2 };
   Message message;
   message.number(kIrVersion, model.ir_version).text(kProducer, "tensorferry");
   message.text(kProducerVersion, model.producer_version).child(kGraph, encode(model.graph, data));
   for (const auto& [domain, version] : model.opsets) {
     message.child(kOpset, Message().text(kDomain, domain).number(kVersion, version));
+  }
+  for (const auto& [key, value] : model.metadata) {
+    message.child(kMetadata, Message().text(kKey, key).text(kValue, value));
   }
   return message;
 }
