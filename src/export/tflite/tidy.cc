@@ -9,6 +9,18 @@ namespace {
 
 using UseCounts = std::unordered_map<Id, int>;
 
+/// Fitting ranks leaves chains of reshapes, through more axes than XNNPACK takes.
+void skip_inner_reshapes(Subgraph& subgraph) {
+  std::unordered_map<Id, Id> sources;
+  for (Operator& op : subgraph.operators) {
+    if (op.builtin != Builtin::kReshape) continue;
+    if (const auto inner = sources.find(op.inputs[0]); inner != sources.end()) {
+      op.inputs[0] = inner->second;
+    }
+    sources[op.outputs[0]] = op.inputs[0];
+  }
+}
+
 UseCounts drop_unused(Subgraph& subgraph, const Ids& checks) {
   UseCounts uses;
   for (const Id output : subgraph.outputs) ++uses[output];
@@ -59,6 +71,7 @@ bool absorb(Operator& producer, const Operator& next, const std::vector<TensorIn
 }  // namespace
 
 void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors, const Ids& checks) {
+  skip_inner_reshapes(subgraph);
   const UseCounts uses = drop_unused(subgraph, checks);
   std::vector<Operator> kept;
   std::unordered_map<Id, size_t> producers;
