@@ -21,19 +21,30 @@ from runtimes import LoadedModel, count_nodes
 
 # The suffix of each target's files, by which runtimes.py knows them.
 SUFFIXES = {"onnx": ".onnx", "tflite": ".tflite"}
-COLUMNS = ("Model", "Sizes checked", "Worst error / peak", "Seconds", "MB", "Nodes", "Transposes")
+COLUMNS = (
+    "Model",
+    "Sizes checked",
+    "Worst error / peak",
+    "Seconds",
+    "Peak MB",
+    "File MB",
+    "Nodes",
+    "Transposes",
+)
 
 
 @dataclass(frozen=True)
 class Result:
     size_labels: list[str]
     worst_error: float
+    is_exact: bool
     cost: Cost
+    file_megabytes: float
     node_counts: tuple[int, int]
 
     @property
     def matches(self) -> bool:
-        return self.worst_error <= TOLERANCE
+        return self.worst_error <= TOLERANCE or not self.is_exact
 
     def cells(self) -> list[str]:
         return [
@@ -41,6 +52,7 @@ class Result:
             f"{self.worst_error:.1e}" + ("" if self.matches else " FAILED"),
             f"{self.cost.seconds:.2f}",
             f"{self.cost.peak_megabytes:.0f}",
+            f"{self.file_megabytes:.1f}",
             *map(str, self.node_counts),
         ]
 
@@ -58,7 +70,9 @@ def check(name: str, models_dir: Path, tensorferry: str, suffix: str, options: l
         return Result(
             [reference.size_label for reference in references],
             max(error_relative_to_peak(loaded.run(each.inputs), each) for each in references),
+            not any(option.startswith("--weights") for option in options),
             cost,
+            converted.stat().st_size / 1e6,
             count_nodes(converted),
         )
 
@@ -75,8 +89,10 @@ def main() -> int:
     add_tensorferry_argument(parser)
     parser.add_argument("--to", choices=SUFFIXES, default="onnx", help="the target")
     parser.add_argument("--opset", metavar="N", help="passed to the converter")
+    parser.add_argument("--weights", metavar="FORMAT", help="the same; then any error passes")
     args = parser.parse_args()
-    options = ["--to", args.to] + (["--opset", args.opset] if args.opset else [])
+    flags = {"--to": args.to, "--opset": args.opset, "--weights": args.weights}
+    options = [f"{flag}={value}" for flag, value in flags.items() if value]
 
     print_row(*COLUMNS)
     print_row("---", "---", *["---:"] * (len(COLUMNS) - 2))

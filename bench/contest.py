@@ -50,6 +50,8 @@ class Contest:
         entries, loaded = {}, {}
         for tool in converters:
             output = folder / (tool + CONVERTERS[tool].suffix)
+            log = folder / f"{tool}.log"
+            log.unlink(missing_ok=True)
             entry = entries[tool] = Entry()
             try:
                 entry.cost = self._convert(tool, Job(self.tensorferry, model, reference, output))
@@ -60,7 +62,6 @@ class Contest:
                     entry.error = error_relative_to_peak(result.run(reference.inputs), reference)
                     loaded[tool] = result
             except CheckError as error:
-                log = folder / f"{tool}.log"
                 log.write_text(f"{error}\n")
                 print(f"{name}: {tool} failed; see {log}", file=sys.stderr)
         for tool, seconds in _latencies(loaded, reference, self.rounds).items():

@@ -2,7 +2,19 @@
 
 import numpy as np
 import pytest
-from harness import TARGETS, Case, case, check, convert, f32, i32, run_command, tf, weights
+from harness import (
+    TARGETS,
+    Case,
+    Tolerance,
+    case,
+    check,
+    convert,
+    f32,
+    i32,
+    run_command,
+    tf,
+    weights,
+)
 from harness.routes import build_source
 
 import tensorferry
@@ -139,6 +151,18 @@ def test_weights_that_would_be_ruined_are_kept(name, scale, outlier, to, tmp_pat
         text for text in tensorferry.check(model, to=to, weights=name).notes if "odd" in text
     )
     assert "stay float32" in note
+
+
+@pytest.mark.parametrize("flags", [["--no-optimize"], ["--unroll"]], ids=str)
+def test_other_flags_go_with_it(flags, to, tmp_path):
+    kernel = weights(64, 64) / 8
+
+    def steps(x):
+        return tf.scan(lambda state, row: tf.tanh(state @ kernel + row), x)
+
+    options = {"flags": [*flags, "--weights", "int8"], "tolerance": Tolerance(0, absolute=0.03)}
+    check(case("steps", steps, f32(3, "N", 64), opsets=[13, 23], **options), to, tmp_path)
+    assert (tmp_path / f"converted.{to}").stat().st_size < kernel.nbytes
 
 
 def test_small_weights_and_other_constants_stay_exact(to, tmp_path):

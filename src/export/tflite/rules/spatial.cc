@@ -135,7 +135,8 @@ Values adapt_pool(Builder& b, const Node& node) {
   const Window& window = node.attrs.window();
   if (window.size() == 1) return with_unit_height(b, node);
   if (pads_natively(window, spatial_sizes(node.input(0)))) return {};
-  if (node.op != Op::kMaxPool || !node.input(0).is(Op::kRelu)) return {pool_with_real_padding(b, node)};
+  if (node.op != Op::kMaxPool || !node.input(0).is(Op::kRelu))
+    return {pool_with_real_padding(b, node)};
   // Zeros beat nothing here, and XNNPACK pads with nothing else.
   return {b.pool(node.op, pad_for_window(b, node.input(0), window), without_padding(window))};
 }
