@@ -15,11 +15,11 @@ from google.protobuf.text_format import MessageToString
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from harness import families, load_family, run_command, tf  # noqa: E402
-from harness.checking import case_flags  # noqa: E402
-from harness.oracle import open_session, v1_graph  # noqa: E402
-from harness.routes import build_source  # noqa: E402
-from harness.tfjs_files import write_tfjs  # noqa: E402
+from harness import families, load_family, run_command, tf
+from harness.checking import case_flags
+from harness.oracle import open_session, v1_graph
+from harness.routes import build_source
+from harness.tfjs_files import write_tfjs
 
 LARGEST_SEED = 24_000
 # Field 1000, in which targets/conversion.cc finds --shape flags.

@@ -1,9 +1,16 @@
 // Prints the TensorFlow registry, a line for each op: name, result names and limits, between tabs.
+// With the argument "tflite", it prints the name and the limits of each TFLite operator.
 #include <iostream>
 
-#include "import/tf/registry.h"
+#include "import/tflite/builtins.h"
 
-int main() {
+int main(int count, char** arguments) {
+  if (count > 1 && std::string_view(arguments[1]) == "tflite") {
+    for (const auto& [name, entry] : tensorferry::tflite::builtins().all()) {
+      std::cout << name << '\t' << entry.traits.limits << '\n';
+    }
+    return 0;
+  }
   for (const auto& [name, entry] : tensorferry::tf::registry().all()) {
     std::cout << name << '\t' << entry.traits.outputs << '\t' << entry.traits.limits << '\n';
   }

@@ -24,6 +24,14 @@ cases, by `./dev pytest tests/test_registry.py --update-docs`.
 is nothing. [limits.md](limits.md) has what cuts across ops.
 
 """
+TFLITE_INTRODUCTION = """
+## TFLite operators
+
+The {builtins} builtins and {custom} custom operators that are [read](sources.md).
+Each is tested against LiteRT. A Flex operator, or a custom one with the name of a TensorFlow op,
+converts as that op does.
+
+"""
 DTYPE = re.compile(r"(?<=for )(?:b?float\d+|u?int\d+|bool)|string|float64")
 
 # Placeholders are fed, and the others run as a model is loaded, so no report counts them. They are
@@ -88,8 +96,19 @@ def render(registry, outcomes):
     rows = [["Op", *TARGETS, "Limits"], ["---"] * (len(TARGETS) + 2)]
     for op, (_, limits) in registry.items():
         rows.append([op, *(str(outcomes[op][target]) for target in TARGETS), limits])
-    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    return INTRODUCTION.format(count=len(registry)) + table
+    return INTRODUCTION.format(count=len(registry)) + as_table(rows) + render_tflite()
+
+
+def render_tflite():
+    listing = subprocess.check_output([BUILD_DIR / "list_ops", "tflite"], text=True)
+    rows = [line.split("\t") for line in listing.splitlines()]
+    builtins = sum(name.isupper() for name, _ in rows)
+    introduction = TFLITE_INTRODUCTION.format(builtins=builtins, custom=len(rows) - builtins)
+    return introduction + as_table([["Operator", "Limits"], ["---"] * 2, *rows])
+
+
+def as_table(rows):
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def test_result_names_are_those_of_tensorflow(registry):

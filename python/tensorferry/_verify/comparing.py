@@ -6,12 +6,17 @@ from tensorferry._verification import shape_text
 from tensorferry._verify.runtimes import Array
 
 _DEFAULT_RTOL = {"bfloat16": 5e-2, "float16": 1e-2, "float32": 1e-3, "float64": 1e-3}
+# Runtimes round a quantized model's sums differently, and each operator passes that on.
+_STEPS = 3
+_SHARE_OF_PEAK = 0.03
 
 
 @dataclass(frozen=True)
 class Tolerance:
     rtol: float | None
     atol: float | None
+    #: As the source has it; see Source.rounding.
+    rounding: float | None = None
 
     def compare(self, actual: Array, expected: Array) -> tuple[float | None, str | None]:
         """The largest difference, and what is wrong if anything is."""
@@ -25,13 +30,21 @@ class Tolerance:
             if expected.dtype.name in _DEFAULT_RTOL:
                 rtol = _DEFAULT_RTOL[expected.dtype.name] if self.rtol is None else self.rtol
                 peak = np.abs(wanted[finite]).max(initial=0)
-                atol = rtol / 10 * peak if self.atol is None else self.atol
+                atol = self._default_atol(rtol, peak) if self.atol is None else self.atol
                 same = np.isclose(got, wanted, rtol, atol, equal_nan=True)
+            elif self.rounding and expected.dtype.kind in "iu" and expected.itemsize <= 2:
+                steps = _STEPS * 256 ** (expected.itemsize - 1) if self.atol is None else self.atol
+                same = np.abs(got - wanted) <= steps
         wrong = expected.size - np.count_nonzero(same)
         return error, f"{wrong} of {expected.size} values differ" if wrong else None
 
     def agree(self, actual: Array, expected: Array) -> bool:
         return self.compare(actual, expected)[1] is None
+
+    def _default_atol(self, rtol: float, peak: float) -> float:
+        if self.rounding is None:
+            return rtol / 10 * peak
+        return max(_STEPS * self.rounding, _SHARE_OF_PEAK * peak)
 
 
 def _type_text(array: Array) -> str:

@@ -41,11 +41,14 @@ def verify_source(
     warnings: list[str] = []
     converted = open_converted(file)
     pairing = pair(staged, converted, warnings)
-    tolerance, reconverter = Tolerance(rtol, atol), Reconverter(staged.path, pairing, converted)
+    reconverter = Reconverter(staged.path, pairing, converted)
     weights = (converted.own_options or {}).get("weights")
     has_bound = rtol is not None or atol is not None
-    cost = WeightCost(weights, reconverter, tolerance) if weights and not has_bound else None
     with closing(open_source(pairing.source)) as source:
+        if source.rounding is not None and atol is None:
+            warnings.append("the source is quantized, so the tolerance is wider; --atol sets it")
+        tolerance = Tolerance(rtol, atol, source.rounding)
+        cost = WeightCost(weights, reconverter, tolerance) if weights and not has_bound else None
         bench = _Bench(pairing, source, converted, tolerance, cost, warnings)
         trials: dict[str, Trial] = {}
         comparisons: list[Comparison] = []

@@ -36,6 +36,20 @@ class Port:
     tensor: str
     nchw: bool = False
 
+    def to_source(self, array: Array, is_complex: bool) -> Array:
+        """From the form in which a conversion takes it."""
+        if is_complex:
+            array = array[..., 0] + 1j * array[..., 1]
+        return np.moveaxis(array, 1, 3) if self.nchw else array
+
+    def from_source(self, array: Array) -> Array:
+        """To the form in which a conversion gives it."""
+        if self.nchw:
+            array = np.moveaxis(array, 3, 1)
+        if array.dtype.kind == "c":
+            return np.stack([array.real, array.imag], axis=-1)
+        return array
+
 
 @dataclass(frozen=True)
 class SourceMap:
@@ -48,10 +62,15 @@ class SourceMap:
     # By their names in the report, without the variables that the model assigns to.
     inputs: dict[str, Port]
     outputs: dict[str, Port]
+    # Whether quantized tensors are taken and given as the reals that they stand for.
+    dequantized: bool
 
 
 class Source(Protocol):
     """Takes and gives arrays in the form that a conversion does, and starts afresh on each run."""
+
+    rounding: float | None
+    """For a quantized model, the largest step of its outputs, or 0; otherwise None."""
 
     def run(self, inputs: Arrays, outputs: Sequence[Port]) -> list[Array]:
         """Raises RunError."""
@@ -100,11 +119,17 @@ def map_source(path: str, options: NativeOptions) -> SourceMap:
 
     files = os.fsdecode(graph_file), os.fsdecode(checkpoint)
     inputs, outputs = ports("inputs", report.inputs), ports("outputs", report.outputs)
-    return SourceMap(report, *files, facts["tags"], inputs, outputs)
+    return SourceMap(
+        report, *files, facts["tags"], inputs, outputs, bool(options.get("dequantize"))
+    )
 
 
 def open_source(source: SourceMap) -> Source:
-    """By `source.report.format`, all of which are TensorFlow's."""
+    """By `source.report.format`."""
+    if source.report.format == "tflite":
+        from tensorferry._verify.tflite_source import TfliteSource
+
+        return TfliteSource(source)
     require("verify", "verify", "tensorflow")
     from tensorferry._verify.tensorflow_source import TensorFlowSource
 
@@ -118,7 +143,6 @@ def open_converted(converted: FilePath | bytes) -> Converted:
     except OSError as error:
         raise FileError(f"cannot read '{error.filename}': {error.strerror}") from error
     if content[4:8] == b"TFL3":
-        require("verify", "verify", "tensorflow")
         from tensorferry._verify.tflite_target import TfliteModel
 
         return TfliteModel(content)

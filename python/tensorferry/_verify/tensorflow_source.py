@@ -19,6 +19,8 @@ v1 = tf.compat.v1
 
 
 class TensorFlowSource:
+    rounding: float | None = None
+
     def __init__(self, source: SourceMap) -> None:
         self._source = source
         self._assigns = len(source.report.inputs) > len(source.inputs)
@@ -65,9 +67,8 @@ class TensorFlowSource:
         return True
 
     def _feed(self, port: Port, array: Array) -> tuple[str, Array]:
-        if self._session.graph.get_tensor_by_name(port.tensor).dtype.is_complex:
-            array = array[..., 0] + 1j * array[..., 1]
-        return port.tensor, np.moveaxis(array, 1, 3) if port.nchw else array
+        dtype = self._session.graph.get_tensor_by_name(port.tensor).dtype
+        return port.tensor, port.to_source(array, dtype.is_complex)
 
     def _inline(self) -> None:
         if not self._inlined:
@@ -149,8 +150,4 @@ def _without_traceback(error: Any) -> Exception:
 
 def _as_converted(result: Any, port: Port) -> Array:
     array = np.asarray(result, object if isinstance(result, bytes) else None)
-    if port.nchw:
-        array = np.moveaxis(array, 3, 1)
-    if array.dtype.kind == "c":
-        return np.stack([array.real, array.imag], axis=-1)
-    return decoded(array)
+    return port.from_source(decoded(array))

@@ -165,7 +165,9 @@ const FunctionDef* FunctionLibrary::find(std::string_view name) const {
 }
 
 NodeDef parse_node_def(const Bytes& serialized) {
-  return parse_node(serialized, serialized.view());
+  NodeDef node;
+  fill_node(serialized, serialized.view(), node);
+  return node;
 }
 
 GraphDef parse_graph_def(const Bytes& serialized) {

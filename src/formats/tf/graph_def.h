@@ -108,6 +108,7 @@ struct GraphDef {
 
 /// Tensors stay views into `serialized`. Throws FileError.
 GraphDef parse_graph_def(const Bytes& serialized);
+/// A node outside any graph, which need not have a name.
 NodeDef parse_node_def(const Bytes& serialized);
 
 }  // namespace tensorferry::tf

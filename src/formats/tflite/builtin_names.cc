@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cctype>
+
 #include "formats/tflite/stored_model.h"
 #include "support/text.h"
 
@@ -38,12 +41,23 @@ constexpr std::string_view kNames =
     "STABLEHLO_GATHER STABLEHLO_TRANSPOSE DILATE STABLEHLO_RNG_BIT_GENERATOR REDUCE_WINDOW "
     "STABLEHLO_COMPOSITE STABLEHLO_SHIFT_LEFT STABLEHLO_CBRT STABLEHLO_CASE";
 
+const std::vector<std::string_view>& names() {
+  static const std::vector<std::string_view> kByNumber = split(kNames, ' ');
+  return kByNumber;
+}
+
 }  // namespace
 
 std::string builtin_name(int64_t number) {
-  static const std::vector<std::string_view> kByNumber = split(kNames, ' ');
-  if (number < 0 || number >= std::ssize(kByNumber)) return "BUILTIN_" + std::to_string(number);
-  return std::string(kByNumber[number]);
+  if (number < 0 || number >= std::ssize(names())) return "BUILTIN_" + std::to_string(number);
+  return std::string(names()[number]);
+}
+
+std::string custom_name(std::string_view given) {
+  const bool is_distinct = !given.empty() &&
+                           std::isalnum(static_cast<unsigned char>(given[0])) != 0 &&
+                           std::ranges::count(names(), given) == 0;
+  return (is_distinct ? "" : "CUSTOM ") + std::string(given);
 }
 
 }  // namespace tensorferry::tflite

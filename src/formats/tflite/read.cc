@@ -73,16 +73,16 @@ class Reader {
           checked_span(model_.content.view(), offset, table.scalar<uint64_t>(kFarSize));
     }
     check_index(table.integer(kCode), codes_.size(), "operator code");
-    read_name(codes_[table.integer(kCode)], op);
+    op.name = read_name(codes_[table.integer(kCode)]);
     return op;
   }
 
-  void read_name(const FlatTable& code, StoredOperator& op) {
+  std::string read_name(const FlatTable& code) {
     enum { kShortNumber, kCustomName, kNumber = 3 };
     // Old files have only the short number, which newer ones cap.
-    op.name = builtin_name(std::max<int64_t>(code.choice(kShortNumber), code.integer(kNumber)));
-    op.is_custom = op.name == "CUSTOM";
-    if (op.is_custom) op.name = budget_.counted(code.bytes(kCustomName));
+    const std::string name =
+        builtin_name(std::max<int64_t>(code.choice(kShortNumber), code.integer(kNumber)));
+    return name == "CUSTOM" ? custom_name(budget_.counted(code.bytes(kCustomName))) : name;
   }
 
   StoredSignature read_signature(const FlatTable& table) {

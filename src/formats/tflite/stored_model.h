@@ -36,7 +36,6 @@ struct StoredTensor {
 struct StoredOperator {
   /// "CONV_2D", or a custom operator's own.
   std::string name;
-  bool is_custom = false;
   /// Places among the subgraph's tensors; -1 for an optional input that is left out.
   Ints inputs;
   Ints outputs;
@@ -80,6 +79,9 @@ StoredModel parse_model(const Bytes& content);
 
 /// As the file format spells it, such as "CONV_2D".
 std::string builtin_name(int64_t number);
+
+/// A custom operator's own name, unless that could be taken for a builtin's or for none.
+std::string custom_name(std::string_view given);
 
 /// The type that a file means by this number; kInvalid for those that we do not know.
 tf::DataType data_type_coded(int64_t code);

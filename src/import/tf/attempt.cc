@@ -162,7 +162,9 @@ Graph Attempt::finish(Report& report) {
   for (const Failure* failure : refusals_) {
     for (const std::string& name : failure->sound_inputs) {
       const auto found = importer_.tensors().find(name);
-      if (found != importer_.tensors().end()) b_.add_output({name}, found->second.tensor());
+      if (found != importer_.tensors().end() && found->second.kind == Operand::Kind::kTensor) {
+        b_.add_output({name}, found->second.tensor());
+      }
     }
   }
   return b_.finish();

@@ -58,7 +58,8 @@ std::string advise_cut(const Operands& failed, const std::vector<const Failure*>
   for (const Failure* failure : refusals) {
     for (const std::string& name : failure->sound_inputs) {
       const auto found = tensors.find(name);
-      if (found != tensors.end() && !found->second.parts.front().is(Op::kParameter)) {
+      if (found != tensors.end() && found->second.kind == Operand::Kind::kTensor &&
+          !found->second.tensor().is(Op::kParameter)) {
         add_once(before, short_name(name, tensors));
       }
     }

@@ -70,7 +70,7 @@ def from_tflite(
     opset: int | None = None,
     **keywords: Any,
 ) -> tuple[onnx.ModelProto, None]:
-    """Converts a TensorFlow Lite file, as far as `tensorferry.convert` does."""
+    """Converts a TFLite file."""
     return _convert(tflite_path, inputs=input_names, outputs=output_names, opset=opset, **keywords)
 
 

@@ -134,8 +134,9 @@ Values detection_post_process(Builder& b, const Operation& op) {
 }  // namespace
 
 void register_detection_ops(Builtins& ops) {
-  ops.add("NON_MAX_SUPPRESSION_V4", non_max_suppression);
-  ops.add("NON_MAX_SUPPRESSION_V5", non_max_suppression);
+  const BuiltinTraits once{.limits = "a box with no area is kept once, where LiteRT repeats it"};
+  ops.add("NON_MAX_SUPPRESSION_V4", non_max_suppression, once);
+  ops.add("NON_MAX_SUPPRESSION_V5", non_max_suppression, once);
   ops.add("TFLite_Detection_PostProcess", detection_post_process,
           {.limits = "unused places are 0, where LiteRT may leave them as they were"});
 }

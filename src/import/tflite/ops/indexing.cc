@@ -17,7 +17,8 @@ Operands gather(Builder& b, const Operation& op) {
 
 /// A value for each row of `rows`, shaped to broadcast against it.
 Value for_each_row(Builder& b, Value values, Value rows) {
-  return b.reshape(values, chain({rows.dim(0)}, Dims(rows.rank() - 1, 1)));
+  const Dim count = rows.dim(0);
+  return b.reshape(values, chain({count}, Dims(rows.rank() - 1, 1)));
 }
 
 /// Where each row has its own scale, only the rows that are wanted are dequantized.

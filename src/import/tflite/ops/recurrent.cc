@@ -33,6 +33,9 @@ struct Cell {
   Value aux_weights;
   /// The next state, from the weighted input of a step and the state before.
   std::function<Values(Value fed, const Values& state)> step;
+  /// Whether targets have a kernel for such a layer. The optimizer finds it in the loop, provided
+  /// that the input is weighed in there. Any other layer does that ahead, for all steps at once.
+  bool is_standard = false;
 };
 
 /// The operands from `first` on are input weights, state weights and bias.
@@ -57,6 +60,7 @@ class LstmStep {
   /// Each list of operands has them in this order. Without an input gate, 1 - forget stands in.
   enum Gate { kInput, kForget, kCandidate, kOutput, kGates };
   enum Offset { kStateWeights = 4, kPeepholes = 8, kBiases = 11, kProjection = 15 };
+  enum Slot { kActivation, kCellClip, kProjectionClip };
 
   LstmStep(Builder& b, const Operation& op, const LstmOperands& at)
       : b_(b),
@@ -73,11 +77,12 @@ class LstmStep {
             {projection_ ? projection_.dim(0) : units_, units_},
             joined(at_.weights),
             has_aux ? joined(at_.aux_weights) : Value(),
-            *this};
+            *this,
+            !has_aux && !projection_ && !is_normalized(kOutput) && state_weights_.rank() == 2 &&
+                op_.options().real(kCellClip) <= 0 && !is_quantized(op_.input_tensor(at_.state))};
   }
 
   Values operator()(Value fed, const Values& state) const {
-    enum { kActivation, kCellClip, kProjectionClip };
     const FlatTable& options = op_.options();
     // The state's weights may be just the diagonals.
     const Value sums = fed + (state_weights_.rank() == 1
@@ -106,6 +111,10 @@ class LstmStep {
     return b_.concat(op_.inputs(first + first_gate_, first + kGates), 0);
   }
 
+  [[nodiscard]] bool is_normalized(Gate gate) const {
+    return at_.norms >= 0 && op_.has_input(at_.norms + gate);
+  }
+
   [[nodiscard]] Value gate_sum(Value sums, Gate gate, Value cell) const {
     constexpr double kEpsilon = 1e-8;
     Value sum = b_.slice_axis(sums, 1, units_ * (gate - first_gate_), units_);
@@ -113,7 +122,7 @@ class LstmStep {
     if (gate != kCandidate && op_.has_input(peephole)) sum = sum + cell * op_.input(peephole);
     const Value bias = op_.bias(at_.weights + kBiases + gate);
     require(static_cast<bool>(bias), "a gate has no bias");
-    if (at_.norms < 0 || !op_.has_input(at_.norms + gate)) return sum + bias;
+    if (!is_normalized(gate)) return sum + bias;
     return b_.make(Op::kLayerNorm, {sum, op_.input(at_.norms + gate), bias},
                    {{"axis", 1}, {"epsilon", kEpsilon}});
   }
@@ -175,7 +184,7 @@ Values values_of(const Operands& operands) {
 Value run(Builder& b, const Operation& op, const Cell& cell, const Sweep& sweep) {
   require(sweep.x.rank() == 3, "the input's rank is {}, not 3", sweep.x.rank());
   const auto turned = [&](Value x) { return sweep.time_major ? x : b.transpose(x, {1, 0, 2}); };
-  Value fed = weigh(b, turned(sweep.x), cell.weights);
+  Value fed = cell.is_standard ? turned(sweep.x) : weigh(b, turned(sweep.x), cell.weights);
   if (sweep.aux && cell.aux_weights) fed = fed + weigh(b, turned(sweep.aux), cell.aux_weights);
   const Dim steps = fed.dim(0);
   const Values start =
@@ -185,7 +194,9 @@ Value run(Builder& b, const Operation& op, const Cell& cell, const Sweep& sweep)
   const auto take_step = [&](const Operands& variables) {
     const Values now = values_of(variables);
     const Value time = sweep.backward ? (steps - 1) - now[0] : now[0];
-    const Values state = next_state(op, cell, b.gather(fed, time, 0), part(now, 2, now.size()));
+    Value row = b.gather(fed, time, 0);
+    if (cell.is_standard) row = weigh(b, row, cell.weights);
+    const Values state = next_state(op, cell, row, part(now, 2, now.size()));
     const Values next = chain({now[0] + 1, with_row(b, now[1], time, state.front())}, state);
     return Operands(next.begin(), next.end());
   };

@@ -1,0 +1,146 @@
+"""Runs a TFLite model in LiteRT, cut at whichever tensors are asked for."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import flatbuffers
+import numpy as np
+
+from tensorferry._errors import FileError, gist
+from tensorferry._verify import litert
+from tensorferry._verify.runtimes import Array, Arrays, Port, RunError, SourceMap
+
+_TYPES = litert.schema().TensorType
+_INTEGERS = {_TYPES.UINT8: "uint8", _TYPES.INT8: "int8", _TYPES.INT16: "int16", _TYPES.INT4: "int8"}
+_COMPLEX = _TYPES.COMPLEX64, _TYPES.COMPLEX128
+
+
+class TfliteSource:
+    def __init__(self, source: SourceMap) -> None:
+        self._source = source
+        self._model = _unpack(Path(source.graph_file).read_bytes())
+        key = (source.report.signature or "").encode()
+        signatures = self._model.signatureDefs or []
+        self._main = next((s.subgraphIndex for s in signatures if s.signatureKey == key), 0)
+        self._graph = self._model.subgraphs[self._main]
+        self._flex = any(op.startswith("Flex") for op in source.report.ops)
+        self._as_reals = source.dequantized
+        self._cuts: dict[tuple[int, ...], bytes] = {}
+        self._load([self._index(port) for port in source.outputs.values()])
+        self.rounding = self._largest_step()
+
+    def run(self, inputs: Arrays, outputs: Sequence[Port]) -> list[Array]:
+        wanted = [self._index(port) for port in outputs]
+        feeds = {
+            self._index(port): self._as_stored(inputs[name], port)
+            for name, port in self._source.inputs.items()
+        }
+        try:
+            results = litert.invoke(self._load(wanted), feeds)
+        except (RuntimeError, ValueError) as error:
+            raise RunError(gist(error)) from error
+        return [self._as_converted(results[self._index(port)], port) for port in outputs]
+
+    def dataflow(self) -> Mapping[str, Sequence[str]]:
+        def name(index: int) -> str:
+            return f"{(self._graph.tensors[index].name or b'').decode(errors='replace')}:#{index}"
+
+        return {
+            name(result): list(map(name, _inputs(op)))
+            for op in self._operators()
+            for result in _outputs(op)
+        }
+
+    def close(self) -> None:
+        self._cuts.clear()
+
+    @staticmethod
+    def _index(port: Port) -> int:
+        return int(port.tensor.rpartition("#")[2])
+
+    def _operators(self) -> list[Any]:
+        return list(self._graph.operators or [])
+
+    def _largest_step(self) -> float | None:
+        """A float output has the step of the tensor that it is dequantized from."""
+        tensors = [tensor for graph in self._model.subgraphs for tensor in graph.tensors or []]
+        if not any(map(_scale_of, tensors)):
+            return None
+        last = [self._index(port) for port in self._source.outputs.values()]
+        last += [
+            i for op in self._operators() if {*_outputs(op)} & {*last} for i in _inputs(op)[:1]
+        ]
+        return max(_scale_of(self._graph.tensors[index]) for index in last)
+
+    def _as_stored(self, array: Array, port: Port) -> Array:
+        tensor = self._graph.tensors[self._index(port)]
+        if self._as_reals and (scale := _scale_of(tensor)):
+            limits = np.iinfo(_INTEGERS[tensor.type])
+            steps = np.round(array / scale) + tensor.quantization.zeroPoint[0]
+            array = np.clip(steps, limits.min, limits.max).astype(limits.dtype)
+        return port.to_source(array, tensor.type in _COMPLEX).copy()
+
+    def _as_converted(self, array: Array, port: Port) -> Array:
+        tensor = self._graph.tensors[self._index(port)]
+        if self._as_reals and (scale := _scale_of(tensor)):
+            array = (array.astype(np.float32) - int(tensor.quantization.zeroPoint[0])) * scale
+        return port.from_source(array)
+
+    def _load(self, outputs: list[int]) -> Any:
+        """A new interpreter, so that state starts afresh."""
+        if tuple(outputs) not in self._cuts:
+            self._cuts[tuple(outputs)] = self._cut(outputs)
+        try:
+            return litert.load(self._cuts[tuple(outputs)], flex=self._flex)
+        except (RuntimeError, ValueError) as error:
+            path = self._source.graph_file
+            raise FileError(f"LiteRT cannot load '{path}': {gist(error)}") from error
+
+    def _cut(self, outputs: list[int]) -> bytes:
+        """The model, with a first graph that has just what these outputs need."""
+        graph = copy.copy(self._graph)
+        graph.inputs = [self._index(port) for port in self._source.inputs.values()]
+        graph.outputs, graph.operators = outputs, []
+        needed = {*outputs} - {*graph.inputs}
+        for op in reversed(self._operators()):
+            # One that has no result is there for its effect on a variable or a table.
+            if not _outputs(op) or needed & {*_outputs(op)} or self._takes_resource(op):
+                graph.operators.insert(0, op)
+                needed |= {*_inputs(op)} - {*graph.inputs}
+        model = copy.copy(self._model)
+        # Only a signature calls the first graph, so it can make room.
+        model.subgraphs, model.signatureDefs = [graph, *model.subgraphs[1:]], None
+        builder = flatbuffers.Builder()
+        builder.Finish(model.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
+
+    def _takes_resource(self, op: Any) -> bool:
+        return any(self._graph.tensors[index].type == _TYPES.RESOURCE for index in _inputs(op))
+
+
+def _unpack(content: bytes) -> Any:
+    """Buffers that lie behind the FlatBuffer are taken in, since it will be packed anew."""
+    model = litert.schema().ModelT.InitFromPackedBuf(content)
+    for buffer in model.buffers or []:
+        if buffer.offset > 1:
+            buffer.data = np.frombuffer(content, np.uint8, buffer.size, buffer.offset)
+            buffer.offset = buffer.size = 0
+    return model
+
+
+def _inputs(op: Any) -> list[int]:
+    return [] if op.inputs is None else [int(index) for index in op.inputs if index >= 0]
+
+
+def _outputs(op: Any) -> list[int]:
+    return [] if op.outputs is None else list(map(int, op.outputs))
+
+
+def _scale_of(tensor: Any) -> float:
+    """0 unless it is quantized."""
+    scales = tensor.quantization.scale if tensor.quantization else None
+    return (
+        float(scales[0]) if tensor.type in _INTEGERS and scales is not None and len(scales) else 0
+    )
