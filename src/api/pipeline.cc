@@ -16,7 +16,7 @@ namespace {
 
 Graph optimize(const Graph& graph) {
   const Graph layered = pair_directions(raise_recurrent_layers(graph));
-  return find_gates(fuse_into_weights(raise_composites(layered)));
+  return find_gates(fuse_into_weights(move_reshapes(raise_composites(layered))));
 }
 
 /// The model's own loops are unrolled at import. These are the loops that stand in for an op.
@@ -33,10 +33,12 @@ void refuse_loops(const Graph& graph) {
 
 Graph lower(Graph graph, const Target& target, const Options& options,
             std::vector<std::string>& notes) {
-  if (options.optimize) graph = optimize(graph);
+  if (options.optimize) graph = optimize(share_weights(std::move(graph)));
   if (const auto format = weight_format(options)) graph = shrink_weights(graph, *format, notes);
   if (options.optimize) graph = place_transposes(legalize(std::move(graph), target));
   graph = legalize(std::move(graph), target);
+  // A weight that is used twice has been transformed twice.
+  if (options.optimize) graph = share_weights(join_slices(std::move(graph), target));
   if (options.unroll) refuse_loops(graph);
   return graph;
 }

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/tensor.h"
+#include "ir/graph.h"
 
 namespace tensorferry {
 
 inline bool all_finite(const Tensor& tensor) {
   return std::ranges::all_of(tensor.reals(), [](double x) { return std::isfinite(x); });
 }
+
+/// The number, if `value` is a constant, or a broadcast one, whose elements are all the same.
+/// A large weight is not read to find out.
+std::optional<double> uniform_number(Value value);
 
 }  // namespace tensorferry

@@ -1,16 +1,11 @@
 #include "ir/rewriter.h"
 
+#include "ir/uses.h"
+
 namespace tensorferry {
 
-Rewriter::Rewriter(const Graph& source) : b(source.symbols), source_(source) {
-  for (const Value result : source.main.results) ++old_uses_[result];
-  for_each_node(source.main, [&](const Node& node) {
-    for (const Value input : node.inputs) ++old_uses_[input];
-    for (const Region& region : node.regions) {
-      for (const Value result : region.results) ++old_uses_[result];
-    }
-  });
-}
+Rewriter::Rewriter(const Graph& source)
+    : b(source.symbols), source_(source), old_uses_(count_uses(source.main)) {}
 
 Graph Rewriter::run() {
   Graph graph = run_despite_refusals();

@@ -17,6 +17,20 @@ bool is_per_channel(Value c, Value x) {
          (c.size() == 1 || (c.size() == c.dim(-1) && c.size() == x.dim(-1)));
 }
 
+/// The node's operand and window, were a padding with zeros just before it part of the window.
+std::pair<Value, Window> with_outer_padding(const Node& node) {
+  const Value padded = node.input(0);
+  Window window = node.attrs.window();
+  if (!padded.is(Op::kPad) || padded.input(1).single_number() != 0.0) return {padded, window};
+  const Value x = padded.input(0);
+  if (x.dim(0) != padded.dim(0) || x.dim(-1) != padded.dim(-1)) return {padded, window};
+  for (size_t i = 0; i < window.size(); ++i) {
+    window[i].low = window[i].low + padded.attrs().dims("low")[i + 1];
+    window[i].high = window[i].high + padded.attrs().dims("high")[i + 1];
+  }
+  return {x, window};
+}
+
 class WeightFuser : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -26,6 +40,8 @@ class WeightFuser : public Rewriter {
     Value fused;
     if (node.op == Op::kConv || node.op == Op::kMaxPool) {
       fused = absorb_padding(node);
+    } else if (node.op == Op::kSlice) {
+      fused = absorb_cropping(node);
     } else if (node.op == Op::kAdd || node.op == Op::kMul) {
       fused = absorb_arithmetic(node.op, node.input(0), node.input(1));
       if (!fused) fused = absorb_arithmetic(node.op, node.input(1), node.input(0));
@@ -36,24 +52,41 @@ class WeightFuser : public Rewriter {
   }
 
   Value absorb_padding(const Node& node) {
-    const Value padded = node.input(0);
-    if (!padded.is(Op::kPad) || padded.input(1).single_number() != 0.0) return {};
-    const Value x = padded.input(0);
-    if (x.dim(0) != padded.dim(0) || x.dim(-1) != padded.dim(-1)) return {};
-    Window window = node.attrs.window();
-    for (size_t i = 0; i < window.size(); ++i) {
-      WindowAxis& axis = window[i];
-      axis.low = axis.low + padded.attrs().dims("low")[i + 1];
-      axis.high = axis.high + padded.attrs().dims("high")[i + 1];
-      // A maximum ignores its padding, which equals zeros only beside a value that is not negative.
-      const bool ignores_zeros =
-          x.is(Op::kRelu) && always_lt(max(axis.low, axis.high), axis.kernel);
-      if (node.op == Op::kMaxPool && !ignores_zeros) return {};
-    }
-    if (!has_static_padding(window)) return {};
+    const auto [x, window] = with_outer_padding(node);
+    if (x == node.input(0) || !has_static_padding(window)) return {};
+    // A maximum ignores its padding, which equals zeros only beside a value that is not negative.
+    const auto ignores_zeros = [is_rectified = x.is(Op::kRelu)](const WindowAxis& axis) {
+      return is_rectified && always_lt(max(axis.low, axis.high), axis.kernel);
+    };
+    if (node.op == Op::kMaxPool && !std::ranges::all_of(window, ignores_zeros)) return {};
     Values inputs = node.inputs;
     inputs[0] = x;
     return b.make(node.op, inputs, node.attrs.with("window", window));
+  }
+
+  /// A convolution whose margins are cut away needs less padding. So an atrous one loses what was
+  /// added only to fill its blocks.
+  Value absorb_cropping(const Node& slice) {
+    const Value conv = slice.input(0);
+    const Dims& shape = slice.type().shape;
+    if (!conv.is(Op::kConv) || uses(conv) != 1 || shape.front() != conv.dim(0) ||
+        shape.back() != conv.dim(-1) || slice.attrs.ints("step") != Ints(shape.size(), 1)) {
+      return {};
+    }
+    auto [x, window] = with_outer_padding(*conv.node);
+    for (size_t i = 0; i < window.size(); ++i) {
+      WindowAxis& axis = window[i];
+      const Dim start = slice.attrs.dims("start")[i + 1];
+      axis.low = axis.low - start * axis.stride;
+      axis.high = axis.high - (conv.dim(i + 1) - start - shape[i + 1]) * axis.stride;
+      if (!always_le(0, axis.low) || !always_le(0, axis.high)) return {};
+      if (axis.output_size(x.dim(i + 1)) != shape[i + 1]) return {};
+    }
+    if (!has_static_padding(window)) return {};
+    Values inputs = conv.node->inputs;
+    inputs[0] = x;
+    b.set_origin(conv.node->origin);
+    return b.make(Op::kConv, inputs, conv.attrs().with("window", window));
   }
 
   /// Half-precision weights are left alone: scaled, they could overflow or lose digits.
@@ -84,7 +117,8 @@ class WeightFuser : public Rewriter {
              is_affine(x.input(0));
     }
     if (x.is(Op::kConvTranspose) && x.attrs().integer("groups") != 1) return false;
-    return (is_convolution(x) || x.is(Op::kMatMul)) && x.input(1).constant() != nullptr;
+    const bool has_weights = is_convolution(x) || x.is(Op::kMatMul) || x.is(Op::kLayerNorm);
+    return has_weights && x.input(1).constant() != nullptr;
   }
 
   Value shifted(Value x, Value shift) {

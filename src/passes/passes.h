@@ -5,7 +5,13 @@
 
 namespace tensorferry {
 
-/// Folds scales, biases and padding into convolutions and matrix products.
+/// Keeps one of each set of large constants that are equal.
+Graph share_weights(Graph graph);
+
+/// Moves reshapes out from between ops that can fuse, and to where they cancel.
+Graph move_reshapes(const Graph& graph);
+
+/// Folds scales, biases and padding into convolutions, matrix products and layer normalizations.
 Graph fuse_into_weights(const Graph& graph);
 
 /// Finds composite ops that the source spelt out.
@@ -25,5 +31,8 @@ Graph legalize(Graph graph, const Target& target);
 
 /// Moves transposes through the ops that do not mind, to where they cancel or cost least.
 Graph place_transposes(const Graph& graph);
+
+/// Turns slices that share out an axis among them into one split, if the target has that.
+Graph join_slices(Graph graph, const Target& target);
 
 }  // namespace tensorferry

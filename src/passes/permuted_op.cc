@@ -40,7 +40,7 @@ std::optional<std::vector<AxisGroup>> match_axes(const Dims& from, const Dims& t
 
 }  // namespace
 
-bool runs_in_any_layout(const Node& node) {
+bool runs_in_other_layouts(const Node& node) {
   switch (node.op) {
     case Op::kAssume:
     case Op::kSlice:
@@ -54,16 +54,32 @@ bool runs_in_any_layout(const Node& node) {
       return true;
     case Op::kGather:
       return node.input(1).rank() == 1;
+    case Op::kMatMul:
+      // Weights stay on the right, where runtimes pack them.
+      return std::ranges::all_of(node.inputs, [&](Value x) {
+        return x.rank() > 2 && x.rank() == node.type().shape.size() && x.constant() == nullptr;
+      });
     default:
       return info_of(node.op).elementwise || (Op::kReduceSum <= node.op && node.op <= Op::kArgMax);
   }
 }
 
+bool runs_in(const Node& node, const Ints& layout) {
+  const int64_t rank = std::ssize(layout);
+  return node.op != Op::kMatMul || std::min(layout[rank - 2], layout[rank - 1]) == rank - 2;
+}
+
 size_t permuted_operand_count(const Node& node) {
-  return info_of(node.op).elementwise || node.op == Op::kConcat ? node.inputs.size() : 1;
+  const bool takes_all =
+      info_of(node.op).elementwise || node.op == Op::kConcat || node.op == Op::kMatMul;
+  return takes_all ? node.inputs.size() : 1;
 }
 
 Value permuted_op(Builder& b, const Node& node, const Values& operands, const Ints& layout) {
+  // The transpose of a product is the product of the transposes, the other way round.
+  if (node.op == Op::kMatMul && layout.back() != std::ssize(layout) - 1) {
+    return b.matmul(operands[1], operands[0]);
+  }
   const Ints place = inverse_permutation(layout);
   Attrs attrs = node.attrs;
   for (const auto& [name, value] : node.attrs.all()) {

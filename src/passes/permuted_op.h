@@ -6,8 +6,11 @@
 // order: `stored = transpose(value, layout)`.
 namespace tensorferry {
 
-/// Whether `permuted_op` can run the node in any layout. Its result has the rank of its data.
-bool runs_in_any_layout(const Node& node);
+/// Whether `permuted_op` can run the node. Its result has the rank of its data.
+bool runs_in_other_layouts(const Node& node);
+
+/// Such a node runs in any layout, except that a matrix product keeps its matrices last.
+bool runs_in(const Node& node, const Ints& layout);
 
 /// How many of such a node's first operands take its layout; the others stay as they are.
 size_t permuted_operand_count(const Node& node);

@@ -6,36 +6,12 @@
 #include "ir/axes.h"
 #include "ir/quantization.h"
 #include "ir/rewriter.h"
+#include "passes/layout_cost.h"
 #include "passes/passes.h"
 #include "passes/permuted_op.h"
 
 namespace tensorferry {
 namespace {
-
-/// Stands in for a size that is not known, to compare costs.
-constexpr double kTypicalSize = 32;
-
-double estimated_bytes(const Type& type) {
-  double bytes = size_of(type.dtype);
-  for (const Dim size : type.shape) bytes *= size.is_constant() ? size.value() : kTypicalSize;
-  return bytes;
-}
-
-Ints plain_layout(int64_t rank) { return axis_range(0, rank); }
-
-/// The layout in which the data of `x` already exists.
-Ints stored_layout(Value x) {
-  if (x.is(Op::kDequantize)) x = x.input(0);  // It is its integers that move.
-  return x.is(Op::kTranspose) ? inverse_permutation(x.attrs().ints("perm"))
-                              : plain_layout(x.rank());
-}
-
-bool same_storage(const Dims& shape, Ints a, Ints b) {
-  const auto is_unit = [&](int64_t axis) { return shape[axis] == 1; };
-  std::erase_if(a, is_unit);
-  std::erase_if(b, is_unit);
-  return a == b;
-}
 
 class TransposePlacer : public Rewriter {
  public:
@@ -57,7 +33,8 @@ class TransposePlacer : public Rewriter {
           wanted = layout_after_reshape(node.type().shape, input.shape(), wish).value_or(wanted);
         } else if (node.op == Op::kQuantize || node.op == Op::kDequantize) {
           wanted = wish;
-        } else if (runs_in_any_layout(node) && input.rank() == wish.size()) {
+        } else if (runs_in_other_layouts(node) && runs_in(node, wish) &&
+                   input.rank() == wish.size()) {
           wanted = wish;
         }
       }
@@ -73,13 +50,12 @@ class TransposePlacer : public Rewriter {
     Value placed;
     if (node.op == Op::kReshape) placed = reshape_in_place(node, wish_for({&old}));
     if (node.op == Op::kMatMul) placed = reorder_weights(node);
-    if (runs_in_any_layout(node)) placed = run_in_cheapest_layout(node, wish_for({&old}));
+    if (runs_in_other_layouts(node)) placed = run_in_cheapest_layout(node, wish_for({&old}));
     return placed ? Values{placed} : Values();
   }
 
   Value run_in_cheapest_layout(const Node& node, const Ints& wish) {
-    const Dims& shape = node.type().shape;
-    const int64_t rank = std::ssize(shape);
+    const int64_t rank = std::ssize(node.type().shape);
     // Scalars broadcast in any layout. Other operands get the full rank, to be transposed.
     Values operands = node.inputs;
     Ints moving;
@@ -92,12 +68,12 @@ class TransposePlacer : public Rewriter {
       if (stored != plain_layout(rank)) candidates.push_back(stored);
     }
     candidates.insert(candidates.end(), {plain_layout(rank), wish});
+    std::erase_if(candidates, [&](const Ints& layout) { return !runs_in(node, layout); });
     const auto cost = [&](const Ints& layout) {
-      double bytes = same_storage(shape, layout, wish) ? 0 : estimated_bytes(node.type());
+      // A reshape of the result is the cheaper, as it may yet cancel.
+      double bytes = cost_of_change(node.type(), layout, wish, 0.01) + overhead_of(node, layout);
       for (const Value x : pick(operands, moving)) {
-        if (!is_weights(x) && !same_storage(x.shape(), stored_layout(x), layout)) {
-          bytes += estimated_bytes(x.type());
-        }
+        if (!is_weights(x)) bytes += cost_of_change(x.type(), stored_layout(x), layout, 0.02);
       }
       return bytes;
     };

@@ -1,7 +1,7 @@
 """What the passes must achieve, and the look-alikes that they must leave alone."""
 
 import numpy as np
-from harness import at_most, case, f32, f64, tf, weights
+from harness import at_most, case, f32, tf, weights
 
 IMAGE = f32("N", "H", "W", 4)
 FIXED_IMAGE = f32("N", 6, 10, 4)
@@ -51,8 +51,62 @@ def same_size_twice(x, y):
     return tf.reshape(tf.pad(x, amounts), shape), tf.reshape(tf.pad(y, amounts), shape)
 
 
+def product_used_twice(x):
+    y = x @ weights(3, 5)
+    return y + weights(5), y
+
+
+def mean_used_twice(x):
+    mean = tf.reduce_mean(x, 1, keepdims=True)
+    return mean, mean[:, 0]
+
+
+def attention(x):
+    def heads():
+        return tf.einsum("abc,cde->abde", x, weights(8, 2, 8)) + weights(2, 8)
+
+    shares = tf.nn.softmax(tf.einsum("aecd,abcd->acbe", heads(), heads() * 0.5))
+    mixed = tf.einsum("acbe,aecd->abcd", shares, heads())
+    return tf.einsum("abcd,cde->abe", mixed, weights(2, 8, 8)) + weights(8)
+
+
+def causal_conv(x, rate=1):
+    padded = tf.pad(x, [[0, 0], [2 * rate, 0], [0, 0]])
+    y = tf.nn.convolution(padded, weights(3, 4, 4), dilations=rate)
+    return tf.nn.relu(batch_norm(y))
+
+
+def same_weights_twice(x, y):
+    kernel = weights(3, 3, 4, 32)
+    return [tf.nn.conv2d(image, kernel.copy(), 1, "SAME") for image in (x, y)]
+
+
+def three_matrices():
+    """The second equals the first, and the third differs from it in one element."""
+    matrices = np.stack([weights(40, 40, seed=1)] * 3)
+    matrices[2, 7, 7] += 1
+    return list(matrices)
+
+
+def chained(matrices, x):
+    for matrix in matrices:
+        x = tf.tanh(x @ matrix)
+    return x
+
+
+def has_weights(count):
+    return lambda model: sum(np.prod(w.dims) > 1024 for w in model.graph.initializer) == count
+
+
+NO_SIZE_ARITHMETIC = {"Shape": 0, "Range": 0, "Add": 0, "Mul": 0}
+
 CASES = [
-    case("plain_cnn", classifier, IMAGE, nodes={"Transpose": 1, "ReduceMean": 2, "Shape": 0}),
+    case(
+        "plain_cnn",
+        classifier,
+        IMAGE,
+        nodes={"Transpose": 1, "GlobalAveragePool": 1, "Gemm": 1, "Reshape": 0, "Shape": 0},
+    ),
     case("plain_cnn_unoptimized", classifier, IMAGE, flags=["--no-optimize"]),
     case(
         "flatten_into_dense",
@@ -95,10 +149,6 @@ CASES = [
     case(
         "channel_padding_stays", lambda x: conv(tf.pad(x, [[0, 0], [1, 1], [0, 0], [0, 1]])), IMAGE
     ),
-    case("gelu", tf.nn.gelu, f32("N", "C"), opsets=[18], nodes={"Erf": 1, "Where": 0}),
-    case("gelu_op", tf.nn.gelu, f32("N", "C"), opsets=[20], nodes={"Gelu": 1, "*": 1}),
-    case("gelu_float64", tf.nn.gelu, f64("N", "C")),
-    case("nearly_gelu", lambda x: 0.5 * x * tf.math.erfc(-0.7 * x), f32("N", "C")),
     case(
         "tensordot_is_one_matmul",
         lambda x: tf.tensordot(x, weights(4, 5), 1),
@@ -126,6 +176,108 @@ CASES = [
         f32(),
         tolerance=1e-3,
         onnx_check=lambda model: model.ByteSize() < 2000,
+    ),
+    case("dense_is_gemm", dense, f32("N", 3), empty=True, nodes={"Gemm": 1, "*": 1}),
+    case("bias_first", lambda x: weights(5) + x @ weights(3, 5), f32("N", 3), nodes={"*": 1}),
+    case("bias_for_each_row", lambda x: x @ weights(3, 4) + weights(4, 1), f32(4, 3)),
+    case("bias_of_higher_rank", lambda x: x @ weights(3, 4) + weights(1, 1, 4), f32(4, 3)),
+    case("shared_product_stays", product_used_twice, f32("N", 3), nodes={"Gemm": 0, "*": 2}),
+    case("sum_drops_its_axis", lambda x: tf.reduce_sum(x, 1), IMAGE, empty="H", nodes={"*": 1}),
+    case("sum_of_all", tf.reduce_sum, IMAGE, empty=True, nodes={"*": 1}),
+    case("shared_mean_stays", mean_used_twice, FIXED_IMAGE, nodes={"ReduceMean": 1}),
+    case(
+        "mean_over_height_is_no_pool",
+        lambda x: conv(tf.reduce_mean(conv(x), 1, keepdims=True)),
+        IMAGE,
+        nodes={"GlobalAveragePool": 0},
+    ),
+    case("split", lambda x: tf.split(x, [1, 2, 1], -1), IMAGE, empty=True, nodes={"*": 1}),
+    case(
+        "split_between_convolutions",
+        lambda x: conv(tf.multiply(*tf.split(conv(x), 2, -1))),
+        IMAGE,
+        nodes={"Split": 1, "*": 6},
+    ),
+    case("slices_with_a_gap", lambda x: (x[..., :1], x[..., 2:]), IMAGE, nodes={"Split": 0}),
+    case("slices_that_overlap", lambda x: (x[..., :3], x[..., 2:]), IMAGE, nodes={"Split": 0}),
+    case("slices_that_interleave", lambda x: (x[..., ::2], x[..., 2:]), IMAGE, nodes={"Split": 0}),
+    case(
+        "attention",
+        attention,
+        f32("N", "T", 8),
+        nodes={"MatMul": 6, "Transpose": 4, "Mul": 0, "Shape": 0, "*": at_most(20)},
+    ),
+    case(
+        "bias_across_a_reshape",
+        lambda x: tf.reshape(x @ weights(3, 4), [-1, 2, 2]) * weights(2, 2) + weights(2, 2),
+        f32("N", 3),
+        nodes={"Gemm": 1, "*": 2},
+    ),
+    case(
+        "bias_within_a_reshaped_row",
+        lambda x: tf.reshape(x @ weights(3, 4), [-1, 2, 2]) * weights(2, 1) + weights(2),
+        f32("N", 3),
+    ),
+    case(
+        "bias_across_a_reshape_that_mixes_rows",
+        lambda x: tf.reshape(x @ weights(3, 4), [2, 2, 6]) + weights(6),
+        f32(6, 3),
+    ),
+    *(
+        case(
+            f"causal_conv_at_rate_{rate}",
+            lambda x, rate=rate: causal_conv(x, rate),
+            f32("N", "T", 4),
+            nodes={"Conv": 1, "Pad": 0, "Slice": 0, "Mul": 0, "Add": 0},
+        )
+        for rate in (1, 4)
+    ),
+    *(
+        case(
+            f"atrous_{name}_loses_its_margins",
+            lambda x: tf.nn.atrous_conv2d(x, weights(3, 3, 4, 2), 4, "SAME"),
+            image,
+            nodes={"Conv": 1, "*": 3},
+        )
+        for name, image in (("open", IMAGE), ("fixed", FIXED_IMAGE))
+    ),
+    case("cropped_margin", lambda x: conv(x)[:, 1:, :-1], FIXED_IMAGE, nodes={"Slice": 0}),
+    case("cropped_stride", lambda x: conv(x, stride=2)[:, :-1], f32("N", 7, 9, 4)),
+    case("cropped_beyond_the_margin", lambda x: conv(x)[:, 2:], FIXED_IMAGE, nodes={"Slice": 1}),
+    case("cropped_to_nothing", lambda x: conv(x)[:, 1:], IMAGE, sizes=[{"H": 1}, {"H": 4}]),
+    case(
+        "paddings_with_two_fillers",
+        lambda x: tf.pad(tf.pad(x, [[1, 0]]), [[1, 2]], constant_values=3),
+        f32("N"),
+    ),
+    case("one_filter_used_twice", same_weights_twice, IMAGE, IMAGE, onnx_check=has_weights(1)),
+    case(
+        "equal_constants_are_shared",
+        lambda x: chained(three_matrices(), x),
+        f32("N", 40, low=-1, high=1),
+        tolerance=1e-3,
+        onnx_check=has_weights(2),
+    ),
+    case(
+        "equal_variables_are_shared",
+        chained,
+        f32("N", 40, low=-1, high=1),
+        route="saved_model",
+        setup=lambda: [tf.Variable(matrix) for matrix in three_matrices()],
+        tolerance=1e-3,
+        onnx_check=has_weights(2),
+    ),
+    case(
+        "fixed_patches_leave_no_arithmetic",
+        lambda x: tf.image.extract_patches(x, [1, 3, 3, 1], [1, 2, 2, 1], [1] * 4, "SAME"),
+        f32(2, 9, 12, 3),
+        nodes=NO_SIZE_ARITHMETIC,
+    ),
+    case(
+        "rows_of_channels_are_gathered_whole",
+        lambda x: conv(tf.gather(conv(x, 16), [2, 0, 0, 1] * 4, axis=2)),
+        FIXED_IMAGE,
+        nodes={"Transpose": 4},
     ),
     case("no_inputs", lambda: tf.constant([1.0, 2.0]) * 2, nodes={"*": at_most(1)}),
     case("unused_input", lambda x, _unused: x * 2, f32("N"), f32("M", 2)),

@@ -31,6 +31,25 @@ def smooth_unary(draw, x, _wires):
     return x.to(draw.choice(functions)(x.tensor), rounds=True)
 
 
+def piecewise_linear(draw, x, _wires):
+    slopes = halves(draw, x.dims[-1] if isinstance(x.dims[-1], int) else 1)
+    choices = [
+        lambda t: t * tf.nn.relu6(t + 3) / 6,
+        lambda t: tf.clip_by_value(t * 0.2 + 0.5, 0, 1),
+        lambda t: tf.nn.relu(t) - slopes * tf.nn.relu(-t),
+        lambda t: tf.maximum(t, t * 0.25),
+    ]
+    return x.to(draw.choice(choices)(x.tensor), rounds=True)
+
+
+def normalize(draw, x, _wires):
+    axes = draw.choice([[-1], [any_axis(draw, x)], list(range(any_axis(draw, x), x.rank))])
+    mean, variance = tf.nn.moments(x.tensor, axes, keepdims=True)
+    if draw.chance(0.5):
+        return x.to((x.tensor - mean) / tf.sqrt(variance + 1), rounds=True)
+    return x.to(tf.nn.batch_normalization(x.tensor, mean, variance, 0.5, 2.0, 1), rounds=True)
+
+
 def jump(draw, x, _wires):
     if not x.exact:
         return None
@@ -249,5 +268,5 @@ STEPS = [
     *(exact_unary, smooth_unary, jump, binary, binary, with_constant, with_constant, with_own_size),
     *(transpose, transpose, merge_axes, split_axis, add_or_drop_axis, strided_slice, pad, concat),
     *(tile, reorder, reduce, along_axis, dense, gram, window, window, window, window, upsample),
-    *(branch, loop, keep_some),
+    *(branch, loop, keep_some, piecewise_linear, normalize),
 ]

@@ -12,7 +12,8 @@ namespace tensorferry {
 enum class SizeOp { kAdd, kSub, kMul, kMin, kMax, kQuotient, kFloorDiv, kBroadcast };
 
 /// Turns symbolic sizes into a target's ops, from the shapes and values that define their symbols.
-/// A `Handle` names an integer vector in the target's graph; a size is a vector of one element.
+/// A `Handle` names an integer tensor in the target's graph. A size is a vector of one element,
+/// unless the target overrides `fixed_size` and `as_vector`.
 template <typename Handle>
 class SizeWriter {
  public:
@@ -28,7 +29,7 @@ class SizeWriter {
         continue;
       }
       if (!fixed.empty()) parts.push_back(fixed_sizes(std::exchange(fixed, {})));
-      parts.push_back(size(element));
+      parts.push_back(as_vector(size(element)));
     }
     if (!fixed.empty()) parts.push_back(fixed_sizes(fixed));
     return parts.size() == 1 ? parts.front() : join_sizes(parts);
@@ -48,6 +49,8 @@ class SizeWriter {
   virtual Handle element_of(const Handle& sizes, int64_t index) = 0;
   virtual Handle combine_sizes(SizeOp op, const Handle& left, const Handle& right) = 0;
   virtual Handle join_sizes(const std::vector<Handle>& parts) = 0;
+  virtual Handle fixed_size(int64_t value) { return fixed_sizes({value}); }
+  virtual Handle as_vector(const Handle& size) { return size; }
 
   /// Takes the symbols in this shape from `tensor`, unless they have a source already.
   void learn_shape(const Dims& shape, const Handle& tensor) {
@@ -65,7 +68,7 @@ class SizeWriter {
   void leave_region() { known_.pop_back(); }
 
   Handle size(Dim dim) {
-    if (dim.is_constant()) return fixed_sizes({dim.value()});
+    if (dim.is_constant()) return fixed_size(dim.value());
     for (const auto& sizes : known_) {
       if (const auto found = sizes.find(dim); found != sizes.end()) return found->second;
     }

@@ -1,6 +1,7 @@
 #include "export/onnx/emitter.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "export/onnx/integer_kernels.h"
 #include "export/onnx/onnx.h"
@@ -47,6 +48,26 @@ bool produces(const GraphProto& graph, const Name& name) {
   return std::any_of(graph.nodes.rbegin(), graph.nodes.rend(), [&](const NodeProto& node) {
     return std::ranges::find(node.outputs, name) != node.outputs.end();
   });
+}
+
+Value fusable_operand(const Node& node) {
+  const Rule* rule = find_rule(node.op);
+  return rule != nullptr && rule->fusion.operand != nullptr ? rule->fusion.operand(node) : Value();
+}
+
+/// The nodes that are written as part of their one consumer.
+std::unordered_set<const Node*> find_fused(const Region& region, const UseCounts& uses) {
+  std::unordered_set<const Node*> wanted;
+  for (const Node* node : region.nodes) {
+    const Value operand = fusable_operand(*node);
+    if (operand && uses.at(operand) == 1) wanted.insert(operand.node);
+  }
+  // One from outside a loop stays outside.
+  std::unordered_set<const Node*> fused;
+  for (const Node* node : region.nodes) {
+    if (wanted.contains(node)) fused.insert(node);
+  }
+  return fused;
 }
 
 }  // namespace
@@ -97,13 +118,17 @@ void Emitter::emit_outputs(std::vector<std::string>& notes) {
 }
 
 void Emitter::emit_nodes(const Region& region) {
+  const auto fused = find_fused(region, uses_);
   for (const Node* op : region.nodes) {
-    // These two are written where they are used, if they are.
-    if (op->op == Op::kConstant || op->op == Op::kDims) continue;
-    stem_ = op->origin->name;
+    // These are written where they are used, if they are.
+    if (op->op == Op::kConstant || op->op == Op::kDims || fused.contains(op)) continue;
     const Rule& rule = *find_rule(op->op);
+    const Node* operand = fusable_operand(*op).node;
+    const bool fuses = fused.contains(operand);
+    stem_ = (fuses ? operand : op)->origin->name;
+    const auto emit = fuses ? rule.fusion.emit : rule.emit;
     const Names results =
-        rule.emit != nullptr ? rule.emit(*this, *op) : Names{node(rule.kernel, names(op->inputs))};
+        emit != nullptr ? emit(*this, *op) : Names{node(rule.kernel, names(op->inputs))};
     for (const Value result : op->results()) define(result, results.at(result.index));
   }
 }

@@ -4,6 +4,7 @@
 
 #include "export/common/size_writer.h"
 #include "formats/onnx/model.h"
+#include "ir/uses.h"
 
 namespace tensorferry::onnx {
 
@@ -32,7 +33,7 @@ class Emitter : public SizeWriter<Name> {
   Name cast(const Name& x, DType dtype);
 
   /// An int64 scalar.
-  Name scalar(Dim dim);
+  Name scalar(Dim dim) { return size(dim); }
 
   /// The region as a graph whose inputs are unused scalars of `leading` dtypes, then its
   /// parameters.
@@ -53,13 +54,15 @@ class Emitter : public SizeWriter<Name> {
   void emit_nodes(const Region& region);
   void emit_outputs(std::vector<std::string>& notes);
 
-  // In sizes.cc. Sizes are int64.
+  // In sizes.cc. Sizes are int64 scalars, the only form in which TVM follows their arithmetic.
   Name compute(std::string_view op_type, const Names& inputs, const Attributes& attributes = {});
   Name fixed_sizes(const Ints& values) override;
   Name shape_of(const Name& tensor) override;
   Name element_of(const Name& sizes, int64_t index) override;
   Name combine_sizes(SizeOp op, const Name& left, const Name& right) override;
   Name join_sizes(const Names& parts) override;
+  Name fixed_size(int64_t value) override;
+  Name as_vector(const Name& size) override;
   Name dims_tensor(Value dims);
 
   const Graph& graph_;
@@ -69,6 +72,7 @@ class Emitter : public SizeWriter<Name> {
   std::unordered_map<std::string, int> name_uses_;
   std::unordered_map<Value, Name, ValueHash> names_;
   std::unordered_map<Tensor, Name, TensorHash> constants_;
+  UseCounts uses_ = count_uses(graph_.main);
   bool uses_ml_domain_ = false;
 };
 

@@ -7,6 +7,13 @@
 
 namespace tensorferry::onnx {
 
+/// How a node and the one that makes an operand of it are written as one.
+struct Fusion {
+  /// That operand, or a null Value. It is fused only if nothing else uses it.
+  Value (*operand)(const Node&) = nullptr;
+  Names (*emit)(Emitter&, const Node&) = nullptr;
+};
+
 /// How one IR op becomes ONNX. An op with no rule is decomposed.
 struct Rule {
   /// The ONNX op whose kernels decide which dtypes are legal; empty if all are.
@@ -17,6 +24,7 @@ struct Rule {
   bool (*supports)(const Node&, DType, int opset) = nullptr;
   /// See Target::adapt.
   Values (*adapt)(Builder&, const Node&) = nullptr;
+  Fusion fusion;
 };
 using Rules = std::map<Op, Rule>;
 

@@ -34,7 +34,7 @@ Name Emitter::combine_sizes(SizeOp op, const Name& left, const Name& right) {
     return compute("Where", {compute("Equal", {left, size(1)}), right, left});
   }
   const auto is_one = [&](const Name& name) {
-    const auto one = constants_.find(Tensor::of_ints(DType::kI64, {1}, {1}));
+    const auto one = constants_.find(Tensor::of_ints(DType::kI64, {}, {1}));
     return one != constants_.end() && one->second == name;
   };
   // Div truncates, so a negative quotient is made exact first. So is 1/x, as ONNX Runtime's
@@ -49,10 +49,11 @@ Name Emitter::combine_sizes(SizeOp op, const Name& left, const Name& right) {
 
 Name Emitter::join_sizes(const Names& parts) { return compute("Concat", parts, {{"axis", 0}}); }
 
-Name Emitter::scalar(Dim dim) {
-  if (dim.is_constant()) return constant(Tensor::of_ints(DType::kI64, {}, {dim.value()}));
-  return compute("Squeeze", {size(dim), size(0)});
+Name Emitter::fixed_size(int64_t value) {
+  return constant(Tensor::of_ints(DType::kI64, {}, {value}));
 }
+
+Name Emitter::as_vector(const Name& size) { return compute("Unsqueeze", {size, fixed_sizes({0})}); }
 
 Name Emitter::dims_tensor(Value dims) {
   const Dims& elements = dims.attrs().dims("elements");

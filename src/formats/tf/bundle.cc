@@ -125,7 +125,8 @@ class Bundle : public Checkpoint, public std::enable_shared_from_this<Bundle> {
     return SavedTensor{entry->dtype, entry->shape,
                        [self = shared_from_this(), name = std::string(key), entry = *entry] {
                          return self->load(name, entry);
-                       }};
+                       },
+                       entry->slices.empty() ? std::optional(entry->checksum) : std::nullopt};
   }
 
  private:

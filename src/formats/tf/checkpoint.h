@@ -17,6 +17,8 @@ struct SavedTensor {
   /// Gives every element, joining partitions and verifying checksums. Throws FileError.
   /// It keeps the files open by itself, so it may outlive the checkpoint.
   std::function<TensorData()> load;
+  /// Of the content, if the index has one.
+  std::optional<uint32_t> checksum;
 };
 
 class Checkpoint {

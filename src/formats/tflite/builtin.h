@@ -13,6 +13,7 @@ enum class Builtin {
   kRelu = 19, kReluN1To1 = 20, kRelu6 = 21, kReshape = 22, kResizeBilinear = 23, kSoftmax = 25,
   kSpaceToDepth = 26, kTanh = 28, kPad = 34, kGather = 36, kTranspose = 39, kMean = 40, kSub = 41,
   kDiv = 42, kStridedSlice = 45, kExp = 47, kTopK = 48, kLogSoftmax = 50, kCast = 53,
+  kPrelu = 54,
   kMaximum = 55, kArgMax = 56, kMinimum = 57, kLess = 58, kNeg = 59, kPadV2 = 60, kLessEqual = 63,
   kSlice = 65, kSin = 66, kTransposeConv = 67, kTile = 69, kEqual = 71, kNotEqual = 72, kLog = 73,
   kSum = 74, kSqrt = 75, kRsqrt = 76, kShape = 77, kPow = 78, kArgMin = 79, kReduceProd = 81,

@@ -81,7 +81,11 @@ Operand import_saved_tensor(Builder& b, const SavedTensor& saved) {
     return import_constant(b, saved.load());
   }
   const auto read = [load = saved.load] { return load().bytes; };
-  return b.constant(Tensor::deferred(element_dtype(saved.dtype), saved.shape, read, /*steps=*/0));
+  const Tensor tensor =
+      Tensor::deferred(element_dtype(saved.dtype), saved.shape, read, /*steps=*/0);
+  if (!saved.checksum) return b.constant(tensor);
+  // It lets equal weights be found without reading all of them.
+  return b.make(Op::kConstant, {}, {{"value", tensor}, {"checksum", int64_t{*saved.checksum}}});
 }
 
 Operand from_pairs(Builder& b, Value pairs) {

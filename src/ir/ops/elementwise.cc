@@ -276,9 +276,9 @@ void define_elementwise_ops(OpTable& table) {
                      .simplify = simplify_row,
                      .elementwise = true};
   }
-  // These fold through their decompositions. LeakyRelu has "alpha". Gelu is the exact one, unless
-  // it has the flag "tanh". HardSigmoid is "alpha" * x + "beta", clamped to [0, 1]. HardSwish is
-  // x * relu6(x + 3) / 6.
+  // These fold through their decompositions. LeakyRelu has "alpha", or else its slopes as a second
+  // operand. Gelu is the exact one, unless it has the flag "tanh". HardSigmoid is "alpha" * x +
+  // "beta", clamped to [0, 1]. HardSwish is x * relu6(x + 3) / 6.
   for (const auto& [op, name] : {std::pair{Op::kLeakyRelu, "leaky_relu"},
                                  {Op::kElu, "elu"},
                                  {Op::kSelu, "selu"},

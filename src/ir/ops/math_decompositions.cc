@@ -48,7 +48,8 @@ Value relu(Builder& b, Value x) { return b.max(x, 0); }
 
 Values leaky_relu(Builder& b, const Node& node) {
   const Value x = node.input(0);
-  return {b.select(b.less(0, x), x, x * node.attrs.real("alpha"))};
+  const Arg slope = node.inputs.size() > 1 ? Arg(node.input(1)) : Arg(node.attrs.real("alpha"));
+  return {b.select(b.less(0, x), x, x * slope)};
 }
 
 Value elu(Builder& b, Value x) { return b.select(b.less(0, x), x, b.apply(Op::kExpm1, x)); }
@@ -67,13 +68,16 @@ Value softplus(Builder& b, Value x) {
 
 Value softsign(Builder& b, Value x) { return x / (b.apply(Op::kAbs, x) + 1); }
 
-/// A NaN reaches the result through the first factor, whatever erf makes of it.
+/// Both forms are bracketed as ONNX Runtime expects, to fuse them. A NaN reaches the result through
+/// the first factor, whatever erf makes of it.
 Values gelu(Builder& b, const Node& node) {
   const Value x = node.input(0);
-  const Value gate = node.attrs.flag("tanh")
-                         ? b.apply(Op::kTanh, (x + x * x * x * kGeluCubic) * kGeluTanhScale)
-                         : make_guarded(b, Op::kErf, {x / std::numbers::sqrt2}).front();
-  return {x * (gate + 1) * 0.5};
+  if (node.attrs.flag("tanh")) {
+    const Value bend = x * (x * kGeluCubic) + 1;
+    const Value gate = b.apply(Op::kTanh, x * kGeluTanhScale * bend) + 1;
+    return {x * 0.5 * gate};
+  }
+  return {x * (make_guarded(b, Op::kErf, {x / std::numbers::sqrt2}).front() + 1) * 0.5};
 }
 
 Value relu6_ramp(Builder& b, Value x) { return b.clamp(x + 3, 0, 6) * (1.0 / 6); }

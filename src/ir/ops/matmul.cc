@@ -29,6 +29,9 @@ Value simplify_matmul(Builder& b, const Node& node) {
   if (!x.is(Op::kReshape) || node.input(1).rank() != 2) return {};
   const Value rows = x.input(0);
   if (rows.rank() <= x.rank() || rows.dim(-1) != x.dim(-1)) return {};
+  // Axes of size 1 are better left out.
+  const auto is_long = [](Dim size) { return size != 1; };
+  if (std::ranges::count_if(rows.shape(), is_long) <= x.rank()) return {};
   return b.reshape(b.matmul(rows, node.input(1)), node.type().shape);
 }
 

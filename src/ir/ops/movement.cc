@@ -27,8 +27,8 @@ Value simplify_reshape(Builder& b, const Node& node) {
   const Dims& shape = node.type().shape;
   if (x.shape() == shape) return x;
   if (x.is(Op::kReshape)) return b.reshape(x.input(0), shape);
-  if (x.constant() && is_static(shape)) return b.constant(x.constant()->reshaped(to_ints(shape)));
-  return {};
+  if (x.constant() == nullptr || !is_static(shape)) return {};
+  return b.make(Op::kConstant, {}, x.attrs().with("value", x.constant()->reshaped(to_ints(shape))));
 }
 
 Tensor evaluate_reshape(const Evaluation& call) { return call.inputs[0].reshaped(call.shape); }

@@ -35,14 +35,19 @@ Value tap_cells(Builder& b, const WindowAxis& axis, Dim positions) {
 /// One gather over all spatial axes at once; they become [positions..., kernel...].
 Value gather_jointly(Builder& b, Value x, const Window& window, const Dims& positions) {
   const int64_t count = std::ssize(window);
-  Value cells = b.scalar(DType::kI64, 0);
+  const Dim pixels = product(spatial_sizes(x));
+  // A table that is too large to fold is added up by the runtime, so it is kept narrow.
+  const DType dtype =
+      pixels.is_constant() && pixels.value() <= INT32_MAX ? DType::kI32 : DType::kI64;
+  Value cells = b.scalar(dtype, 0);
   for (int64_t i = 0; i < count; ++i) {
     Dims shape(2 * count, 1);
     shape[i] = positions[i];
     shape[count + i] = window[i].kernel;
-    cells = cells * x.dim(i + 1) + b.reshape(tap_cells(b, window[i], positions[i]), shape);
+    const Value own = b.cast(tap_cells(b, window[i], positions[i]), dtype);
+    cells = cells * x.dim(i + 1) + b.reshape(own, shape);
   }
-  return b.gather(b.reshape_axes(x, 1, count, {product(spatial_sizes(x))}), cells, 1);
+  return b.gather(b.reshape_axes(x, 1, count, {pixels}), cells, 1);
 }
 
 /// From [batch, positions..., kernel..., channels] to each position beside its kernel axis.

@@ -4,6 +4,7 @@
 #include "ir/arithmetic.h"
 #include "ir/axes.h"
 #include "ir/guarded.h"
+#include "ir/numbers.h"
 #include "ir/op_info.h"
 #include "ir/strided.h"
 #include "support/errors.h"
@@ -155,15 +156,15 @@ Values decompose_softmax(Builder& b, const Node& node) {
   return {node.op == Op::kSoftmax ? powers / total : shifted - b.apply(Op::kLog, total)};
 }
 
-/// Takes x, a scale and a bias. It normalizes over the axes from "axis" on, whose shape the other
-/// two have, and adds "epsilon" to the variance.
+/// Takes x, and a scale and a bias for each element of its last axis, along which it normalizes.
+/// It adds "epsilon" to the variance.
 Values decompose_layer_norm(Builder& b, const Node& node) {
   const Value x = node.input(0);
-  const Ints axes = axis_range(node.attrs.integer("axis"), x.rank());
-  const Value centred = x - b.reduce(Op::kReduceMean, x, axes, true);
-  const Value variance = b.reduce(Op::kReduceMean, centred * centred, axes, true);
-  const Value factor = b.apply(Op::kRsqrt, variance + node.attrs.real("epsilon"));
-  return {centred * factor * node.input(1) + node.input(2)};
+  const Value centred = x - b.reduce(Op::kReduceMean, x, {-1}, true);
+  const Value variance = b.reduce(Op::kReduceMean, centred * centred, {-1}, true);
+  Value y = centred * b.apply(Op::kRsqrt, variance + node.attrs.real("epsilon"));
+  if (uniform_number(node.input(1)) != 1.0) y = y * node.input(1);
+  return {uniform_number(node.input(2)) == 0.0 ? y : y + node.input(2)};
 }
 
 Types infer_top_k(const Node& node) {

@@ -34,15 +34,15 @@ class AxisResizer {
 
   [[nodiscard]] Value nearest() const {
     if (alignment_ == Alignment::kCorners) return read(round_half_away(b_, places()));
-    // The cast to an index rounds down.
     return read((alignment_ == Alignment::kEdges ? counter_ + 0.5 : counter_) * scale_);
   }
 
   [[nodiscard]] Value linear() const {
-    const Value below = b_.apply(Op::kFloor, places());
-    const Dims along_axis = chain(below.shape(), Dims(x_.rank() - axis_ - 1, 1));
-    return lerp(read(below), read(b_.apply(Op::kCeil, places())),
-                b_.reshape(places() - below, along_axis));
+    // A place lies between -1 and the length. Below 0, both its neighbours are the first pixel.
+    const Value place = places();
+    const Dims along_axis = chain(place.shape(), Dims(x_.rank() - axis_ - 1, 1));
+    return lerp(b_.gather(x_, b_.cast(place, DType::kI32), axis_), read(b_.apply(Op::kCeil, place)),
+                b_.reshape(b_.apply(Op::kRem, place, 1), along_axis));
   }
 
   /// With kEdges, Keys' kernel over the taps inside the image; otherwise a sharper one, for which
@@ -81,8 +81,9 @@ class AxisResizer {
     return alignment_ == Alignment::kEdges ? (counter_ + 0.5) * scale_ - 0.5 : counter_ * scale_;
   }
 
+  /// The places are not negative, and are rounded down.
   [[nodiscard]] Value read(Value places) const {
-    return b_.gather(x_, clamped_index(b_, places, length()), axis_);
+    return b_.gather(x_, b_.min(b_.cast(places, DType::kI32), length() - 1), axis_);
   }
 
   Builder& b_;

@@ -27,9 +27,27 @@ Values adapt_cast(Builder& b, const Node& node) {
 }
 
 Names emit_leaky_relu(Emitter& e, const Node& node) {
+  if (node.inputs.size() > 1) return {e.node("PRelu", e.names(node.inputs))};
   const auto alpha = static_cast<float>(node.attrs.real("alpha"));
   return {e.node("LeakyRelu", e.names(node.inputs), {{"alpha", alpha}})};
 }
+
+/// PRelu broadcasts its slopes, but not its data.
+bool keeps_shape(const Node& node, DType /*dtype*/, int /*opset*/) {
+  return node.input(0).shape() == node.type().shape;
+}
+
+Names emit_hard_sigmoid(Emitter& e, const Node& node) {
+  return {e.node("HardSigmoid", e.names(node.inputs),
+                 {{"alpha", static_cast<float>(node.attrs.real("alpha"))},
+                  {"beta", static_cast<float>(node.attrs.real("beta"))}})};
+}
+
+Names emit_hard_swish(Emitter& e, const Node& node) {
+  return {e.node("HardSwish", e.names(node.inputs))};
+}
+
+bool has_hard_swish(const Node& /*node*/, DType /*dtype*/, int opset) { return opset >= 14; }
 
 Names emit_gelu(Emitter& e, const Node& node) {
   const std::string form = node.attrs.flag("tanh") ? "tanh" : "none";
@@ -115,7 +133,10 @@ void add_elementwise_rules(Rules& rules) {
   }
   // clang-format on
   rules[Op::kCast] = {.kernel = "Cast", .emit = emit_cast, .adapt = adapt_cast};
-  rules[Op::kLeakyRelu] = {"LeakyRelu", emit_leaky_relu};
+  rules[Op::kLeakyRelu] = {"LeakyRelu", emit_leaky_relu, keeps_shape};
+  rules[Op::kHardSigmoid] = {"HardSigmoid", emit_hard_sigmoid};
+  // ONNX Runtime runs it as the standard defines it, by way of HardSigmoid.
+  rules[Op::kHardSwish] = {"HardSigmoid", emit_hard_swish, has_hard_swish};
   rules[Op::kGelu] = {"Gelu", emit_gelu};
   rules[Op::kRem] = {"Mod", emit_rem, is_exact_remainder};
   rules[Op::kShiftLeft] = rules[Op::kShiftRight] = {"BitShift", emit_shift};

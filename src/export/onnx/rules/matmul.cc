@@ -61,10 +61,28 @@ Values adapt_matmul(Builder& b, const Node& node) {
   return operands == node.inputs ? Values() : b.make_all(node.op, operands);
 }
 
+/// The operand of a sum that is a dense layer's product, if the other is its bias.
+Value biased_product(const Node& sum) {
+  for (const size_t place : {0, 1}) {
+    const Value x = sum.input(place);
+    if (!x.is(Op::kMatMul) || x.rank() != 2 || !is_float(x.dtype())) continue;
+    const bool has_weights = is_static(x.input(1).shape()) && x.input(1).size() != 0;
+    if (has_weights && left_padded(sum.input(1 - place).shape(), 2) == Dims{1, x.dim(1)}) return x;
+  }
+  return {};
+}
+
+Names emit_gemm(Emitter& e, const Node& sum) {
+  const Value x = biased_product(sum);
+  const Value bias = sum.input(x == sum.input(0) ? 1 : 0);
+  return {e.node("Gemm", e.names({x.input(0), x.input(1), bias}))};
+}
+
 }  // namespace
 
 void add_matmul_rules(Rules& rules) {
   rules[Op::kMatMul] = {.kernel = "MatMul", .emit = emit_matmul, .adapt = adapt_matmul};
+  rules[Op::kAdd].fusion = {biased_product, emit_gemm};
 }
 
 }  // namespace tensorferry::onnx

@@ -130,6 +130,12 @@ Names emit_concat(Emitter& e, const Node& node) {
   return {e.node("Concat", e.names(node.inputs), {{"axis", node.attrs.integer("axis")}})};
 }
 
+Names emit_split(Emitter& e, const Node& node) {
+  return e.node_with_outputs(node.types.size(), "Split",
+                             {e.name(node.input(0)), e.vector(node.attrs.dims("sizes"))},
+                             {{"axis", node.attrs.integer("axis")}});
+}
+
 Names emit_iota(Emitter& e, const Node& node) {
   return {e.node("Range", {e.scalar(0), e.scalar(node.type().shape.front()), e.scalar(1)})};
 }
@@ -146,6 +152,7 @@ void add_movement_rules(Rules& rules) {
   rules[Op::kMirrorPad] = {"Pad", emit_mirror_pad, reflects};
   rules[Op::kTile] = {"Tile", emit_tile};
   rules[Op::kConcat] = {"Concat", emit_concat};
+  rules[Op::kSplit] = {"Split", emit_split};
   rules[Op::kIota] = {"Range", emit_iota};
 }
 

@@ -13,19 +13,58 @@ std::string_view reduction_kernel(Op op) {
   return op == Op::kReduceMax ? "ReduceMax" : find_rule(op)->kernel;
 }
 
-Names emit_reduce(Emitter& e, const Node& node) {
-  const std::string_view kernel = reduction_kernel(node.op);
-  const Value x = node.input(0);
-  const Ints& axes = node.attrs.ints("axes");
-  if (node.op == Op::kReduceSum || e.opset() >= 18) {
-    return {e.node(kernel, {e.name(x), e.vector(to_dims(axes))})};
+Name reduced(Emitter& e, Op op, const Name& x, const Ints& axes, bool keep_axes) {
+  Names inputs{x};
+  Attributes attributes;
+  if (op == Op::kArgMin || op == Op::kArgMax) {
+    attributes.push_back({"axis", axes.front()});
+  } else if (op == Op::kReduceSum || e.opset() >= 18) {
+    inputs.push_back(e.vector(to_dims(axes)));
+  } else {
+    attributes.push_back({"axes", axes});
   }
-  return {e.node(kernel, {e.name(x)}, {{"axes", axes}})};
+  if (!keep_axes) attributes.push_back({"keepdims", 0});
+  return e.node(reduction_kernel(op), inputs, attributes);
 }
 
-Names emit_arg_extreme(Emitter& e, const Node& node) {
-  return {e.node(find_rule(node.op)->kernel, e.names(node.inputs),
-                 {{"axis", node.attrs.ints("axes").front()}})};
+Names emit_reduce(Emitter& e, const Node& node) {
+  return {reduced(e, node.op, e.name(node.input(0)), node.attrs.ints("axes"), true)};
+}
+
+/// As a pool, the mean of an image lets ONNX Runtime keep its blocked layout.
+Names emit_mean(Emitter& e, const Node& node) {
+  const Value x = node.input(0);
+  const bool is_pool = x.dtype() == DType::kF32 && x.rank() == 4 && always_lt(0, x.dim(1)) &&
+                       node.attrs.ints("axes") == Ints{2, 3};
+  return is_pool ? Names{e.node("GlobalAveragePool", {e.name(x)})} : emit_reduce(e, node);
+}
+
+/// The operand of a reshape, if that only drops the axes that it was reduced along.
+Value squeezed_reduction(const Node& reshape) {
+  const Value x = reshape.input(0);
+  if (x.node->op < Op::kReduceSum || x.node->op > Op::kArgMax) return {};
+  const Dims left = pick(x.shape(), other_axes(x.attrs().ints("axes"), x.rank()));
+  return left == reshape.type().shape ? x : Value();
+}
+
+Names emit_squeezed_reduction(Emitter& e, const Node& reshape) {
+  const Value x = reshape.input(0);
+  return {reduced(e, x.node->op, e.name(x.input(0)), x.attrs().ints("axes"), false)};
+}
+
+/// ONNX Runtime takes the variance to be mean(x^2) - mean(x)^2. That has three digits left where
+/// the mean is 30 deviations, and is negative at 1000, so the mean is taken out first.
+Names emit_layer_norm(Emitter& e, const Node& node) {
+  Names inputs = e.names(node.inputs);
+  const Name mean = reduced(e, Op::kReduceMean, inputs[0], {node.input(0).rank() - 1}, true);
+  inputs[0] = e.node("Sub", {inputs[0], mean});
+  const auto epsilon = static_cast<float>(node.attrs.real("epsilon"));
+  return {e.node("LayerNormalization", inputs, {{"epsilon", epsilon}})};
+}
+
+/// Epsilon is a float32, and the mean in half precision would round.
+bool is_single_precision(const Node& /*node*/, DType dtype, int /*opset*/) {
+  return dtype == DType::kF32;
 }
 
 Names emit_cumsum(Emitter& e, const Node& node) {
@@ -122,12 +161,14 @@ Values adapt_top_k(Builder& b, const Node& node) {
 
 void add_reduction_rules(Rules& rules) {
   rules[Op::kReduceSum] = {"ReduceSum", emit_reduce};
-  rules[Op::kReduceMean] = {"ReduceMean", emit_reduce, can_average};
+  rules[Op::kReduceMean] = {"ReduceMean", emit_mean, can_average};
   rules[Op::kReduceProd] = {"ReduceProd", emit_reduce};
   rules[Op::kReduceMin] =
       rules[Op::kReduceMax] = {"", emit_reduce, can_find_extreme, adapt_extreme};
-  rules[Op::kArgMin] = {.kernel = "ArgMin", .emit = emit_arg_extreme, .adapt = adapt_arg_extreme};
-  rules[Op::kArgMax] = {.kernel = "ArgMax", .emit = emit_arg_extreme, .adapt = adapt_arg_extreme};
+  rules[Op::kArgMin] = {.kernel = "ArgMin", .emit = emit_reduce, .adapt = adapt_arg_extreme};
+  rules[Op::kArgMax] = {.kernel = "ArgMax", .emit = emit_reduce, .adapt = adapt_arg_extreme};
+  rules[Op::kReshape].fusion = {squeezed_reduction, emit_squeezed_reduction};
+  rules[Op::kLayerNorm] = {"LayerNormalization", emit_layer_norm, is_single_precision};
   rules[Op::kCumSum] = {"CumSum", emit_cumsum};
   rules[Op::kTopK] = {.kernel = "TopK", .emit = emit_top_k, .adapt = adapt_top_k};
   rules[Op::kSoftmax] = {"Softmax", emit_softmax};

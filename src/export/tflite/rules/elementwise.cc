@@ -59,8 +59,15 @@ Ids emit_round(Emitter& e, const Node& node) {
 }
 
 Ids emit_leaky_relu(Emitter& e, const Node& node) {
+  if (node.inputs.size() > 1) return {e.op(Builtin::kPrelu, e.ids(node.inputs), node.type())};
   return {e.op(Builtin::kLeakyRelu, e.ids(node.inputs), node.type(),
                {static_cast<float>(node.attrs.real("alpha"))})};
+}
+
+/// PRELU takes four axes at most, and slopes that do not widen its data.
+bool can_leak(const Node& node, DType /*dtype*/) {
+  const Value x = node.input(0);
+  return node.inputs.size() == 1 || (x.rank() <= 4 && x.shape() == node.type().shape);
 }
 
 Ids emit_gelu(Emitter& e, const Node& node) {
@@ -110,7 +117,7 @@ void add_elementwise_rules(Rules& rules) {
   rules[Op::kNeg] = {kNeg, kNumbers};
   rules[Op::kSign] = {kSign, kInt32};  // For floats, it turns NaN into 0.
   rules[Op::kNot] = {kLogicalNot, kBool};
-  rules[Op::kLeakyRelu] = {kLeakyRelu, kFloat, emit_leaky_relu};
+  rules[Op::kLeakyRelu] = {kLeakyRelu, kFloat, emit_leaky_relu, can_leak};
   rules[Op::kGelu] = {kGelu, kFloat, emit_gelu};
   rules[Op::kClamp] = {kRelu6, kFloat, emit_clamp, is_activation};
   rules[Op::kCast] = {kCast, kAnyDType, emit_cast, nullptr, adapt_cast};

@@ -124,7 +124,7 @@ class LstmStep {
     require(static_cast<bool>(bias), "a gate has no bias");
     if (!is_normalized(gate)) return sum + bias;
     return b_.make(Op::kLayerNorm, {sum, op_.input(at_.norms + gate), bias},
-                   {{"axis", 1}, {"epsilon", kEpsilon}});
+                   {{"epsilon", kEpsilon}});
   }
 
   Builder& b_;
