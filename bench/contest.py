@@ -64,7 +64,7 @@ class Contest:
             except CheckError as error:
                 log.write_text(f"{error}\n")
                 print(f"{name}: {tool} failed; see {log}", file=sys.stderr)
-        for tool, seconds in _latencies(loaded, reference, self.rounds).items():
+        for tool, seconds in latencies(loaded, reference, self.rounds).items():
             entries[tool].latency_ms = seconds * 1e3
         return entries
 
@@ -103,7 +103,7 @@ def _megabytes(output: Path) -> float:
     return sum(file.stat().st_size for file in files if file.exists()) / 1e6
 
 
-def _latencies(
+def latencies(
     loaded: dict[str, LoadedModel], reference: Reference, rounds: int
 ) -> dict[str, float]:
     """The least CPU time of each. They take turns, so that all meet the same noise."""

@@ -1,0 +1,18 @@
+"""Installs a runtime that only one script needs into a folder of its own."""
+
+import subprocess
+import sys
+
+from model_store import CACHE
+
+
+def use_packages(name: str, *requirements: str) -> None:
+    """Makes them importable. Their dependencies, unless listed, are the test environment's."""
+    folder = CACHE / "bench" / f"{name}-packages"
+    record, wanted = folder / "installed-requirements.txt", "\n".join(requirements)
+    if not record.exists() or record.read_text() != wanted:
+        print(f"Installing {' '.join(requirements)} into {folder}", file=sys.stderr)
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+        subprocess.run([*install, "--upgrade", "--target", str(folder), *requirements], check=True)
+        record.write_text(wanted)
+    sys.path.insert(0, str(folder))
