@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times a MobileNetV2 that TensorFlow has quantized to int8, as ONNX from us and from tf2onnx.
 
-It needs the models of build_models.py, and tf2onnx, which ./dev bench installs.
+It needs the models of build_models.py, and tf2onnx, which ./dev bench installs: put
+~/.cache/tensorferry/bench/packages on PYTHONPATH.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
 from converters import OPSET
 from measuring import add_tensorferry_argument
 from model_store import CACHE, Array, add_dir_argument
@@ -41,7 +43,7 @@ def quantize(saved_model: Path, endpoints: tf.DType) -> bytes:
 
 def run_source(source: Path) -> tuple[Array, Array, float]:
     """An input, LiteRT's output, and the size of a step of that."""
-    interpreter = tf.lite.Interpreter(str(source))
+    interpreter = Interpreter(str(source))
     interpreter.allocate_tensors()
     (taken,), (given,) = interpreter.get_input_details(), interpreter.get_output_details()
     x = draw_image(9)

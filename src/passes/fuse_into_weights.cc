@@ -18,17 +18,23 @@ bool is_per_channel(Value c, Value x) {
 }
 
 /// The node's operand and window, were a padding with zeros just before it part of the window.
-std::pair<Value, Window> with_outer_padding(const Node& node) {
-  const Value padded = node.input(0);
+std::pair<Value, Window> with_outer_padding(Builder& b, const Node& node) {
+  const Value operand = node.input(0);
+  // A quantized tensor is padded as integers, with its zero point.
+  const bool is_quantized = operand.is(Op::kDequantize);
+  const Value padded = is_quantized ? operand.input(0) : operand;
+  const Ints zeros = is_quantized ? quantization_of(*operand.node).zero_points : Ints{0};
   Window window = node.attrs.window();
-  if (!padded.is(Op::kPad) || padded.input(1).single_number() != 0.0) return {padded, window};
+  if (!padded.is(Op::kPad) || zeros.size() != 1 || padded.input(1).single_number() != zeros[0]) {
+    return {operand, window};
+  }
   const Value x = padded.input(0);
-  if (x.dim(0) != padded.dim(0) || x.dim(-1) != padded.dim(-1)) return {padded, window};
+  if (x.dim(0) != padded.dim(0) || x.dim(-1) != padded.dim(-1)) return {operand, window};
   for (size_t i = 0; i < window.size(); ++i) {
     window[i].low = window[i].low + padded.attrs().dims("low")[i + 1];
     window[i].high = window[i].high + padded.attrs().dims("high")[i + 1];
   }
-  return {x, window};
+  return {is_quantized ? b.make(Op::kDequantize, {x}, operand.attrs()) : x, window};
 }
 
 class WeightFuser : public Rewriter {
@@ -52,7 +58,7 @@ class WeightFuser : public Rewriter {
   }
 
   Value absorb_padding(const Node& node) {
-    const auto [x, window] = with_outer_padding(node);
+    const auto [x, window] = with_outer_padding(b, node);
     if (x == node.input(0) || !has_static_padding(window)) return {};
     // A maximum ignores its padding, which equals zeros only beside a value that is not negative.
     const auto ignores_zeros = [is_rectified = x.is(Op::kRelu)](const WindowAxis& axis) {
@@ -73,7 +79,7 @@ class WeightFuser : public Rewriter {
         shape.back() != conv.dim(-1) || slice.attrs.ints("step") != Ints(shape.size(), 1)) {
       return {};
     }
-    auto [x, window] = with_outer_padding(*conv.node);
+    auto [x, window] = with_outer_padding(b, *conv.node);
     for (size_t i = 0; i < window.size(); ++i) {
       WindowAxis& axis = window[i];
       const Dim start = slice.attrs.dims("start")[i + 1];

@@ -36,13 +36,6 @@ Value product_in(const Node& node) {
 
 bool holds_bytes(Value x) { return x.is(Op::kDequantize) && size_of(x.input(0).dtype()) == 1; }
 
-/// These stay int8, with which kernels are twice as fast as with uint8.
-bool are_signed_weights(Value x, const Node& layer) {
-  const bool has_weights =
-      layer.op == Op::kConv || layer.op == Op::kConvTranspose || layer.op == Op::kMatMul;
-  return has_weights && x == layer.input(1) && is_weights(x) && x.input(0).dtype() == DType::kI8;
-}
-
 class KernelShaper : public Rewriter {
  public:
   explicit KernelShaper(const Graph& graph) : Rewriter(graph) {
@@ -74,7 +67,7 @@ class KernelShaper : public Rewriter {
       if (!x.is(Op::kDequantize)) continue;
       if (!quantized_.contains(&old)) {
         x = for_floats(x);
-      } else if (are_signed_weights(x, node)) {
+      } else if (stay_signed(x, node)) {
         may_saturate_ = may_saturate_ || holds_bytes(node.input(0));
       } else {
         x = for_kernel(x);
@@ -133,6 +126,16 @@ class KernelShaper : public Rewriter {
       integers = b.clamp(quantize(b, x.input(0), q, dtype), limit(1, 0), limit(2, HUGE_VAL));
     }
     return is_signed ? as_signed(integers, q) : integers;
+  }
+
+  /// Kernels are twice as fast with weights of int8. But ONNX Runtime's cure for their overflow
+  /// fails on weights that layers share.
+  [[nodiscard]] bool stay_signed(Value x, const Node& layer) const {
+    const bool has_weights =
+        layer.op == Op::kConv || layer.op == Op::kConvTranspose || layer.op == Op::kMatMul;
+    if (!has_weights || x != layer.input(1) || !is_weights(x)) return false;
+    const bool is_shared = uses(x) > 1 || uses(x.input(0)) > 1;
+    return x.input(0).dtype() == DType::kI8 && !(is_shared && holds_bytes(layer.input(0)));
   }
 
   /// An operand of an op whose result is quantized.

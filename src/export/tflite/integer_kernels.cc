@@ -37,6 +37,7 @@ constexpr Kernel kKernels[] = {
     {kConv2d, kAll}, {kDepthwiseConv2d, kAll}, {kTransposeConv, kAll}, {kFullyConnected, kAll},
     {kBatchMatMul, kSigned}, {kAdd, kAll}, {kSub, kAll}, {kMul, kAll}, {kMean, kAll}, {kSum, kBytes},
     {kRelu, kAll}, {kRelu6, kAll}, {kReluN1To1, kBytes}, {kLeakyRelu, kAll},
+    {kPrelu, kBytes}, {kSquaredDifference, kI8},
     {kHardSwish, kBytes}, {kGelu, kBytes}, {kElu, kI8}, {kAbs, kSigned}, {kExp, kSigned},
     {kLog, kI8}, {kRsqrt, kI8}, {kConcatenation, dtypes(DType::kU8)},
     {kMaxPool2d, kAll, Scaling::kAsOperands}, {kAveragePool2d, kAll, Scaling::kAsOperands},
@@ -70,26 +71,35 @@ class Fuser {
   Fuser(Subgraph& subgraph, Model& model, StoredForms& stored)
       : subgraph_(subgraph), tensors_(model.tensors), stored_(stored) {}
 
-  void run() {
+  /// Whether it fused any.
+  bool run() {
     const std::unordered_map<Id, int> readers = count_readers();
     std::unordered_map<Id, Id> quantized;
     for (const Operator& op : subgraph_.operators) {
+      if (op.builtin == kSub && op.option(0) == kNoActivation) {
+        differences_[op.outputs[0]] = op.inputs;
+      }
       if (op.builtin == kDequantize) integers_[op.outputs[0]] = op.inputs[0];
-      if (op.builtin == kQuantize && readers.at(op.inputs[0]) == 1) {
+      if (op.builtin == kQuantize && readers.at(op.inputs[0]) == 1 &&
+          is_float(tensors_[op.inputs[0]].dtype)) {
         quantized[op.inputs[0]] = op.outputs[0];
       }
     }
     std::unordered_set<Id> absorbed;
     for (Operator& op : subgraph_.operators) {
       const auto result = quantized.find(op.outputs.front());
-      if (result != quantized.end() && fuse(op, result->second)) absorbed.insert(result->first);
+      if (Operator whole = as_one(op); result != quantized.end() && fuse(whole, result->second)) {
+        op = std::move(whole);
+        absorbed.insert(result->first);
+      }
       if (op.builtin == kQuantize) requantize_directly(op);
     }
-    const std::unordered_map<Id, int> left = count_readers();
     std::erase_if(subgraph_.operators, [&](const Operator& op) {
-      return (op.builtin == kQuantize && absorbed.contains(op.inputs[0])) ||
-             (op.builtin == kDequantize && !left.contains(op.outputs[0]));
+      return op.builtin == kQuantize && absorbed.contains(op.inputs[0]);
     });
+    drop_unread(kSub);
+    drop_unread(kDequantize);
+    return !absorbed.empty();
   }
 
  private:
@@ -100,6 +110,21 @@ class Fuser {
       for (const Id input : op.inputs) ++readers[input];
     }
     return readers;
+  }
+
+  void drop_unread(Builtin builtin) {
+    const std::unordered_map<Id, int> readers = count_readers();
+    std::erase_if(subgraph_.operators, [&](const Operator& op) {
+      return op.builtin == builtin && !readers.contains(op.outputs[0]);
+    });
+  }
+
+  /// The IR has no squared difference, which is at the heart of every layer normalization.
+  [[nodiscard]] Operator as_one(const Operator& op) const {
+    const bool squares =
+        op.builtin == kMul && op.inputs[0] == op.inputs[1] && op.option(0) == kNoActivation;
+    if (!squares || !differences_.contains(op.inputs[0])) return op;
+    return {kSquaredDifference, differences_.at(op.inputs[0]), op.outputs};
   }
 
   /// The tensor whose integers a float tensor is made from, or kAbsent.
@@ -205,13 +230,17 @@ class Fuser {
   Subgraph& subgraph_;
   std::vector<TensorInfo>& tensors_;
   StoredForms& stored_;
-  std::unordered_map<Id, Id> integers_;  // By the result of each DEQUANTIZE.
+  std::unordered_map<Id, Id> integers_;      // By the result of each DEQUANTIZE.
+  std::unordered_map<Id, Ids> differences_;  // The operands, by the result of each SUB.
 };
 
 }  // namespace
 
 void use_integer_kernels(Model& model, StoredForms& stored) {
-  for (Subgraph& subgraph : model.subgraphs) Fuser(subgraph, model, stored).run();
+  for (Subgraph& subgraph : model.subgraphs) {
+    // A SUB that a squared difference shared has one reader fewer the second time.
+    if (Fuser(subgraph, model, stored).run()) Fuser(subgraph, model, stored).run();
+  }
 }
 
 }  // namespace tensorferry::tflite

@@ -43,7 +43,7 @@ constexpr QuantizedVersions kQuantizedVersions[] = {
     {kResizeNearestNeighbor, 2, 4}, {kTranspose, 2, 5}, {kSlice, 2, 4}, {kStridedSlice},
     {kReverse, 3}, {kPad, 2, 3}, {kPadV2, 2, 3}, {kMirrorPad, 2, 3}, {kTile, 3},
     {kConcatenation, 2, 3}, {kGather, 2, 4}, {kGatherNd, 1, 3}, {kBroadcastTo, 3, 3},
-    {kDepthToSpace}, {kSpaceToDepth}, {kDequantize, 2, 3}};
+    {kSquaredDifference}, {kDepthToSpace}, {kSpaceToDepth}, {kDequantize, 2, 3}};
 // clang-format on
 
 int32_t version_for_dtype(Builtin builtin, DType dtype) {

@@ -95,7 +95,8 @@ bool was_convolved(Value x, Dim size) {
     if (x.is(Op::kConv)) {
       return std::ranges::count(spatial_sizes(x, x.attrs().flag("channels_first")), size) > 0;
     }
-    if (!info_of(x.node->op).elementwise && !x.is(Op::kTranspose)) break;
+    const bool rescales = x.is(Op::kQuantize) || x.is(Op::kDequantize);
+    if (!info_of(x.node->op).elementwise && !x.is(Op::kTranspose) && !rescales) break;
     x = x.input(0);
   }
   return false;

@@ -48,8 +48,7 @@ Value fused(Builder& b, const SourceNode& node, std::string_view first_op) {
 }
 
 Value prelu(Builder& b, const SourceNode& node) {
-  const Value x = node.input(0);
-  return b.apply(Op::kRelu, x) + node.input(1) * b.min(x, 0);
+  return b.make(Op::kLeakyRelu, node.inputs(0, 2));
 }
 
 }  // namespace

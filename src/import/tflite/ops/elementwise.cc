@@ -16,10 +16,7 @@ Value gelu(Builder& b, const Operation& op) {
   return b.make(Op::kGelu, {op.input(0)}, op.options().flag(0) ? Attrs{{"tanh", true}} : Attrs());
 }
 
-Value prelu(Builder& b, const Operation& op) {
-  const Value x = op.input(0);
-  return b.apply(Op::kRelu, x) + b.min(x, 0) * op.input(1);
-}
+Value prelu(Builder& b, const Operation& op) { return b.make(Op::kLeakyRelu, op.inputs(0, 2)); }
 
 /// The importer itself dequantizes the operand, and quantizes the result.
 Value change_form(Builder& /*b*/, const Operation& op) {
