@@ -34,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
         "--reuse", action="store_true", help="take a peer's result and cost from its last run"
     )
     parser.add_argument(
-        "--rounds", type=int, default=15, metavar="N", help="latency is the best of at least N runs"
+        "--rounds", type=int, default=10, metavar="N", help="latency is the best of at least N runs"
     )
     parser.add_argument(
         "--results",

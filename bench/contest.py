@@ -59,7 +59,7 @@ class Contest:
                 if output.suffix in RUNTIMES:
                     entry.nodes, entry.transposes = count_nodes(output)
                     result = LoadedModel(output)
-                    entry.error = error_relative_to_peak(result.run(reference.inputs), reference)
+                    entry.error = _error_of(result, reference)
                     loaded[tool] = result
             except CheckError as error:
                 log.write_text(f"{error}\n")
@@ -103,6 +103,14 @@ def _megabytes(output: Path) -> float:
     return sum(file.stat().st_size for file in files if file.exists()) / 1e6
 
 
+def _error_of(model: LoadedModel, reference: Reference) -> float:
+    outputs = model.run(reference.inputs)
+    if len(outputs) == len(reference.outputs) == 1:
+        # A peer may name it after another node.
+        outputs = dict(zip(reference.outputs, outputs.values(), strict=True))
+    return error_relative_to_peak(outputs, reference)
+
+
 def latencies(
     loaded: dict[str, LoadedModel], reference: Reference, rounds: int
 ) -> dict[str, float]:
@@ -111,6 +119,7 @@ def latencies(
     done = 0
     while best and (done < rounds or done * min(best.values()) < LATENCY_SECONDS):
         for tool, model in loaded.items():
+            model.run(reference.inputs)  # The one before has emptied the processor's caches.
             start = time.process_time()
             model.run(reference.inputs)
             best[tool] = min(best[tool], time.process_time() - start)
