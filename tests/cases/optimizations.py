@@ -279,6 +279,18 @@ CASES = [
         FIXED_IMAGE,
         nodes={"Transpose": 4},
     ),
+    case(
+        "normalization_that_does_nothing",
+        lambda x: tf.abs((x - np.zeros(3, np.float32)) / np.ones((1, 3), np.float32)),
+        f32("N", 3),
+        nodes={"*": 1},
+    ),
+    case(
+        "neutral_operands_that_do_something",
+        lambda x: (x - np.float32([-0.0, -0.0]), x * np.ones((3, 2), np.float32)),
+        f32(values=[-0.0, 1.0]),
+        exact=True,
+    ),
     case("no_inputs", lambda: tf.constant([1.0, 2.0]) * 2, nodes={"*": at_most(1)}),
     case("unused_input", lambda x, _unused: x * 2, f32("N"), f32("M", 2)),
     case("input_as_output", lambda x: (x, x), f32("N")),

@@ -4,6 +4,7 @@
 
 #include "ir/axes.h"
 #include "ir/builder.h"
+#include "ir/numbers.h"
 #include "ir/op_info.h"
 #include "ir/strided.h"
 #include "support/buffer.h"
@@ -196,8 +197,8 @@ Tensor evaluate_row(const Evaluation& call) {
 /// The operand that leaves the other unchanged. Adding 0.0 is left alone: it turns -0.0 into 0.0.
 std::optional<double> neutral_element(Op op, DType dtype) {
   if (op == Op::kMul || op == Op::kDiv || op == Op::kFloorDiv || op == Op::kAnd) return 1;
-  if ((op == Op::kAdd && !is_float(dtype)) || op == Op::kOr) return 0;
-  return op == Op::kSub && !is_float(dtype) ? std::optional<double>(0) : std::nullopt;
+  if ((op == Op::kAdd && !is_float(dtype)) || op == Op::kSub || op == Op::kOr) return 0;
+  return std::nullopt;
 }
 
 Value simplify_row(Builder& b, const Node& node) {
@@ -206,9 +207,14 @@ Value simplify_row(Builder& b, const Node& node) {
   if (node.op == Op::kNot && x.is(Op::kNot)) return x.input(0);
   const auto neutral = neutral_element(node.op, x.dtype());
   if (!neutral) return {};
-  if (y.single_number() == neutral) return b.reshape(x, node.type().shape);
+  const Dims& shape = node.type().shape;
+  const auto leaves_alone = [&](Value operand, Value other) {
+    const auto number = uniform_number(operand);
+    return number == neutral && !std::signbit(*number) && other.size() == product(shape);
+  };
+  if (leaves_alone(y, x)) return b.reshape(x, shape);
   const bool commutes = node.op != Op::kSub && node.op != Op::kDiv && node.op != Op::kFloorDiv;
-  return commutes && x.single_number() == neutral ? b.reshape(y, node.type().shape) : Value();
+  return commutes && leaves_alone(x, y) ? b.reshape(y, shape) : Value();
 }
 
 Types infer_select(const Node& node) {
