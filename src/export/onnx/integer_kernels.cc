@@ -1,5 +1,6 @@
 #include "export/onnx/integer_kernels.h"
 
+#include <cmath>
 #include <ranges>
 #include <unordered_set>
 
