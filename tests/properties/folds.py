@@ -1,5 +1,7 @@
 """Fold, which TensorFlow spells as the gradient of extracting patches: overlaps add up."""
 
+from functools import partial
+
 from harness import case, f32, tf
 
 from properties.draw import channels_last
@@ -13,7 +15,9 @@ def fold_case(draw, window, extract, *, static=False):
     dims = [draw.batch(), *spatial, draw.choice([1, 2, 3, "C<=4"])]
 
     def fold(x):
-        patches = extract(x, channels_last(window.kernel), channels_last(window.strides), padding)
+        patches = extract(
+            x, channels_last(window.kernel), channels_last(window.strides), padding=padding
+        )
         # Each copy of a cell gets a value of its own, so one that lands elsewhere shows.
         places = tf.reshape(tf.range(tf.size(patches)) % 7, tf.shape(patches))
         return tf.gradients(patches, x, patches + tf.cast(places, patches.dtype))[0]
@@ -23,14 +27,8 @@ def fold_case(draw, window, extract, *, static=False):
 
 def image_fold(draw):
     window = draw.window(2)
-    rates = channels_last(window.rates)
-    return fold_case(
-        draw,
-        window,
-        lambda x, sizes, strides, padding: tf.image.extract_patches(
-            x, sizes, strides, rates, padding
-        ),
-    )
+    extract = partial(tf.image.extract_patches, rates=channels_last(window.rates))
+    return fold_case(draw, window, extract)
 
 
 def volume_fold(draw):
