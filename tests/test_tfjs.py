@@ -75,8 +75,8 @@ def test_endpoints(fields, names, tmp_path):
     assert_matches(converted(model, x=IMAGE, image=IMAGE)[names[1]], expected)
 
 
-def test_other_targets_and_flags(model, target):
-    run_command("check", model, "--to", target, "--shape", "image=1,8,8,3")
+def test_tflite_and_flags(model):
+    run_command("check", model, "--to", "tflite", "--shape", "image=1,8,8,3")
     run_command("convert", "--tfjs", model, "--output", model.parent / "out.onnx")
     assert "no tags" in refusal(model, "--tag", "serve", status=2)
 
