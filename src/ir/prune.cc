@@ -61,7 +61,7 @@ class Liveness {
 
   void need_dependencies(Value value) {
     const Node& node = *value.node;
-    live_nodes_.insert(&node);
+    const bool is_new = live_nodes_.insert(&node).second;
     need_symbols(value.shape());
     if (node.op == Op::kIf) {
       need(node.input(0));
@@ -73,7 +73,7 @@ class Liveness {
       }
     } else if (const auto carried = loop_results_.find(value); carried != loop_results_.end()) {
       need(carried->second);
-    } else {
+    } else if (is_new) {
       for (const Value other : chain(node.inputs, node.results())) need(other);
       need_symbols(node.attrs.symbolic_dims());
     }

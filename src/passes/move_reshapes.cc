@@ -45,7 +45,7 @@ std::optional<Dims> shape_before(Value constant, const Dims& before, const Dims&
   const Dims own = part(constant.shape(), long_axes(constant.shape()).front(), constant.rank());
   if (!std::equal(own.rbegin(), own.rend(), after.rbegin())) return std::nullopt;
   for (int64_t first = std::ssize(before) - 1; first >= 0; --first) {
-    const Dims last_axes = part(before, first, std::ssize(before));
+    Dims last_axes = part(before, first, std::ssize(before));
     if (product(last_axes) == constant.size()) return last_axes;
   }
   return std::nullopt;

@@ -13,6 +13,12 @@
 namespace tensorferry {
 namespace {
 
+/// Whether the node gives its result in this layout if it gets its operands so.
+bool passes_on(const Node& node, const Ints& layout) {
+  return node.op == Op::kQuantize || node.op == Op::kDequantize ||
+         (runs_in_other_layouts(node) && runs_in(node, layout));
+}
+
 class TransposePlacer : public Rewriter {
  public:
   explicit TransposePlacer(const Graph& graph) : Rewriter(graph) { find_wishes(graph.main); }
@@ -31,10 +37,7 @@ class TransposePlacer : public Rewriter {
           wanted = pick(node.attrs.ints("perm"), wish);
         } else if (node.op == Op::kReshape) {
           wanted = layout_after_reshape(node.type().shape, input.shape(), wish).value_or(wanted);
-        } else if (node.op == Op::kQuantize || node.op == Op::kDequantize) {
-          wanted = wish;
-        } else if (runs_in_other_layouts(node) && runs_in(node, wish) &&
-                   input.rank() == wish.size()) {
+        } else if (passes_on(node, wish) && input.rank() == wish.size()) {
           wanted = wish;
         }
       }
