@@ -6,6 +6,28 @@
 #include "support/hash.h"
 
 namespace tensorferry {
+namespace {
+
+template <typename Simple>
+size_t hash_of(const Simple& value) {
+  return std::hash<Simple>()(value);
+}
+
+size_t hash_of(Dim dim) { return dim.hash(); }
+size_t hash_of(const Tensor& tensor) { return tensor.hash(); }
+
+size_t hash_of(const WindowAxis& axis) {
+  return mix(mix(mix(axis.kernel, axis.stride), axis.rate), mix(axis.low.hash(), axis.high.hash()));
+}
+
+template <typename Item>
+size_t hash_of(const std::vector<Item>& items) {
+  size_t hash = 0;
+  for (const Item& item : items) hash = mix(hash, hash_of(item));
+  return hash;
+}
+
+}  // namespace
 
 // Out of line, because the variant's code would otherwise be compiled in every translator.
 Attrs::Attrs() = default;
@@ -69,11 +91,7 @@ Dims Attrs::symbolic_dims() const {
 size_t Attrs::hash() const {
   size_t hash = 0;
   for (const Attr& attr : attrs_) {
-    if (const auto* tensor = std::get_if<Tensor>(&attr.value)) {
-      hash = mix(hash, tensor->hash());
-    } else if (const auto* dims = std::get_if<Dims>(&attr.value)) {
-      for (const Dim dim : *dims) hash = mix(hash, dim.hash());
-    }
+    hash = mix(hash, std::visit([](const auto& value) { return hash_of(value); }, attr.value));
   }
   return hash;
 }

@@ -5,6 +5,7 @@
 
 #include "ir/axes.h"
 #include "ir/fold.h"
+#include "ir/node_table.h"
 #include "ir/op_info.h"
 #include "ir/quantization.h"
 #include "support/errors.h"
@@ -22,7 +23,7 @@ constexpr int64_t kFoldingRoom = int64_t{1} << 28;
 
 struct Scope {
   Region region;
-  std::unordered_multimap<size_t, const Node*> nodes_by_hash;
+  NodeTable nodes;
   std::unordered_map<Value, Dims, ValueHash> bound_symbols;
 };
 
@@ -57,10 +58,19 @@ struct Builder::State {
   Graph graph;
   std::vector<Scope> scopes = std::vector<Scope>(1);
   std::shared_ptr<const Origin> origin = std::make_shared<Origin>();
+  size_t value_count = 0;
   int64_t steps_of_origin = 0;
   /// The bytes that folding may still compute. It grows with the model's own constants.
   int64_t folding_room = kFoldingRoom;
   int folding_depth = 0;
+
+  Node& store(Builder& b, Node node) {
+    node.origin = origin;
+    node.builder = &b;
+    node.first_value = value_count;
+    value_count += std::max<size_t>(node.types.size(), 1);
+    return *graph.storage.emplace_back(std::make_unique<Node>(std::move(node)));
+  }
 
   void count_step() {
     if (++steps_of_origin <= kMostStepsPerNode) return;
@@ -97,8 +107,7 @@ Builder::Builder(std::shared_ptr<SymbolTable> symbols) : state_(std::make_unique
 Builder::~Builder() = default;
 
 Value Builder::parameter(Type type) {
-  const Node& node = *state_->graph.storage.emplace_back(std::make_unique<Node>(
-      Node{.types = {std::move(type)}, .origin = state_->origin, .builder = this}));
+  const Node& node = state_->store(*this, {.types = {std::move(type)}});
   return state_->scopes.back().region.params.emplace_back(Value{&node});
 }
 
@@ -136,12 +145,7 @@ Values Builder::make_all(Op op, Values inputs, Attrs attrs) {
   Node node{.op = op, .inputs = std::move(inputs), .attrs = std::move(attrs)};
   const size_t hash = hash_of(node);
   for (const Scope& scope : state_->scopes) {
-    for (auto [known, end] = scope.nodes_by_hash.equal_range(hash); known != end; ++known) {
-      const Node& twin = *known->second;
-      if (twin.op == op && twin.inputs == node.inputs && twin.attrs == node.attrs) {
-        return twin.results();
-      }
-    }
+    if (const Node* twin = scope.nodes.find(node, hash)) return twin->results();
   }
   node.types = info.infer(node);
   check_types(node);
@@ -152,14 +156,12 @@ Values Builder::make_all(Op op, Values inputs, Attrs attrs) {
   if (Values moved = move_integers(*this, node); !moved.empty()) return moved;
   Values results = append(std::move(node));
   // Two draws are two values, however alike they look.
-  if (op != Op::kRandom) state_->scopes.back().nodes_by_hash.emplace(hash, results.front().node);
+  if (op != Op::kRandom) state_->scopes.back().nodes.add(*results.front().node, hash);
   return results;
 }
 
 Values Builder::append(Node node) {
-  node.origin = state_->origin;
-  node.builder = this;
-  Node* added = state_->graph.storage.emplace_back(std::make_unique<Node>(std::move(node))).get();
+  Node* added = &state_->store(*this, std::move(node));
   state_->scopes.back().region.nodes.push_back(added);
   return added->results();
 }
@@ -201,11 +203,14 @@ Dims Builder::dims_of(Value integers, Bounds bounds) {
                   "give the inputs fixed sizes with --shape");
   }
   // A list that is only partly computed keeps the parts that are known.
-  const bool same_elements = integers.is(Op::kReshape) || integers.is(Op::kCast);
-  if (same_elements && is_index(integers.dtype()) && is_index(integers.input(0).dtype()) &&
-      is_static(integers.input(0).shape())) {
-    return dims_of(integers.input(0), bounds);
-  }
+  const auto keeps_elements = [](Value x) {
+    return (x.is(Op::kReshape) || x.is(Op::kCast)) && is_index(x.dtype()) &&
+           is_index(x.input(0).dtype()) && is_static(x.input(0).shape());
+  };
+  Value source = integers;
+  while (keeps_elements(source)) source = source.input(0);
+  if (source != integers) return dims_of(source, bounds);
+  // Each part is shorter than the whole, which bounds the depth.
   if (integers.is(Op::kConcat) && integers.attrs().integer("axis") == 0) {
     Dims elements;
     for (const Value piece : integers.node->inputs) {

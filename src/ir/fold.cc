@@ -70,7 +70,7 @@ Value move_dims(Builder& b, const Node& node) {
       continue;
     }
     const int64_t first = std::ssize(elements);
-    elements = chain(elements, *known_dims(input));
+    elements = chain(std::move(elements), *known_dims(input));
     inputs.push_back(Tensor::of_ints(DType::kI64, to_ints(input.shape()),
                                      axis_range(first, std::ssize(elements))));
   }

@@ -1,5 +1,7 @@
 #include "ir/graph.h"
 
+#include <algorithm>
+
 #include "support/errors.h"
 
 namespace tensorferry {
@@ -26,6 +28,7 @@ std::optional<double> Value::single_number() const {
 
 Values Node::results() const {
   Values values;
+  values.reserve(types.size());
   for (int i = 0; i < types.size(); ++i) values.push_back({this, i});
   return values;
 }
@@ -35,6 +38,14 @@ void for_each_node(const Region& region, const std::function<void(const Node&)>&
     for (const Region& inner : node->regions) for_each_node(inner, visit);
     visit(*node);
   }
+}
+
+bool uses_op(const Region& region, Op op) {
+  return std::ranges::any_of(region.nodes, [&](const Node* node) {
+    return node->op == op || std::ranges::any_of(node->regions, [&](const Region& inner) {
+             return uses_op(inner, op);
+           });
+  });
 }
 
 int64_t normalize_axis(int64_t axis, int64_t rank) {

@@ -78,6 +78,7 @@ struct Node {
   std::vector<Region> regions;
   std::shared_ptr<const Origin> origin;
   Builder* builder = nullptr;  // Lets `x + y` add a node. Valid while the graph is being built.
+  size_t first_value = 0;      // The builder numbers a graph's values from 0, in order.
 
   [[nodiscard]] Value input(size_t position) const { return inputs.at(position); }
   [[nodiscard]] const Type& type() const { return types.at(0); }
@@ -104,6 +105,9 @@ struct Graph {
 
 /// Visits every node, those inside a node's regions before the node itself.
 void for_each_node(const Region& region, const std::function<void(const Node&)>& visit);
+
+/// Whether a node in the region, or in one inside it, has this op.
+bool uses_op(const Region& region, Op op);
 
 /// Drops the nodes that no output needs, either for data or to define a symbol.
 void prune(Graph& graph);

@@ -1,9 +1,9 @@
 // Dead code goes, and with it the results of branches and the state of loops that nothing needs.
 #include <unordered_map>
-#include <unordered_set>
 
 #include "ir/axes.h"
 #include "ir/graph.h"
+#include "ir/value_map.h"
 
 namespace tensorferry {
 namespace {
@@ -21,7 +21,7 @@ class Liveness {
   }
 
   void sweep(Region& region) {
-    std::erase_if(region.nodes, [&](const Node* node) { return !live_nodes_.contains(node); });
+    std::erase_if(region.nodes, [&](const Node* node) { return !live_nodes_.get({node}); });
     for (Node* node : region.nodes) {
       if (!node->regions.empty()) drop_dead_results(*node);
       renumber(node->inputs);
@@ -42,7 +42,7 @@ class Liveness {
     for (const Node* node : region.nodes) {
       for (const Region& inner : node->regions) find_definitions(inner);
       if (node->op == Op::kBind) define({node}, node->attrs.dims("symbols"));
-      for (const Value result : node->results()) {
+      for (Value result{node}; result.index < std::ssize(node->types); ++result.index) {
         define(result, result.shape());
         if (node->op == Op::kWhile) loop_results_[node->regions[0].params[result.index]] = result;
       }
@@ -50,7 +50,7 @@ class Liveness {
   }
 
   void need(Value value) {
-    if (live_.insert(value).second) pending_.push_back(value);
+    if (!std::exchange(live_[value], true)) pending_.push_back(value);
   }
 
   void need_symbols(const Dims& dims) {
@@ -61,7 +61,7 @@ class Liveness {
 
   void need_dependencies(Value value) {
     const Node& node = *value.node;
-    const bool is_new = live_nodes_.insert(&node).second;
+    const bool is_first_result = !std::exchange(live_nodes_[{&node}], true);
     need_symbols(value.shape());
     if (node.op == Op::kIf) {
       need(node.input(0));
@@ -71,10 +71,11 @@ class Liveness {
         need(node.input(position));
         need(node.regions[0].results[position]);
       }
-    } else if (const auto carried = loop_results_.find(value); carried != loop_results_.end()) {
-      need(carried->second);
-    } else if (is_new) {
-      for (const Value other : chain(node.inputs, node.results())) need(other);
+    } else if (const Value carried = loop_results_.get(value)) {
+      need(carried);
+    } else if (is_first_result) {
+      for (const Value input : node.inputs) need(input);
+      for (int index = 0; index < std::ssize(node.types); ++index) need({&node, index});
       need_symbols(node.attrs.symbolic_dims());
     }
   }
@@ -83,7 +84,7 @@ class Liveness {
     Ints kept;
     Ints kept_with_condition{0};
     for (const Value result : node.results()) {
-      if (!live_.contains(result)) continue;
+      if (!live_.get(result)) continue;
       new_indices_[result] = static_cast<int>(kept.size());
       kept.push_back(result.index);
       kept_with_condition.push_back(result.index + 1);
@@ -100,18 +101,15 @@ class Liveness {
   }
 
   void renumber(Values& values) const {
-    for (Value& value : values) {
-      const auto found = new_indices_.find(value);
-      if (found != new_indices_.end()) value.index = found->second;
-    }
+    for (Value& value : values) value.index = new_indices_.get(value, value.index);
   }
 
   std::unordered_map<const Atom*, Value> definitions_;
-  std::unordered_map<Value, Value, ValueHash> loop_results_;  // By the parameter of the body.
-  std::unordered_set<Value, ValueHash> live_;
-  std::unordered_set<const Node*> live_nodes_;
+  ValueMap<Value> loop_results_;  // By the parameter of the body.
+  ValueMap<bool> live_;
+  ValueMap<bool> live_nodes_;  // By first result.
   Values pending_;
-  std::unordered_map<Value, int, ValueHash> new_indices_;
+  ValueMap<int> new_indices_;
 };
 
 }  // namespace

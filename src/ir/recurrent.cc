@@ -1,5 +1,7 @@
 #include "ir/recurrent.h"
 
+#include <unordered_set>
+
 #include "ir/axes.h"
 
 namespace tensorferry {
@@ -36,12 +38,20 @@ Attrs Recurrent::attrs() const {
           {"resets_product", resets_product}};
 }
 
-bool is_all_zeros(Value x) {
-  if (x.is(Op::kBroadcast) || x.is(Op::kReshape) || x.is(Op::kAssume) || x.is(Op::kConcat)) {
-    return std::ranges::all_of(x.node->inputs, is_all_zeros);
+bool is_all_zeros(Value value) {
+  std::unordered_set<Value, ValueHash> seen;
+  for (Values pending{value}; !pending.empty();) {
+    const Value x = pending.back();
+    pending.pop_back();
+    if (!seen.insert(x).second) continue;
+    if (x.is(Op::kBroadcast) || x.is(Op::kReshape) || x.is(Op::kAssume) || x.is(Op::kConcat)) {
+      pending.insert(pending.end(), x.node->inputs.begin(), x.node->inputs.end());
+    } else if (x.constant() == nullptr || x.dtype() == DType::kString ||
+               std::ranges::any_of(x.constant()->reals(), [](double n) { return n != 0; })) {
+      return false;
+    }
   }
-  return x.constant() != nullptr && x.dtype() != DType::kString &&
-         std::ranges::all_of(x.constant()->reals(), [](double number) { return number == 0; });
+  return true;
 }
 
 Value with_row(Builder& b, Value rows, Value index, Value row) {

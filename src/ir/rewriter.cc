@@ -24,26 +24,21 @@ Graph Rewriter::run_despite_refusals() {
   return b.finish();
 }
 
-int Rewriter::uses(Value value) const {
-  const auto found = new_uses_.find(value);
-  return found == new_uses_.end() ? 1 : found->second;
-}
+int Rewriter::uses(Value value) const { return new_uses_.get(value, 1); }
 
-Value Rewriter::replacement(Value old) const {
-  const auto found = replacements_.find(old);
-  return found == replacements_.end() ? Value() : found->second;
-}
+Value Rewriter::replacement(Value old) const { return replacements_.get(old); }
 
 Values Rewriter::copy_region(const Region& region, const Values& params) {
   for (size_t i = 0; i < params.size(); ++i) replacements_[region.params[i]] = params[i];
   for (const Node* old : region.nodes) {
     b.set_origin(old->origin);
     const Values results = copy_node(*old);
-    for (const Value was : old->results()) {
+    for (Value was{old}; was.index < std::ssize(old->types); ++was.index) {
+      Value now = results.at(was.index);
       // An equal size can come out in another spelling; consumers were typed with the old one.
-      const Value now = b.assume(results.at(was.index), was.shape());
+      if (now.shape() != was.shape()) now = b.assume(now, was.shape());
       replacements_[was] = now;
-      new_uses_[now] += old_uses_[was];
+      new_uses_[now] += old_uses_.get(was);
     }
   }
   Values results;
@@ -52,8 +47,8 @@ Values Rewriter::copy_region(const Region& region, const Values& params) {
 }
 
 Values Rewriter::copy_node(const Node& old) {
-  Node node{.op = old.op, .attrs = old.attrs, .types = old.types, .origin = old.origin};
-  for (const Value input : old.inputs) node.inputs.push_back(replacements_.at(input));
+  Node node{old.op, old.inputs, old.attrs, old.types, {}, old.origin};
+  for (Value& input : node.inputs) input = replacements_.at(input);
   for (const Region& region : old.regions) {
     Types types;
     for (const Value param : region.params) types.push_back(param.type());

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "ir/builder.h"
+#include "ir/value_map.h"
 #include "support/errors.h"
 
 namespace tensorferry {
@@ -36,9 +37,9 @@ class Rewriter {
   Values copy_node(const Node& old);
 
   const Graph& source_;
-  std::unordered_map<Value, Value, ValueHash> replacements_;
-  std::unordered_map<Value, int, ValueHash> old_uses_;
-  std::unordered_map<Value, int, ValueHash> new_uses_;
+  ValueMap<Value> replacements_;
+  ValueMap<int> old_uses_;
+  ValueMap<int> new_uses_;
   ObstacleList obstacles_;
 };
 

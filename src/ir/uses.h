@@ -1,12 +1,10 @@
 #pragma once
 
-#include <unordered_map>
-
-#include "ir/graph.h"
+#include "ir/value_map.h"
 
 namespace tensorferry {
 
-using UseCounts = std::unordered_map<Value, int, ValueHash>;
+using UseCounts = ValueMap<int>;
 
 /// How often each value is an operand or a result, in the region and those inside it.
 inline UseCounts count_uses(const Region& outermost) {

@@ -68,7 +68,7 @@ class GateFinder : public Rewriter {
     return b.make_all(node.op, node.inputs, {{"is_gate", true}});
   }
 
-  std::unordered_map<Value, Fate, ValueHash> fates_;
+  ValueMap<Fate> fates_;
 };
 
 }  // namespace

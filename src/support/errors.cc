@@ -1,6 +1,7 @@
 #include "support/errors.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "support/text.h"
 
@@ -33,12 +34,19 @@ void ObstacleList::add(std::string_view op, std::string_view node, const Refusal
     const auto place = std::ranges::upper_bound(obstacles_, op, std::less<>(), &Obstacle::op);
     same = obstacles_.insert(place, {std::string(op), refusal.what(), refusal.advice(), {}});
   }
-  if (!node.empty() && std::ranges::find(same->nodes, node) == same->nodes.end()) {
-    same->nodes.emplace_back(node);
-  }
+  if (!node.empty()) same->nodes.emplace_back(node);
 }
 
-std::vector<Obstacle> ObstacleList::grouped() const { return obstacles_; }
+std::vector<Obstacle> ObstacleList::grouped() const {
+  std::vector<Obstacle> obstacles = obstacles_;
+  for (Obstacle& obstacle : obstacles) {
+    std::unordered_set<std::string> seen;
+    for (std::string& node : std::exchange(obstacle.nodes, {})) {
+      if (seen.insert(node).second) obstacle.nodes.push_back(std::move(node));
+    }
+  }
+  return obstacles;
+}
 
 void ObstacleList::throw_if_any() const {
   if (!obstacles_.empty()) throw ConversionError(grouped());

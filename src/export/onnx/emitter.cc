@@ -44,10 +44,14 @@ void rename_values(GraphProto& graph, const std::unordered_map<Name, Name>& new_
   }
 }
 
-bool produces(const GraphProto& graph, const Name& name) {
-  return std::any_of(graph.nodes.rbegin(), graph.nodes.rend(), [&](const NodeProto& node) {
-    return std::ranges::find(node.outputs, name) != node.outputs.end();
-  });
+/// Those of the `names` that a node of the graph gives. Each can be one output as it is.
+std::unordered_set<Name> produced_among(const Names& names, const GraphProto& graph) {
+  std::unordered_set<Name> wanted(names.begin(), names.end());
+  std::unordered_set<Name> produced;
+  for (const NodeProto& node : graph.nodes) {
+    for (const Name& output : node.outputs) produced.insert(wanted.extract(output));
+  }
+  return produced;
 }
 
 Value fusable_operand(const Node& node) {
@@ -95,21 +99,27 @@ Model Emitter::run(std::vector<std::string>& notes) {
 }
 
 void Emitter::emit_outputs(std::vector<std::string>& notes) {
+  Names results;
+  for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+    stem_ = graph_.outputs[i].name;
+    results.push_back(name(graph_.main.results[i]));
+  }
+  auto unclaimed = produced_among(results, scopes_.front().graph);
+  std::unordered_set<Name> inputs;
+  for (const Port& input : graph_.inputs) inputs.insert(input.name);
   std::unordered_map<Name, Name> new_names;
   for (size_t i = 0; i < graph_.outputs.size(); ++i) {
     const Value result = graph_.main.results[i];
     Name wanted = stem_ = graph_.outputs[i].name;
-    Name actual = name(result);
-    if (actual != wanted && std::ranges::count(graph_.inputs, wanted, &Port::name) > 0) {
+    Name actual = results[i];
+    if (actual != wanted && inputs.contains(wanted)) {
       wanted = unique(stem_ + "_output");
       notes.push_back(fmt::format(
           "ONNX does not let an input and an output share a name, so output '{}' is '{}'", stem_,
           wanted));
     }
     if (actual != wanted) {
-      if (new_names.contains(actual) || !produces(scopes_.front().graph, actual)) {
-        actual = node("Identity", {actual});
-      }
+      if (unclaimed.erase(actual) == 0) actual = node("Identity", {actual});
       new_names[actual] = wanted;
     }
     scopes_.front().graph.outputs.push_back(describe(wanted, result.type(), true));
@@ -146,14 +156,12 @@ std::shared_ptr<GraphProto> Emitter::subgraph(const Region& region,
   }
   emit_nodes(region);
   stem_ = stem;
-  for (const Value result : region.results) {
-    Name output = name(result);
-    GraphProto& graph = scopes_.back().graph;
-    if (!produces(graph, output) ||
-        std::ranges::count(graph.outputs, output, &ValueInfo::name) > 0) {
-      output = node("Identity", {output});
-    }
-    graph.outputs.push_back(describe(output, result.type(), false));
+  const Names results = names(region.results);
+  auto unclaimed = produced_among(results, scopes_.back().graph);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Name output =
+        unclaimed.erase(results[i]) > 0 ? results[i] : node("Identity", {results[i]});
+    scopes_.back().graph.outputs.push_back(describe(output, region.results[i].type(), false));
   }
   auto graph = std::make_shared<GraphProto>(std::move(scopes_.back().graph));
   scopes_.pop_back();

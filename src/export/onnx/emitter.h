@@ -39,6 +39,7 @@ class Emitter : public SizeWriter<Name> {
   /// parameters.
   std::shared_ptr<GraphProto> subgraph(const Region& region,
                                        const std::vector<DType>& leading = {});
+  [[nodiscard]] const UseCounts& uses() const { return uses_; }
 
  private:
   struct Scope {
@@ -70,7 +71,7 @@ class Emitter : public SizeWriter<Name> {
   std::string stem_;
   std::vector<Scope> scopes_ = std::vector<Scope>(1);
   std::unordered_map<std::string, int> name_uses_;
-  std::unordered_map<Value, Name, ValueHash> names_;
+  ValueMap<Name> names_;
   std::unordered_map<Tensor, Name, TensorHash> constants_;
   UseCounts uses_ = count_uses(graph_.main);
   bool uses_ml_domain_ = false;

@@ -1,5 +1,7 @@
 #include "export/onnx/scan_outputs.h"
 
+#include <unordered_set>
+
 #include "ir/axes.h"
 #include "ir/builder.h"
 
@@ -18,7 +20,13 @@ Value source_of(Value index) {
 
 class Finder {
  public:
-  explicit Finder(const Node& loop) : loop_(loop), body_(loop.regions[0]) {}
+  Finder(const Node& loop, const UseCounts& uses)
+      : loop_(loop),
+        body_(loop.regions[0]),
+        inside_(body_.nodes.begin(), body_.nodes.end()),
+        uses_(uses) {
+    for (const Value param : body_.params) inside_.insert(param.node);
+  }
 
   [[nodiscard]] std::optional<ScanOutput> match(int64_t variable) const {
     const Value rows = body_.params[variable];
@@ -36,12 +44,12 @@ class Finder {
       return {};
     }
     Value before = next.input(0);
-    if (scan.index && grows_to_hold(before, scan.index) && uses(before) == 1) {
+    if (scan.index && grows_to_hold(before, scan.index) && uses_.get(before) == 1) {
       scan.filler = before.input(1);
       scan.replaced.push_back(before.node);
       before = before.input(0);
     }
-    if (before != rows || uses(rows) != 1 || uses(next) != 1) return {};
+    if (before != rows || uses_.get(rows) != 1 || uses_.get(next) != 1) return {};
     const bool grows = rows.dim(0) != loop_.input(variable + 1).dim(0);
     if (grows && is_mentioned(rows.dim(0), scan)) return {};
     return scan;
@@ -60,18 +68,16 @@ class Finder {
   }
 
   [[nodiscard]] bool is_invariant(Value value) const {
-    return value.constant() != nullptr ||
-           std::ranges::count(body_.nodes, value.node) + std::ranges::count(body_.params, value) ==
-               0;
+    return value.constant() != nullptr || !inside_.contains(value.node);
   }
 
   /// Whether it is a counter, give or take something that the loop does not change.
   [[nodiscard]] bool never_repeats(Value index) const {
-    index = source_of(index);
     const auto is_offset = [](Value x) { return x.is(Op::kAdd) || x.is(Op::kSub); };
-    if (is_offset(index)) {
-      return (is_invariant(index.input(1)) && never_repeats(index.input(0))) ||
-             (is_invariant(index.input(0)) && never_repeats(index.input(1)));
+    for (index = source_of(index); is_offset(index);) {
+      const size_t varying = is_invariant(index.input(0)) ? 1 : 0;
+      if (!is_invariant(index.input(1 - varying))) return false;
+      index = source_of(index.input(varying));
     }
     const auto param = std::ranges::find(body_.params, index);
     if (param == body_.params.end()) return false;
@@ -92,15 +98,6 @@ class Finder {
     });
   }
 
-  [[nodiscard]] int64_t uses(Value value) const {
-    int64_t count = std::ranges::count(body_.results, value);
-    for_each_node(body_, [&](const Node& node) {
-      count += std::ranges::count(node.inputs, value);
-      for (const Region& inner : node.regions) count += std::ranges::count(inner.results, value);
-    });
-    return count;
-  }
-
   /// Whether the rest of the body needs the length of the rows so far.
   [[nodiscard]] bool is_mentioned(Dim length, const ScanOutput& scan) const {
     bool found = false;
@@ -116,14 +113,17 @@ class Finder {
 
   const Node& loop_;
   const Region& body_;
+  std::unordered_set<const Node*> inside_;
+  const UseCounts& uses_;
 };
 
 }  // namespace
 
-std::vector<ScanOutput> find_scan_outputs(const Node& loop) {
+std::vector<ScanOutput> find_scan_outputs(const Node& loop, const UseCounts& uses) {
+  const Finder finder(loop, uses);
   std::vector<ScanOutput> scans;
   for (int64_t variable = 0; variable < std::ssize(loop.types); ++variable) {
-    if (auto scan = Finder(loop).match(variable)) scans.push_back(std::move(*scan));
+    if (auto scan = finder.match(variable)) scans.push_back(std::move(*scan));
   }
   return scans;
 }

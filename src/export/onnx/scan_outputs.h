@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/graph.h"
+#include "ir/uses.h"
 
 namespace tensorferry::onnx {
 
@@ -17,6 +17,6 @@ struct ScanOutput {
   std::vector<const Node*> replaced;
 };
 
-std::vector<ScanOutput> find_scan_outputs(const Node& loop);
+std::vector<ScanOutput> find_scan_outputs(const Node& loop, const UseCounts& uses);
 
 }  // namespace tensorferry::onnx

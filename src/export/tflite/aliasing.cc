@@ -20,7 +20,7 @@ bool may_overwrite(Builtin builtin) {
 }
 
 /// The operands that seem free to be overwritten, but are views of a tensor with other readers.
-Ids endangered_views(const Subgraph& subgraph) {
+std::unordered_set<Id> endangered_views(const Subgraph& subgraph) {
   std::unordered_map<Id, int> readers;
   for (const Id output : subgraph.outputs) ++readers[output];
   for (const Operator& op : subgraph.operators) {
@@ -28,7 +28,7 @@ Ids endangered_views(const Subgraph& subgraph) {
   }
   std::unordered_set<Id> may_share;
   std::unordered_set<Id> hides_readers;
-  Ids endangered;
+  std::unordered_set<Id> endangered;
   for (const Operator& op : subgraph.operators) {
     if (is_view(op.builtin)) {
       const Id source = op.inputs.front();
@@ -36,7 +36,7 @@ Ids endangered_views(const Subgraph& subgraph) {
         hides_readers.insert(op.outputs.front());
       }
     } else if (may_overwrite(op.builtin)) {
-      std::ranges::copy_if(op.inputs, std::back_inserter(endangered), [&](Id input) {
+      std::ranges::copy_if(op.inputs, std::inserter(endangered, endangered.end()), [&](Id input) {
         return hides_readers.contains(input) && readers[input] == 1;
       });
     } else {
@@ -52,12 +52,16 @@ Ids endangered_views(const Subgraph& subgraph) {
 /// Each such view gets a second reader, the cheapest there is.
 void protect_aliased_tensors(Model& model) {
   for (Subgraph& subgraph : model.subgraphs) {
-    for (const Id view : endangered_views(subgraph)) {
+    const std::unordered_set<Id> endangered = endangered_views(subgraph);
+    if (endangered.empty()) continue;
+    for (const Operator& op : std::exchange(subgraph.operators, {})) {
+      subgraph.operators.push_back(op);
+      const Id view = op.outputs.front();
+      if (!endangered.contains(view)) continue;
       const Ints rank{std::ssize(model.tensors[view].shape)};
       const auto unused = static_cast<Id>(model.tensors.size());
       model.tensors.push_back({model.tensors[view].name + "/keep", DType::kI32, rank, rank});
-      const auto producer = std::ranges::find(subgraph.operators, Ids{view}, &Operator::outputs);
-      subgraph.operators.insert(producer + 1, {kShape, {view}, {unused}, {code_of(DType::kI32)}});
+      subgraph.operators.push_back({kShape, {view}, {unused}, {code_of(DType::kI32)}});
     }
   }
 }

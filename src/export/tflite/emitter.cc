@@ -98,14 +98,15 @@ void Emitter::emit_nodes(const Region& region) {
 }
 
 /// Whether the runtime may compute this tensor as it prepares the subgraph at hand.
-bool Emitter::is_known_early(Id id) const {
-  std::set<Id> early;
+bool Emitter::is_known_early(Id id) {
+  Scope& scope = scopes_.back();
   const auto is_early = [&](Id input) {
-    return input == kAbsent || model_.tensors[input].data || early.contains(input);
+    return input == kAbsent || model_.tensors[input].data || scope.early.contains(input);
   };
-  for (const Operator& op : scopes_.back().graph.operators) {
+  while (scope.operators_seen < scope.graph.operators.size()) {
+    const Operator& op = scope.graph.operators[scope.operators_seen++];
     if (op.builtin == Builtin::kShape || std::ranges::all_of(op.inputs, is_early)) {
-      early.insert(op.outputs.begin(), op.outputs.end());
+      scope.early.insert(op.outputs.begin(), op.outputs.end());
     }
   }
   return is_early(id);
@@ -113,16 +114,18 @@ bool Emitter::is_known_early(Id id) const {
 
 /// Each output must be a tensor of its own, which an operator of this subgraph writes.
 void Emitter::add_result(Id id) {
-  const Subgraph& graph = scopes_.back().graph;
+  auto& ports = scopes_.back().ports;
+  const Ids& inputs = scopes_.back().graph.inputs;
+  if (ports.empty()) ports.insert(inputs.begin(), inputs.end());
   if (is_in_region() && type(id).dtype != DType::kString && is_known_early(id)) {
     // IF frees such a result twice. A reshape of it would be known as early, but a choice is not.
     const Id flat = reshape(id, {product(type(id).shape)});
     const Id yes = constant(Tensor::of_ints(DType::kBool, {}, {1}));
     id = reshape(op(Builtin::kSelect, {yes, flat, flat}, type(flat)), type(id).shape);
-  } else if (model_.tensors[id].data || scope_of_[id] != scopes_.size() - 1 ||
-             std::ranges::count(chain(graph.inputs, graph.outputs), id) > 0) {
+  } else if (model_.tensors[id].data || scope_of_[id] != scopes_.size() - 1 || ports.contains(id)) {
     id = copy(id, type(id).shape);
   }
+  ports.insert(id);
   scopes_.back().graph.outputs.push_back(id);
 }
 

@@ -2,9 +2,11 @@
 
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "export/common/size_writer.h"
 #include "formats/tflite/model.h"
+#include "ir/value_map.h"
 
 namespace tensorferry::tflite {
 
@@ -63,6 +65,9 @@ class Emitter : public SizeWriter<Id> {
   struct Scope {
     Subgraph graph;
     std::map<std::pair<Builtin, Ids>, Id> computed;  // Size arithmetic.
+    std::unordered_set<Id> ports;  // Its inputs and outputs, once it has an output.
+    std::unordered_set<Id> early;  // See is_known_early, which has looked at `operators_seen`.
+    size_t operators_seen = 0;
   };
   struct TensorHash {
     size_t operator()(const Tensor& tensor) const { return tensor.hash(); }
@@ -74,7 +79,7 @@ class Emitter : public SizeWriter<Id> {
   void emit_inputs(std::vector<std::string>& notes);
   void emit_outputs();
   void emit_nodes(const Region& region);
-  [[nodiscard]] bool is_known_early(Id id) const;
+  [[nodiscard]] bool is_known_early(Id id);
   void add_result(Id id);
 
   // In labels.cc.
@@ -97,7 +102,7 @@ class Emitter : public SizeWriter<Id> {
   std::vector<size_t> scope_of_;  // By Id.
   Origin origin_;
   std::vector<Scope> scopes_ = std::vector<Scope>(1);
-  std::unordered_map<Value, Id, ValueHash> ids_;
+  ValueMap<Id> ids_;
   std::unordered_map<Tensor, Id, TensorHash> constants_;
   std::map<std::pair<Id, Ints>, Id> weights_;
   std::unordered_map<Value, Quantization, ValueHash> labels_;  // Those that later ops will want.

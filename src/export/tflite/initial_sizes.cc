@@ -25,11 +25,14 @@ int64_t evaluate(Dim size, const SymbolValues& values) {
 /// Doubles the symbols of `size` until it is positive, if that helps.
 void make_positive(Dim size, SymbolValues& values) {
   if (size.is_constant() || evaluate(size, values) > 0) return;
-  SymbolValues tried = values;
+  SymbolValues tried;
+  for (const Atom* symbol : size.symbols()) {
+    if (const auto found = values.find(symbol); found != values.end()) tried.insert(*found);
+  }
   for (int64_t least = 2; least <= kLargestTried; least *= 2) {
     for (const Atom* symbol : size.symbols()) tried[symbol] = std::max(tried[symbol], least);
     if (evaluate(size, tried) > 0) {
-      values = std::move(tried);
+      for (const auto& [symbol, value] : tried) values[symbol] = value;
       return;
     }
   }

@@ -1,5 +1,7 @@
 #include "export/tflite/strings.h"
 
+#include <ranges>
+
 #include "ir/axes.h"
 #include "ir/op_info.h"
 
@@ -10,19 +12,30 @@ bool reads_table(const Node& node) { return node.op == Op::kGather && node.input
 
 bool keeps_order(const Node& node) { return node.op == Op::kReshape || node.op == Op::kAssume; }
 
-Value table_of(Value x) {
-  return reads_table(*x.node) || keeps_order(*x.node) ? table_of(x.input(0)) : x;
+/// The steps by which `x` comes from its table: first `x` itself, and last the table.
+Values way_from_table(Value x) {
+  Values way{x};
+  while (reads_table(*x.node) || keeps_order(*x.node)) way.push_back(x = x.input(0));
+  return way;
 }
+
+Value table_of(Value x) { return way_from_table(x).back(); }
 
 /// Where the elements of `x` are in its flattened table.
 Value places_of(Builder& b, Value x) {
-  if (reads_table(*x.node)) {
-    const Value source = x.input(0);
-    return table_of(source) == source ? b.cast(x.input(1), DType::kI32)
-                                      : b.gather(places_of(b, source), x.input(1), 0);
+  Values way = way_from_table(x);
+  const Value table = way.back();
+  way.pop_back();
+  Value places = b.reshape(b.iota(table.size(), DType::kI32), table.shape());
+  for (const Value step : std::views::reverse(way)) {
+    if (keeps_order(*step.node)) {
+      places = b.reshape(places, step.shape());
+    } else {
+      places = step.input(0) == table ? b.cast(step.input(1), DType::kI32)
+                                      : b.gather(places, step.input(1), 0);
+    }
   }
-  return b.reshape(keeps_order(*x.node) ? places_of(b, x.input(0)) : b.iota(x.size(), DType::kI32),
-                   x.shape());
+  return places;
 }
 
 Values tables_of(const Node& node) {

@@ -123,7 +123,7 @@ void Attempt::add_output(const std::string& name, const Operand& operand) {
     outputs_.push_back(describe(name, value.type()));
     return;
   } catch (const InheritedFailure& inherited) {
-    failed_outputs_ = chain(failed_outputs_, inherited.causes);
+    failed_outputs_ = chain(std::move(failed_outputs_), inherited.causes);
   } catch (const Refusal& refusal) {
     failed_outputs_.push_back(importer_.fail(origin, refusal));
   }

@@ -160,7 +160,7 @@ class Finder {
   void complete_loop(Construct& loop) {
     const int depth = depths_[loop.loop_condition];
     Edges outgoing;
-    for (const NodeDef* exit : loop.ends) outgoing = chain(outgoing, exit->inputs);
+    for (const NodeDef* exit : loop.ends) outgoing = chain(std::move(outgoing), exit->inputs);
     const auto is_inside = [&](const NodeDef& node) { return depths_[&node] >= depth; };
     for (const NodeDef* node : gather(loop, outgoing, &NodeDef::inputs, is_inside)) {
       if (!is_op(*node, "Merge") || depths_[node] != depth || !has_operands(*node, 2)) continue;

@@ -134,7 +134,7 @@ class Planner {
   }
 
   /// Every tensor on the way to the outputs, with all of the model's own inputs fed.
-  const std::map<std::string, Operand>& probe() {
+  const Tensors& probe() {
     if (!probe_) {
       probe_plan_ = {.inputs = chain(plan_.inputs, plan_.spare_inputs), .outputs = plan_.outputs};
       probe_.emplace(model_, ops_, probe_options_, probe_plan_);
@@ -160,6 +160,8 @@ class Planner {
       if (path.ends_with("/" + edge.tensor())) matches.push_back(path);
       known.push_back(path);
     }
+    std::ranges::sort(matches);
+    std::ranges::sort(known);
     if (matches.size() == 1) return matches.front();
     if (!matches.empty()) {
       throw UsageError(fmt::format("'{}' can mean {}", name, join_some(matches, 4)));

@@ -14,6 +14,7 @@ class Importer::Frame {
   Frame(Importer& importer, const std::vector<NodeDef>& nodes, std::string prefix);
 
   void bind_argument(const std::string& name, const Operand& operand);
+  [[nodiscard]] bool has_node(std::string_view name) const { return nodes_.contains(name); }
   Operands fetch(const std::vector<std::string>& edges);
 
  private:

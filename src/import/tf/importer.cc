@@ -26,7 +26,6 @@ bool is_handle(const Operand& operand) {
 
 /// For a tensor inside a function, "^call" of the main graph's call that computes it.
 std::string outer_edge(const GraphDef& graph, const std::string& fetch) {
-  if (std::ranges::count(graph.nodes, Edge(fetch).node, &NodeDef::name) > 0) return fetch;
   const auto call = std::ranges::find_if(graph.nodes, [&](const NodeDef& node) {
     return fetch.starts_with(node.name + "/") && (node.find("f") || graph.library.find(node.op));
   });
@@ -57,8 +56,11 @@ void Importer::feed(const std::string& tensor, Operand operand) {
 Operands Importer::run(const std::vector<std::string>& fetches) {
   tensors_.clear();
   std::vector<std::string> edges;
-  for (const std::string& fetch : fetches) edges.push_back(outer_edge(model_.graph, fetch));
-  Operands results = Frame(*this, model_.graph.nodes, "").fetch(edges);
+  Frame frame(*this, model_.graph.nodes, "");
+  for (const std::string& fetch : fetches) {
+    edges.push_back(frame.has_node(Edge(fetch).node) ? fetch : outer_edge(model_.graph, fetch));
+  }
+  Operands results = frame.fetch(edges);
   for (size_t i = 0, position = 0; i < fetches.size(); ++i) {
     if (edges[i] != fetches[i]) {
       const auto [found, is_absent] = tensors_.try_emplace(fetches[i]);

@@ -4,8 +4,10 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_set>
 
 #include "formats/tf/model.h"
+#include "import/tf/obstacles.h"
 #include "import/tf/registry.h"
 #include "tensorferry/tensorferry.h"
 
@@ -50,7 +52,7 @@ class Importer {
   /// How many turns of loops have been unrolled so far.
   [[nodiscard]] int64_t& unrolled_turns() { return unrolled_turns_; }
   /// Every tensor of the last run, but for those inside branches and loops.
-  [[nodiscard]] const std::map<std::string, Operand>& tensors() const { return tensors_; }
+  [[nodiscard]] const Tensors& tensors() const { return tensors_; }
   [[nodiscard]] const std::map<std::string, int>& op_counts() const { return op_counts_; }
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
@@ -68,10 +70,10 @@ class Importer {
   Builder& builder_;
   const Registry& ops_;
   State state_;
-  std::map<std::string, Operand> feeds_;
-  std::map<std::string, Operand> tensors_;
+  Tensors feeds_;
+  Tensors tensors_;
   std::deque<Failure> failures_;
-  std::set<const NodeDef*> counted_;
+  std::unordered_set<const NodeDef*> counted_;
   std::map<std::string, int> op_counts_;
   std::vector<std::string> notes_;
   int call_depth_ = 0;

@@ -23,10 +23,6 @@ void walk(Operands pending, const std::function<bool(const Operand&)>& visit) {
   }
 }
 
-void add_once(std::vector<std::string>& names, const std::string& name) {
-  if (!name.empty() && std::ranges::find(names, name) == names.end()) names.push_back(name);
-}
-
 /// The tensor's name without the calls that it is in, if that names no other.
 std::string short_name(const std::string& path, const Tensors& tensors) {
   constexpr std::string_view kCall = "PartitionedCall";
@@ -40,35 +36,57 @@ std::string short_name(const std::string& path, const Tensors& tensors) {
   return std::ranges::count_if(tensors, is_alike) == 1 ? name : path;
 }
 
+/// The tensors at which to cut a model.
+class Cut {
+ public:
+  void add(const std::string& path) {
+    if (paths_.size() <= kMostTensors && std::ranges::count(paths_, path) == 0) {
+      paths_.push_back(path);
+    }
+  }
+
+  [[nodiscard]] bool is_usable() const { return !paths_.empty() && paths_.size() <= kMostTensors; }
+
+  [[nodiscard]] std::string names(const Tensors& tensors) const {
+    return join_shown(
+        paths_, [&](const std::string& path) { return short_name(path, tensors); }, ",");
+  }
+
+ private:
+  /// Nobody would type more.
+  static constexpr size_t kMostTensors = 256;
+  std::vector<std::string> paths_;
+};
+
 std::string advise_cut(const Operands& failed, const std::vector<const Failure*>& refusals,
                        const Tensors& tensors) {
   // What fails inside a loop or a branch can be cut away only with the whole of it.
   const auto is_nameable = [&](const Operand& operand) { return tensors.contains(operand.name); };
-  std::vector<std::string> after;
+  Cut after;
   bool leaves_something = false;
   walk(failed, [&](const Operand& operand) {
     const Failure& failure = *operand.failure;
     if (!failure.refusal && std::ranges::all_of(failure.causes, is_nameable)) {
       return leaves_something = true;
     }
-    if (is_nameable(operand)) add_once(after, short_name(operand.name, tensors));
+    if (is_nameable(operand)) after.add(operand.name);
     return false;
   });
-  std::vector<std::string> before;
+  Cut before;
   for (const Failure* failure : refusals) {
     for (const std::string& name : failure->sound_inputs) {
       const auto found = tensors.find(name);
       if (found != tensors.end() && found->second.kind == Operand::Kind::kTensor &&
           !found->second.tensor().is(Op::kParameter)) {
-        add_once(before, short_name(name, tensors));
+        before.add(name);
       }
     }
   }
   std::vector<std::string> cuts;
-  if (leaves_something && !after.empty()) {
-    cuts.push_back("start after it with --inputs " + join(after, ","));
+  if (leaves_something && after.is_usable()) {
+    cuts.push_back("start after it with --inputs " + after.names(tensors));
   }
-  if (!before.empty()) cuts.push_back("stop before it with --outputs " + join(before, ","));
+  if (before.is_usable()) cuts.push_back("stop before it with --outputs " + before.names(tensors));
   const std::string advice = "compute it outside the model";
   return cuts.empty() ? advice : advice + ": " + join(cuts, ", or ");
 }

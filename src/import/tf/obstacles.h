@@ -1,13 +1,13 @@
 #pragma once
 
-#include <map>
+#include <unordered_map>
 
 #include "import/tf/operand.h"
 
 namespace tensorferry::tf {
 
 /// The tensors at which a model can be cut, by path.
-using Tensors = std::map<std::string, Operand>;
+using Tensors = std::unordered_map<std::string, Operand>;
 
 /// The nodes that were refused, among those that the failed operands depend on.
 std::vector<const Failure*> refusals_behind(const Operands& failed);

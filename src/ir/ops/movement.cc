@@ -97,7 +97,9 @@ Value simplify_slice(Builder& /*b*/, const Node& node) {
   const Value x = node.input(0);
   const Dims& shape = node.type().shape;
   if (shape == x.shape()) return x;
-  if (!x.is(Op::kConcat)) return {};
+  // Looking through all parts for each of as many slices would take quadratic time.
+  constexpr size_t kMostParts = 1024;
+  if (!x.is(Op::kConcat) || x.node->inputs.size() > kMostParts) return {};
   // Exactly one of the parts that were joined.
   const int64_t axis = x.attrs().integer("axis");
   if (node.attrs.ints("step")[axis] != 1) return {};

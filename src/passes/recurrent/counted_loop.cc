@@ -7,31 +7,45 @@
 namespace tensorferry {
 namespace {
 
+/// No layer's arithmetic is this deep.
+constexpr int kDeepestSearch = 200;
+
 /// `x` as something plus a constant.
 std::pair<Value, int64_t> split_offset(Value x) {
-  x = bare(x);
-  const bool keeps_number = x.is(Op::kReshape) || (x.is(Op::kCast) && is_index(x.dtype()));
-  if (keeps_number) return split_offset(x.input(0));
-  if (!x.is(Op::kAdd) || !is_index(x.dtype())) return {x, 0};
-  for (const size_t side : {0, 1}) {
-    if (!x.input(side).single_number()) continue;
-    const auto [rest, offset] = split_offset(x.input(1 - side));
-    return {rest, (Dim(offset) + x.input(side).constant()->ints().front()).value()};
+  for (Dim offset = 0;;) {
+    x = bare(x);
+    const bool is_sum = x.is(Op::kAdd) && is_index(x.dtype());
+    if (x.is(Op::kReshape) || (x.is(Op::kCast) && is_index(x.dtype()))) {
+      x = x.input(0);
+    } else if (is_sum && (x.input(0).single_number() || x.input(1).single_number())) {
+      const size_t fixed = x.input(0).single_number() ? 0 : 1;
+      offset = offset + x.input(fixed).constant()->ints().front();
+      x = x.input(1 - fixed);
+    } else {
+      return {x, offset.value()};
+    }
   }
-  return {x, 0};
 }
 
 }  // namespace
 
-Value bare(Value x) { return x.is(Op::kAssume) || x.is(Op::kBind) ? bare(x.input(0)) : x; }
+Value bare(Value x) {
+  while (x.is(Op::kAssume) || x.is(Op::kBind)) x = x.input(0);
+  return x;
+}
 
-CountedLoop::CountedLoop(Builder& builder, const Node& loop, Symbols outer_symbols)
-    : b_(builder), loop_(loop), outer_symbols_(std::move(outer_symbols)) {
+CountedLoop::CountedLoop(Builder& builder, const Node& loop, SymbolTest is_outer)
+    : b_(builder), loop_(loop), is_outer_(std::move(is_outer)) {
   find_what_varies();
   find_settled_sizes();
   const Limit limit = limit_of(body().results.front());
   require(limit.at_start == loop.input(0), "the first turn has a condition of its own");
   turns_ = max(limit.turns, 0);
+}
+
+Nesting CountedLoop::step_back() {
+  require(search_depth_ < kDeepestSearch, "a value is too many steps away");
+  return Nesting(search_depth_);
 }
 
 void CountedLoop::find_what_varies() {
@@ -65,6 +79,7 @@ void CountedLoop::find_settled_sizes() {
 }
 
 CountedLoop::Limit CountedLoop::limit_of(Value condition) {
+  const Nesting step = step_back();
   if (condition.is(Op::kAnd)) {
     const Limit left = limit_of(condition.input(0));
     const Limit right = limit_of(condition.input(1));
@@ -90,9 +105,8 @@ Value CountedLoop::next(Value variable) const {
 }
 
 bool CountedLoop::are_outer(const Dims& sizes) const {
-  const auto is_outer = [&](const Atom* symbol) { return outer_symbols_.contains(symbol); };
   return std::ranges::all_of(
-      sizes, [&](Dim size) { return std::ranges::all_of(size.symbols(), is_outer); });
+      sizes, [&](Dim size) { return std::ranges::all_of(size.symbols(), std::cref(is_outer_)); });
 }
 
 Dims CountedLoop::substituted(Dims sizes, const Substitution& symbols) const {
@@ -114,6 +128,7 @@ Value CountedLoop::hoist(Value x) {
   require(!varies(x), "a value changes from turn to turn");
   if (!inside_.contains(x.node)) return x;
   if (const auto found = hoisted_.find(x); found != hoisted_.end()) return found->second;
+  const Nesting step = step_back();
   Values inputs;
   for (const Value input : x.node->inputs) inputs.push_back(hoist(input));
   return hoisted_[x] = b_.make_all(x.node->op, inputs, x.attrs()).at(x.index);

@@ -5,10 +5,11 @@
 
 #include "ir/builder.h"
 #include "shape/substitution.h"
+#include "support/limits.h"
 
 namespace tensorferry {
 
-using Symbols = std::unordered_set<const Atom*>;
+using SymbolTest = std::function<bool(const Atom*)>;
 
 /// `x` without what only informs the compiler.
 Value bare(Value x);
@@ -17,8 +18,8 @@ Value bare(Value x);
 class CountedLoop {
  public:
   /// Refuses a loop whose condition is anything but counters compared with fixed limits.
-  /// `outer_symbols` are those that are defined ahead of it.
-  CountedLoop(Builder& builder, const Node& loop, Symbols outer_symbols);
+  /// `is_outer` tells the symbols that are defined ahead of it.
+  CountedLoop(Builder& builder, const Node& loop, SymbolTest is_outer);
 
   [[nodiscard]] Builder& builder() const { return b_; }
   [[nodiscard]] const Region& body() const { return loop_.regions.front(); }
@@ -42,6 +43,9 @@ class CountedLoop {
   /// Its value in the first turn, if `x` is one integer that grows by 1 with each.
   [[nodiscard]] std::optional<int64_t> counts_from(Value x) const;
 
+  /// For a search that recurses from a value to its operands. Refuses one that goes very deep.
+  [[nodiscard]] Nesting step_back();
+
  private:
   /// A condition as it is before the first turn, and for how many turns it holds.
   struct Limit {
@@ -58,10 +62,11 @@ class CountedLoop {
 
   Builder& b_;
   const Node& loop_;
-  Symbols outer_symbols_;
+  SymbolTest is_outer_;
   Substitution first_sizes_;
   Substitution later_sizes_;
   Dim turns_;
+  int search_depth_ = 0;
   std::unordered_set<const Node*> inside_;
   std::unordered_set<const Node*> varying_;
   std::unordered_map<Value, Value, ValueHash> hoisted_;

@@ -148,6 +148,7 @@ std::optional<std::pair<Activation, Value>> activation_of(Value x) {
 }
 
 std::optional<Gate> gate_of(CountedLoop& loop, Value x, Value whole) {
+  const Nesting step = loop.step_back();
   x = bare(x);
   if (const auto plain = activation_of(x))
     return Gate{plain->first, affine_of(loop, plain->second, whole)};

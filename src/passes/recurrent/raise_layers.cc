@@ -7,20 +7,53 @@
 namespace tensorferry {
 namespace {
 
-using SymbolsByLoop = std::unordered_map<const Node*, Symbols>;
+/// Which symbols are defined ahead of which loop. Loops are numbered in order, so a symbol is known
+/// to a run of them: from its first mention to the end of that region.
+class OuterSymbols {
+ public:
+  explicit OuterSymbols(const Region& main) { walk(main); }
 
-void note_outer_symbols(const Region& region, Symbols known, SymbolsByLoop& found) {
-  const auto note = [&](const Dims& sizes) {
-    for (const Dim size : sizes) known.insert(size.symbols().begin(), size.symbols().end());
-  };
-  for (const Value param : region.params) note(param.shape());
-  for (const Node* node : region.nodes) {
-    if (node->op == Op::kWhile) found[node] = known;
-    for (const Region& inner : node->regions) note_outer_symbols(inner, known, found);
-    note(node->attrs.symbolic_dims());
-    for (const Type& type : node->types) note(type.shape);
+  [[nodiscard]] SymbolTest ahead_of(const Node& loop) const {
+    return [this, number = numbers_.at(&loop)](const Atom* symbol) {
+      const auto [first, end] = runs_.equal_range(symbol);
+      return std::any_of(first, end, [&](const auto& entry) {
+        return entry.second.first <= number && number < entry.second.end;
+      });
+    };
   }
-}
+
+ private:
+  struct Run {
+    size_t first = 0;
+    size_t end = 0;
+  };
+
+  void walk(const Region& region) {
+    std::vector<std::pair<const Atom*, size_t>> begun;
+    const auto note = [&](const Dims& sizes) {
+      for (const Dim size : sizes) {
+        for (const Atom* symbol : size.symbols()) {
+          if (known_.insert(symbol).second) begun.emplace_back(symbol, numbers_.size());
+        }
+      }
+    };
+    for (const Value param : region.params) note(param.shape());
+    for (const Node* node : region.nodes) {
+      if (node->op == Op::kWhile) numbers_.emplace(node, numbers_.size());
+      for (const Region& inner : node->regions) walk(inner);
+      note(node->attrs.symbolic_dims());
+      for (const Type& type : node->types) note(type.shape);
+    }
+    for (const auto& [symbol, first] : begun) {
+      known_.erase(symbol);
+      runs_.emplace(symbol, Run{first, numbers_.size()});
+    }
+  }
+
+  std::unordered_map<const Node*, size_t> numbers_;
+  std::unordered_multimap<const Atom*, Run> runs_;
+  std::unordered_set<const Atom*> known_;
+};
 
 bool replaces_a_row(Value x) {
   return x.is(Op::kScatterNd) && x.input(1).shape() == Dims{1} &&
@@ -76,15 +109,13 @@ Value final_value(CountedLoop& loop, Sequences& sequences, Value variable) {
 
 class LayerRaiser : public Rewriter {
  public:
-  explicit LayerRaiser(const Graph& graph) : Rewriter(graph) {
-    note_outer_symbols(graph.main, {}, outer_symbols_);
-  }
+  explicit LayerRaiser(const Graph& graph) : Rewriter(graph), outer_symbols_(graph.main) {}
 
  private:
   Values rewrite(const Node& node, const Node& old) override {
     if (node.op != Op::kWhile) return {};
     try {
-      CountedLoop loop(b, node, outer_symbols_.at(&old));
+      CountedLoop loop(b, node, outer_symbols_.ahead_of(old));
       std::vector<Cell> cells = find_cells(loop);
       if (cells.empty()) return {};
       Sequences sequences(loop, std::move(cells));
@@ -98,7 +129,7 @@ class LayerRaiser : public Rewriter {
     }
   }
 
-  SymbolsByLoop outer_symbols_;
+  OuterSymbols outer_symbols_;
 };
 
 }  // namespace

@@ -9,8 +9,7 @@ namespace {
 
 /// Whether `x` is the result of a reversal along what is now `axis`.
 bool is_reversed(Value x, int64_t axis) {
-  x = bare(x);
-  if (x.is(Op::kTranspose)) return is_reversed(x.input(0), x.attrs().ints("perm")[axis]);
+  for (x = bare(x); x.is(Op::kTranspose); x = bare(x.input(0))) axis = x.attrs().ints("perm")[axis];
   return x.is(Op::kReverse) && x.attrs().ints("axes") == Ints{axis};
 }
 
@@ -31,6 +30,7 @@ Sequences::Sequences(CountedLoop& loop, std::vector<Cell> cells)
 Value Sequences::in_each_turn(Value x) { return reordered(steps_of(x)); }
 
 Value Sequences::in_last_turn(Value x, Value otherwise) {
+  const Nesting step = loop_.step_back();
   x = plain(x);
   const Dim turns = loop_.turns();
   const Dims shape = loop_.steady(x.shape());
@@ -75,10 +75,12 @@ Value Sequences::final_state(Value x, Value otherwise) {
 }
 
 Value Sequences::plain(Value x) const {
-  x = bare(x);
-  const bool pads_nothing = x.is(Op::kPad) && loop_.varies(x) &&
-                            loop_.steady(x.shape()) == loop_.steady(x.input(0).shape());
-  return pads_nothing ? plain(x.input(0)) : x;
+  const auto pads_nothing = [&] {
+    return x.is(Op::kPad) && loop_.varies(x) &&
+           loop_.steady(x.shape()) == loop_.steady(x.input(0).shape());
+  };
+  for (x = bare(x); pads_nothing();) x = bare(x.input(0));
+  return x;
 }
 
 Dims Sequences::shape_of_steps(Value x) const {
@@ -98,6 +100,7 @@ Value Sequences::reordered(Value x) {
 const Sequences::Sequence& Sequences::sequence_of(Value x) {
   x = plain(x);
   if (const auto found = sequences_.find(x); found != sequences_.end()) return found->second;
+  const Nesting step = loop_.step_back();
   const Sequence lifted = lift(x);
   return sequences_[x] = lifted;
 }

@@ -64,7 +64,7 @@ Name gather_scan(Emitter& e, const ScanOutput& scan, Value initial,
 }
 
 Names emit_while(Emitter& e, const Node& node) {
-  const std::vector<ScanOutput> scans = find_scan_outputs(node);
+  const std::vector<ScanOutput> scans = find_scan_outputs(node, e.uses());
   Ints carried = axis_range(0, std::ssize(node.types));
   for (const ScanOutput& scan : scans) std::erase(carried, scan.variable);
   Names inputs{"", e.name(node.input(0))};
