@@ -183,3 +183,16 @@ def test_both_files_keep_the_permissions_of_the_earlier_output(models, low_limit
     output.chmod(0o660)
     tensorferry.convert(models[0], output)
     assert [stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()] == [0o660] * 2
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_partitions_are_joined_as_they_are_written(axis, tmp_path):
+    v1 = tf.compat.v1
+    with v1.Session(graph=tf.Graph()) as session:
+        x = v1.placeholder(tf.float32, [None, 301], "x")
+        partitioner = v1.fixed_size_partitioner(20, axis)
+        y = x @ tf.convert_to_tensor(v1.get_variable("w", [301, 403], partitioner=partitioner))
+        session.run(v1.global_variables_initializer())
+        v1.saved_model.simple_save(session, str(tmp_path / "model"), {"x": x}, {"y": y})
+    tensorferry.convert(tmp_path / "model", tmp_path / "model.tflite")
+    assert tensorferry.verify(tmp_path / "model", tmp_path / "model.tflite").ok

@@ -14,9 +14,16 @@
 namespace tensorferry {
 namespace {
 
-Graph optimize(const Graph& graph) {
-  const Graph layered = pair_directions(raise_recurrent_layers(graph));
-  return find_gates(fuse_into_weights(move_reshapes(raise_composites(layered))));
+/// Each pass copies the graph, so those with nothing to work on are left out.
+Graph optimize(Graph graph) {
+  const auto has = [&](Op op) { return uses_op(graph.main, op); };
+  if (has(Op::kWhile)) graph = raise_recurrent_layers(graph);
+  if (has(Op::kLstm) || has(Op::kGru)) graph = pair_directions(graph);
+  graph = raise_composites(graph);
+  if (has(Op::kReshape) || has(Op::kPad)) graph = move_reshapes(graph);
+  graph = fuse_into_weights(graph);
+  if (has(Op::kSigmoid)) graph = find_gates(graph);
+  return graph;
 }
 
 /// The model's own loops are unrolled at import. These are the loops that stand in for an op.
@@ -35,8 +42,11 @@ Graph lower(Graph graph, const Target& target, const Options& options,
             std::vector<std::string>& notes) {
   if (options.optimize) graph = optimize(share_weights(std::move(graph)));
   if (const auto format = weight_format(options)) graph = shrink_weights(graph, *format, notes);
-  if (options.optimize) graph = place_transposes(legalize(std::move(graph), target));
   graph = legalize(std::move(graph), target);
+  if (options.optimize && uses_op(graph.main, Op::kTranspose)) {
+    graph = place_transposes(graph);
+    graph = legalize(std::move(graph), target);
+  }
   // A weight that is used twice has been transformed twice.
   if (options.optimize) graph = share_weights(join_slices(std::move(graph), target));
   if (options.unroll) refuse_loops(graph);
@@ -132,9 +142,10 @@ Report inspect(const std::string& model, const Options& options) {
 }
 
 std::string list_graph(const std::string& model, const Options& options) {
-  const tf::Imported imported = import_graph(read_source(model, options), options);
+  tf::Imported imported = import_graph(read_source(model, options), options);
   require_whole(imported);
-  return options.optimize ? to_string(optimize(imported.graph)) : to_string(imported.graph);
+  return to_string(options.optimize ? optimize(std::move(imported.graph))
+                                    : std::move(imported.graph));
 }
 
 SourceMap map_source(const std::string& model, const Options& options) {

@@ -224,6 +224,12 @@ Evaluation with_operands_loaded(Evaluation call) {
   return call;
 }
 
+bool is_transposed(const Tensor& tensor) {
+  const Evaluation* recipe = tensor.recipe();
+  return recipe != nullptr &&
+         (recipe->op == Op::kTranspose || std::ranges::any_of(recipe->inputs, is_transposed));
+}
+
 bool fits_a_tile(const Tensor& tensor) { return tensor.size() <= kTileElements; }
 
 }  // namespace
@@ -240,6 +246,15 @@ Box run_from(const Ints& shape, int64_t first, int64_t most) {
     }
   }
   return box;
+}
+
+int64_t run_size_for(const Tensor& tensor) {
+  constexpr int64_t kTransposedRuns = 8;
+  constexpr int64_t kFewestBytes = int64_t{256} << 10;
+  constexpr int64_t kMostBytes = int64_t{64} << 20;
+  const int64_t wanted = is_transposed(tensor) ? tensor.byte_size() / kTransposedRuns : 0;
+  return std::clamp(wanted, kFewestBytes, kMostBytes) /
+         static_cast<int64_t>(size_of(tensor.dtype()));
 }
 
 bool evaluates_by_box(Op op) {
@@ -264,6 +279,16 @@ Tensor read_box(const Tensor& tensor, const Box& box) {
       return cover_before_reshape(recipe->shape, tensor.shape(), wanted);
     });
   });
+}
+
+void read_in_runs(const Tensor& tensor, const std::function<void(std::string_view)>& visit) {
+  const Tensor loaded = with_sources_loaded(tensor);
+  const int64_t most = run_size_for(loaded);
+  for (int64_t first = 0; first < loaded.size();) {
+    const Tensor run = read_box(loaded, run_from(loaded.shape(), first, most));
+    visit(run.bytes().view());
+    first += run.size();
+  }
 }
 
 Tensor evaluate_in_tiles(const Evaluation& call) {

@@ -23,7 +23,7 @@ class ValueMap {
 
   /// Null if there is none.
   [[nodiscard]] const T* find(Value value) const {
-    if (number_of(value) >= slots_.size()) return nullptr;
+    if (!value || number_of(value) >= slots_.size()) return nullptr;
     const Slot& slot = slots_[number_of(value)];
     return slot.node == value.node ? &slot.item : nullptr;
   }

@@ -1,7 +1,6 @@
 // An op that runs in any layout takes the one that moves the fewest bytes, and hands its result on
 // behind a transpose. The builder merges that with the next op's, so most are never computed.
 #include <ranges>
-#include <unordered_map>
 
 #include "ir/axes.h"
 #include "ir/quantization.h"
@@ -45,8 +44,8 @@ class TransposePlacer : public Rewriter {
   }
 
   [[nodiscard]] Ints wish_for(Value value) const {
-    const auto found = wishes_.find(value);
-    return found == wishes_.end() ? plain_layout(value.rank()) : found->second;
+    const Ints* wish = wishes_.find(value);
+    return wish == nullptr ? plain_layout(value.rank()) : *wish;
   }
 
   Values rewrite(const Node& node, const Node& old) override {
@@ -122,7 +121,7 @@ class TransposePlacer : public Rewriter {
     return b.matmul(stored, reordered);
   }
 
-  std::unordered_map<Value, Ints, ValueHash> wishes_;
+  ValueMap<Ints> wishes_;
 };
 
 }  // namespace

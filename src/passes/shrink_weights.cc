@@ -6,6 +6,7 @@
 #include <map>
 
 #include "ir/axes.h"
+#include "ir/boxes.h"
 #include "ir/quantization.h"
 #include "ir/rewriter.h"
 
@@ -54,16 +55,19 @@ template <typename Visit>
 void for_each_weight(const Tensor& weights, int64_t axis, Visit visit) {
   const Ints& shape = weights.shape();
   const int64_t run = element_count(part(shape, axis + 1, std::ssize(shape)));
-  const Bytes bytes = weights.bytes();
-  for (size_t index = 0; index * sizeof(float) < bytes.size();) {
-    for (int64_t channel = 0; channel < shape[axis]; ++channel) {
-      for (const size_t end = index + run; index < end; ++index) {
-        float weight = 0;
-        std::memcpy(&weight, bytes.data() + index * sizeof weight, sizeof weight);
-        visit(index, channel, weight);
-      }
+  size_t index = 0;
+  int64_t channel = 0;
+  int64_t left_in_channel = run;
+  read_in_runs(weights, [&](std::string_view bytes) {
+    for (size_t at = 0; at < bytes.size(); at += sizeof(float)) {
+      float weight = 0;
+      std::memcpy(&weight, bytes.data() + at, sizeof weight);
+      visit(index++, channel, weight);
+      if (--left_in_channel > 0) continue;
+      left_in_channel = run;
+      if (++channel == shape[axis]) channel = 0;
     }
-  }
+  });
 }
 
 /// The largest magnitude in each channel; infinity where there is a NaN.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/boxes.h"
-#include "ir/op_info.h"
 #include "support/buffer.h"
 #include "support/checked.h"
 #include "support/pages.h"
@@ -13,8 +12,6 @@ namespace tensorferry {
 namespace {
 
 constexpr int64_t kLargestCopied = 256;
-constexpr int64_t kSmallestPiece = int64_t{256} << 10;
-constexpr int64_t kLargestPiece = int64_t{64} << 20;
 /// Each of these bytes to write is worth another thread.
 constexpr int64_t kBytesPerThread = int64_t{2} << 20;
 /// One thread writes, and it cannot keep up with more.
@@ -22,20 +19,6 @@ constexpr int64_t kMostThreads = 7;
 /// The pieces that are begun but not yet written may exceed one of these limits, but not both.
 constexpr int64_t kMostBytesAhead = int64_t{4} << 20;
 constexpr size_t kMostPiecesAhead = 3;
-
-bool is_transposed(const Tensor& tensor) {
-  const Evaluation* recipe = tensor.recipe();
-  return recipe != nullptr &&
-         (recipe->op == Op::kTranspose || std::ranges::any_of(recipe->inputs, is_transposed));
-}
-
-/// In elements. Each piece of a transposed weight reads across all of its source, so there are few.
-int64_t piece_size(const Tensor& tensor) {
-  constexpr int64_t kTransposedPieces = 8;
-  const int64_t wanted = is_transposed(tensor) ? tensor.byte_size() / kTransposedPieces : 0;
-  return std::clamp(wanted, kSmallestPiece, kLargestPiece) /
-         static_cast<int64_t>(size_of(tensor.dtype()));
-}
 
 /// Computes pieces ahead of the one that is being written.
 class PieceWriter {
@@ -46,7 +29,7 @@ class PieceWriter {
   void add(std::string_view head, const Tensor& tensor) {
     // The first piece to start loads the sources, and the last to end lets go of them.
     const auto loaded = std::async(std::launch::deferred, with_sources_loaded, tensor).share();
-    const int64_t most = piece_size(tensor);
+    const int64_t most = run_size_for(tensor);
     for (int64_t first = 0; first < tensor.size();) {
       const Box box = run_from(tensor.shape(), first, most);
       const int64_t count = element_count(box.shape);

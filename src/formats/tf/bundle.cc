@@ -1,4 +1,7 @@
+#include <future>
 #include <limits>
+#include <map>
+#include <mutex>
 #include <utility>
 
 #include "formats/tf/checkpoint_formats.h"
@@ -72,6 +75,26 @@ uint32_t checksum_of(std::string_view stored) {
   return crc;
 }
 
+/// A tensor is loaded once for each weight that is cut from it, but read whole only the first time.
+class Checksums {
+ public:
+  uint32_t of(std::string_view stored) {
+    std::unique_lock lock(mutex_);
+    // The first to ask for the result computes it, and the others wait for that.
+    const std::shared_future<uint32_t> checksum =
+        known_
+            .try_emplace({stored.data(), stored.size()},
+                         std::async(std::launch::deferred, checksum_of, stored))
+            .first->second;
+    lock.unlock();
+    return checksum.get();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::pair<const char*, size_t>, std::shared_future<uint32_t>> known_;
+};
+
 std::vector<std::string> read_strings(const Entry& entry, std::string_view stored) {
   const std::vector<uint64_t> lengths = take_string_lengths(stored, element_count(entry.shape));
   // The checksum covers the lengths as plain integers, not as the varints that are stored.
@@ -85,7 +108,7 @@ std::vector<std::string> read_strings(const Entry& entry, std::string_view store
   return split_strings(stored, lengths);
 }
 
-TensorData read_data(const Entry& entry, const Bytes& shard) {
+TensorData read_data(const Entry& entry, const Bytes& shard, Checksums& checksums) {
   std::string_view rest = shard.view();
   take_bytes(rest, entry.offset);
   const std::string_view stored = take_bytes(rest, entry.size);
@@ -93,7 +116,7 @@ TensorData read_data(const Entry& entry, const Bytes& shard) {
   if (entry.dtype == DataType::kString) {
     tensor.strings = read_strings(entry, stored);
   } else {
-    verify(entry, checksum_of(stored));
+    verify(entry, checksums.of(stored));
     tensor.bytes = shard.share(stored);
   }
   return tensor;
@@ -120,13 +143,13 @@ class Bundle : public Checkpoint, public std::enable_shared_from_this<Bundle> {
 
   [[nodiscard]] std::optional<SavedTensor> find(std::string_view key) const override {
     if (key.empty()) return std::nullopt;
-    const std::optional<Entry> entry = index_.reading(key, [&] { return find_entry(key); });
-    if (!entry) return std::nullopt;
-    return SavedTensor{entry->dtype, entry->shape,
-                       [self = shared_from_this(), name = std::string(key), entry = *entry] {
-                         return self->load(name, entry);
-                       },
-                       entry->slices.empty() ? std::optional(entry->checksum) : std::nullopt};
+    return index_.reading(key, [&]() -> std::optional<SavedTensor> {
+      const std::optional<Entry> entry = find_entry(key);
+      if (!entry) return std::nullopt;
+      SavedTensor saved = describe(key, *entry);
+      if (!entry->slices.empty()) list_parts(key, *entry, saved);
+      return saved;
+    });
   }
 
  private:
@@ -147,6 +170,31 @@ class Bundle : public Checkpoint, public std::enable_shared_from_this<Bundle> {
     const auto found = table_.find(key);
     if (found == table_.end()) return std::nullopt;
     return parse_entry(found->second.view());
+  }
+
+  [[nodiscard]] SavedTensor describe(std::string_view key, const Entry& entry) const {
+    const auto load = [self = shared_from_this(), name = std::string(key), entry] {
+      return self->load(name, entry);
+    };
+    return {entry.dtype, entry.shape, load,
+            entry.slices.empty() ? std::optional(entry.checksum) : std::nullopt};
+  }
+
+  /// Lists none if anything is amiss. Loading the whole then tells what.
+  void list_parts(std::string_view key, Entry entry, SavedTensor& whole) const {
+    const auto axis = sort_along_one_axis(entry.slices, entry.shape);
+    if (!axis) return;
+    std::vector<SavedTensor> parts;
+    for (const Slice& slice : entry.slices) {
+      const std::optional<Entry> part = find_entry(slice_key(key, slice));
+      if (!part || part->dtype != entry.dtype || !part->slices.empty() ||
+          part->shape != shape_of_slice(slice, entry.shape)) {
+        return;
+      }
+      parts.push_back(describe(key, *part));
+    }
+    whole.parts = std::move(parts);
+    whole.axis = static_cast<int64_t>(*axis);
   }
 
   [[nodiscard]] TensorData load(std::string_view key, const Entry& entry) const {
@@ -170,12 +218,13 @@ class Bundle : public Checkpoint, public std::enable_shared_from_this<Bundle> {
       damaged("its size does not fit its shape");
     }
     const CheckpointFile& shard = shards_[entry.shard];
-    return shard.reading(key, [&] { return read_data(entry, shard.content); });
+    return shard.reading(key, [&] { return read_data(entry, shard.content, checksums_); });
   }
 
   CheckpointFile index_;
   Table table_;
   std::vector<CheckpointFile> shards_;
+  mutable Checksums checksums_;
 };
 
 }  // namespace

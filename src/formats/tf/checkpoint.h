@@ -19,6 +19,9 @@ struct SavedTensor {
   std::function<TensorData()> load;
   /// Of the content, if the index has one.
   std::optional<uint32_t> checksum;
+  /// If it is saved in parts that follow each other along one axis: those, and that axis.
+  std::vector<SavedTensor> parts;
+  int64_t axis = 0;
 };
 
 class Checkpoint {

@@ -8,6 +8,7 @@
 #include "formats/tf/fields.h"
 #include "formats/tf/tensor.h"
 #include "formats/tf/wire.h"
+#include "support/pages.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -37,9 +38,13 @@ void add_value(const Bytes& file, Message<AttrField>& reader, AttrValue& attr) {
     case AttrField::kShape:
       attr.shapes.push_back(parse_partial_shape(reader.bytes()));
       break;
-    case AttrField::kTensor:
-      attr.tensors.push_back(parse_tensor(file.share(reader.bytes())));
+    case AttrField::kTensor: {
+      const std::string_view tensor = reader.bytes();
+      attr.tensors.push_back(parse_tensor(file.share(tensor)));
+      // Finding where the elements are maps some of them.
+      mark_read(tensor.substr(0, 1));
       break;
+    }
     default:
       break;
   }

@@ -122,6 +122,26 @@ std::string slice_key(std::string_view tensor, const Slice& slice) {
   return key;
 }
 
+std::optional<size_t> sort_along_one_axis(std::vector<Slice>& slices,
+                                          const std::vector<int64_t>& whole) {
+  const std::vector<int64_t> first = shape_of_slice(slices.at(0), whole);
+  const size_t axis = std::ranges::mismatch(first, whole).in1 - first.begin();
+  if (axis == whole.size()) return std::nullopt;
+  std::vector<int64_t> expected = whole;
+  for (const Slice& slice : slices) {
+    const std::vector<int64_t> shape = shape_of_slice(slice, whole);
+    expected[axis] = shape[axis];
+    if (shape != expected) return std::nullopt;
+  }
+  std::ranges::sort(slices, {}, [&](const Slice& slice) { return slice[axis].start; });
+  int64_t end = 0;
+  for (const Slice& slice : slices) {
+    if (slice[axis].start != end) return std::nullopt;
+    end += shape_of_slice(slice, whole)[axis];
+  }
+  return end == whole[axis] ? std::optional(axis) : std::nullopt;
+}
+
 TensorData join_pieces(DataType dtype, const std::vector<int64_t>& shape,
                        std::vector<Piece> pieces) {
   check_pieces(dtype, shape, pieces);

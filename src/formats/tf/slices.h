@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,10 @@ std::vector<int64_t> shape_of_slice(const Slice& slice, const std::vector<int64_
 
 /// The key under which a bundle's index lists this slice of a tensor.
 std::string slice_key(std::string_view tensor, const Slice& slice);
+
+/// If the slices fill `whole` by following each other along one axis, sorts them and returns that.
+std::optional<size_t> sort_along_one_axis(std::vector<Slice>& slices,
+                                          const std::vector<int64_t>& whole);
 
 struct Piece {
   Slice slice;

@@ -80,6 +80,12 @@ Operand import_saved_tensor(Builder& b, const SavedTensor& saved) {
   if (saved.dtype == DataType::kString || is_complex(saved.dtype)) {
     return import_constant(b, saved.load());
   }
+  if (!saved.parts.empty()) {
+    Values parts;
+    for (const SavedTensor& each : saved.parts)
+      parts.push_back(import_saved_tensor(b, each).tensor());
+    return b.concat(parts, saved.axis);
+  }
   const auto read = [load = saved.load] { return load().bytes; };
   const Tensor tensor =
       Tensor::deferred(element_dtype(saved.dtype), saved.shape, read, /*steps=*/0);

@@ -93,10 +93,27 @@ Types infer_slice(const Node& node) {
   return {{x.dtype(), size}};
 }
 
-Value simplify_slice(Builder& /*b*/, const Node& node) {
+/// The part that a slice takes, if it is one of those from which a deferred constant is joined.
+Value part_of_recipe(Builder& b, const Node& slice, const Tensor& whole) {
+  const Evaluation* recipe = whole.recipe();
+  if (recipe == nullptr || recipe->op != Op::kConcat || recipe->shape != whole.shape()) return {};
+  const int64_t axis = recipe->attrs.integer("axis");
+  if (slice.attrs.ints("step")[axis] != 1) return {};
+  int64_t offset = 0;
+  for (const Tensor& piece : recipe->inputs) {
+    if (offset == slice.attrs.dims("start")[axis] && to_dims(piece.shape()) == slice.type().shape) {
+      return b.constant(piece);
+    }
+    offset += piece.shape()[axis];
+  }
+  return {};
+}
+
+Value simplify_slice(Builder& b, const Node& node) {
   const Value x = node.input(0);
   const Dims& shape = node.type().shape;
   if (shape == x.shape()) return x;
+  if (const Tensor* tensor = x.constant()) return part_of_recipe(b, node, *tensor);
   // Looking through all parts for each of as many slices would take quadratic time.
   constexpr size_t kMostParts = 1024;
   if (!x.is(Op::kConcat) || x.node->inputs.size() > kMostParts) return {};
