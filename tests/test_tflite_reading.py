@@ -91,6 +91,7 @@ def test_what_cannot_be_read_exactly_is_refused(tmp_path):
         (with_tanh, "fused activation 4"),
         (unmade, "has no value"),
         (chain("EXP", custom=b""), "CUSTOM EXP: this op is not supported"),
+        (chain("SQUEEZE"), "SQUEEZE: with no axes given"),
         (chain("SKIP_GRAM"), "SKIP_GRAM: this op is not supported"),
     ]:
         refusal = run_command(

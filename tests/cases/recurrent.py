@@ -301,6 +301,7 @@ HANDWRITTEN_CASES = [
         "no_turns", perhaps_no_turns, i32("T", "N", high=5), STATE, nodes=counts(gru=1), empty="T"
     ),
     case("appending", appending, STEPS, STATE, nodes=counts(gru=1)),
+    case("appending_to_unnamed_sizes", appending, STEPS, STATE, pass_shapes=False),
     case("fed_back", fed_back, STEPS, STATE, nodes=counts(loops=1)),
     case(
         "showing_masked_steps",

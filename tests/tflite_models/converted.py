@@ -111,6 +111,7 @@ def reductions(x):
         "top_indices": tf.math.top_k(x, 2).indices,
         "cumsum": tf.cumsum(x, 1, exclusive=True),
         "cumsum_reversed": tf.cumsum(x, 0, reverse=True),
+        "a_twin": tf.nn.softmax(x),
         "softmax": tf.nn.softmax(x),
         "log_softmax": tf.nn.log_softmax(x),
         "l2_normalize": tf.math.l2_normalize(x, -1),

@@ -99,15 +99,20 @@ class Reader {
                                                    const Ints& order,
                                                    const StoredSubgraph& subgraph) {
     enum { kName, kTensor };
-    std::multimap<int64_t, StoredSignature::Entry> ordered;
-    for (const FlatTable& table : tables) {
-      const int64_t tensor = table.integer(kTensor);
-      check_index(tensor, subgraph.tensors.size(), "tensor");
-      ordered.insert({std::ranges::find(order, tensor) - order.begin(),
-                      {std::string(budget_.counted(table.bytes(kName))), tensor}});
+    std::multimap<int64_t, std::string> names;
+    for (const FlatTable& table : budget_.counted(tables)) {
+      check_index(table.integer(kTensor), subgraph.tensors.size(), "tensor");
+      names.emplace(table.integer(kTensor), budget_.counted(table.bytes(kName)));
     }
+    // A tensor that has several names is listed once for each.
     std::vector<StoredSignature::Entry> entries;
-    for (const auto& [position, entry] : ordered) entries.push_back(entry);
+    for (const int64_t tensor : budget_.counted(order)) {
+      const auto first = names.lower_bound(tensor);
+      if (first == names.end() || first->first != tensor) continue;
+      entries.push_back({first->second, tensor});
+      names.erase(first);
+    }
+    for (const auto& [tensor, name] : names) entries.push_back({name, tensor});
     return entries;
   }
 

@@ -132,7 +132,14 @@ Operands Operation::as_tensorflow(std::string_view op, Operands operands,
   const tf::OpEntry* entry = tf::registry().find(op);
   require(entry != nullptr, "this op is not supported");
   const tf::NodeDef node{def().name, std::string(op), def().inputs, std::move(attrs)};
-  return entry->apply(importer().builder(), {importer(), node, path(), std::move(operands)});
+  Operands results =
+      entry->apply(importer().builder(), {importer(), node, path(), std::move(operands)});
+  // The blame for a result that the op refuses by itself goes to the operator, under its own name.
+  const tf::Failure* failure = results.size() == 1 ? results.front().failure : nullptr;
+  if (failure != nullptr && failure->refusal && failure->origin.name == def().name) {
+    throw Refusal(*failure->refusal);
+  }
+  return results;
 }
 
 Operands Operation::finish(Operands results) const {

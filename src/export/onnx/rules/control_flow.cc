@@ -53,8 +53,11 @@ Name gather_scan(Emitter& e, const ScanOutput& scan, Value initial,
   Name rows = *outputs++;
   if (!scan.index) rows = e.node("Squeeze", {rows, e.vector({1})});
   // After no turns at all, the runtime gives 0 for every size that is not a constant.
-  const Dims shape = chain({0}, part(initial.shape(), 1, initial.rank()));
-  if (!is_static(shape)) rows = e.node("Reshape", {rows, e.vector(shape)});
+  if (const Dims row = part(initial.shape(), 1, initial.rank()); !is_static(row)) {
+    // Its optimizer turns a shape's only computed size into -1, which no rows cannot settle.
+    const Name count = e.node("Gather", {e.node("Shape", {rows}), e.vector({0})});
+    rows = e.node("Reshape", {rows, e.node("Concat", {count, e.vector(row)}, {{"axis", 0}})});
+  }
   if (!scan.index) {
     return initial.dim(0) == 0 ? rows : e.node("Concat", {e.name(initial), rows}, {{"axis", 0}});
   }
