@@ -230,6 +230,11 @@ def test_verify_runs_the_source_in_litert(name, tmp_path):
     assert result.ok and result.comparisons, result
 
 
+def test_verify_feeds_the_saved_state_to_a_target_without_defaults(tmp_path):
+    path = MODELS["variables"].write(tmp_path)
+    assert tensorferry.verify(path, tensorferry.convert(path, to="tflite"))
+
+
 def test_verify_follows_cuts_and_finds_a_change(tmp_path):
     path = saved(chain(), tmp_path)
     cut = {"inputs": "net/Relu;net/conv", "outputs": "sizes", "outputs_as_nchw": "sizes"}

@@ -41,7 +41,7 @@ class Investigation:
         (expected,) = self.source.run(self.inputs, [port])
         model = open_converted(content)
         try:
-            results = model.run({item.name: self.inputs[item.name] for item in model.inputs})
+            results = model.run(self.pairing.inputs_of(model, self.inputs))
         except RunError:
             return False
         return self.tolerance.agree(results[name or model.outputs[0]], expected)

@@ -1,13 +1,16 @@
 """Finds which endpoint of the source each endpoint of the converted file stands for."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 
+from tensorferry import _native
 from tensorferry._errors import UsageError
-from tensorferry._options import NativeOptions
+from tensorferry._options import NativeOptions, encode
+from tensorferry._packages import require
 from tensorferry._staging import Staged
 from tensorferry._verify.runtimes import Arrays, Converted, SourceMap, map_source
 
@@ -19,9 +22,15 @@ class Pairing:
     # From the converted file's names to those of the source's report.
     inputs: dict[str, str]
     outputs: dict[str, str]
+    # The saved values of variables, for a target whose inputs cannot have defaults.
+    state: Arrays
 
     def converted_inputs(self, inputs: Arrays) -> Arrays:
-        return {theirs: inputs[ours] for theirs, ours in self.inputs.items()}
+        return {theirs: inputs[ours] for theirs, ours in self.inputs.items()} | self.state
+
+    def inputs_of(self, fresh: Converted, inputs: Arrays) -> Arrays:
+        """For a new conversion, which has the report's names."""
+        return {item.name: (inputs | self.state)[item.name] for item in fresh.inputs}
 
 
 def pair(staged: Staged, converted: Converted, warnings: list[str]) -> Pairing:
@@ -29,13 +38,30 @@ def pair(staged: Staged, converted: Converted, warnings: list[str]) -> Pairing:
     source, options = _map_with_cuts(staged, input_names, converted.outputs)
     state = {endpoint.name for endpoint in source.report.outputs} - source.outputs.keys()
     output_names = [name for name in converted.outputs if name not in state]
+    variables = {endpoint.name for endpoint in source.report.inputs} - source.inputs.keys()
+    unfed = variables.intersection(input_names)
+    input_names = [name for name in input_names if name not in unfed]
     inputs = _match("inputs", input_names, list(source.inputs), warnings)
     outputs = _match("outputs", output_names, list(source.outputs), warnings)
     if state:
         warnings.append(f"the new state is not compared: {', '.join(sorted(state))}")
     if absent := [name for name in source.outputs if name not in outputs.values()]:
         warnings.append(f"the converted file lacks the outputs {', '.join(absent)}")
-    return Pairing(source, options, inputs, outputs)
+    return Pairing(source, options, inputs, outputs, _saved_values(staged.path, options, unfed))
+
+
+def _saved_values(path: str, options: NativeOptions, variables: set[str]) -> Arrays:
+    """An ONNX conversion holds them, as the defaults of its inputs."""
+    if not variables:
+        return {}
+    require("verify", "verify", "onnx")
+    import onnx
+
+    content = _native.convert_to_bytes(os.fsencode(path), encode(options | {"to": "onnx"}))[1]
+    tensors = onnx.load_from_string(content).graph.initializer
+    return {
+        item.name: onnx.numpy_helper.to_array(item) for item in tensors if item.name in variables
+    }
 
 
 def _map_with_cuts(

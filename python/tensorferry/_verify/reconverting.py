@@ -35,5 +35,5 @@ class Reconverter:
         return [
             f"{self.pairing.inputs[item.name]}={','.join(str(size) or '?' for size in item.shape)}"
             for item in self.converted.inputs
-            if item.shape is not None
+            if item.shape is not None and item.name in self.pairing.inputs
         ]

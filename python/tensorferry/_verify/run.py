@@ -91,7 +91,8 @@ class _Bench:
         maker = TrialMaker(self.run_source, {item.name: str(item.dtype) for item in inputs}, seed)
         if data is not None:
             return iter([maker.given(data, self.pairing.inputs)])
-        theirs = {self.pairing.inputs[item.name]: item for item in self.converted.inputs}
+        names = self.pairing.inputs
+        theirs = {names[item.name]: item for item in self.converted.inputs if item.name in names}
         declared = DeclaredShapes(inputs, theirs, self.pairing.options.get("shapes", []))
         return maker.made_up(declared, self.warnings)
 

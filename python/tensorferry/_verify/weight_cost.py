@@ -30,7 +30,7 @@ class WeightCost:
         expected = trial.expected[output]
         try:
             exact, shrunk = (
-                model.run({item.name: trial.inputs[item.name] for item in model.inputs})[output]
+                model.run(self._reconverter.pairing.inputs_of(model, trial.inputs))[output]
                 for model in self._conversions
             )
         except (Error, RunError, KeyError):

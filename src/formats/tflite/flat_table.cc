@@ -13,19 +13,17 @@ std::string_view checked_span(std::string_view file, uint64_t position, uint64_t
 
 FlatTable FlatTable::root_of(std::string_view file) { return {file, FlatTable(file, 0).follow(0)}; }
 
-std::string_view FlatTable::span(uint64_t position, uint64_t size) const {
-  return checked_span(file_, position, size);
+uint64_t FlatTable::follow(uint64_t position) const {
+  return position + load<uint32_t>(file_, position);
 }
-
-uint64_t FlatTable::follow(uint64_t position) const { return position + load<uint32_t>(position); }
 
 std::optional<uint64_t> FlatTable::position_of(int slot) const {
   if (file_.empty()) return std::nullopt;
   // The index of a table's fields opens with its own size and the table's.
-  const uint64_t index = start_ - load<int32_t>(start_);
+  const uint64_t index = start_ - load<int32_t>(file_, start_);
   const uint64_t entry = sizeof(uint16_t) * (2 + slot);
-  if (entry + sizeof(uint16_t) > load<uint16_t>(index)) return std::nullopt;
-  const auto distance = load<uint16_t>(index + entry);
+  if (entry + sizeof(uint16_t) > load<uint16_t>(file_, index)) return std::nullopt;
+  const auto distance = load<uint16_t>(file_, index + entry);
   return distance == 0 ? std::nullopt : std::optional(start_ + distance);
 }
 
@@ -33,7 +31,8 @@ std::string_view FlatTable::bytes(int slot, size_t element_size) const {
   const auto position = position_of(slot);
   if (!position) return {};
   const uint64_t start = follow(*position);
-  return span(start + sizeof(uint32_t), uint64_t{load<uint32_t>(start)} * element_size);
+  return checked_span(file_, start + sizeof(uint32_t),
+                      uint64_t{load<uint32_t>(file_, start)} * element_size);
 }
 
 FlatTable FlatTable::table(int slot) const {

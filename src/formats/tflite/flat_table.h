@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -8,6 +7,17 @@
 #include "ir/tensor.h"
 
 namespace tensorferry::tflite {
+
+/// A part of `file`. Throws tf::Damage if it reaches outside.
+std::string_view checked_span(std::string_view file, uint64_t position, uint64_t size);
+
+/// The number at `position`, which is checked likewise and need not be aligned.
+template <typename T>
+T load(std::string_view file, uint64_t position) {
+  T value;
+  checked_span(file, position, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
 
 /// A table of a FlatBuffer, whose fields are known by their slots. Every read is checked against
 /// the ends of the file, and throws tf::Damage. What is absent is empty, or has its default.
@@ -22,7 +32,7 @@ class FlatTable {
   template <typename T>
   [[nodiscard]] T scalar(int slot, T fallback = {}) const {
     const auto position = position_of(slot);
-    return position ? load<T>(*position) : fallback;
+    return position ? load<T>(file_, *position) : fallback;
   }
   [[nodiscard]] bool flag(int slot, bool fallback = false) const {
     return scalar<uint8_t>(slot, fallback ? 1 : 0) != 0;
@@ -51,14 +61,6 @@ class FlatTable {
   [[nodiscard]] std::optional<uint64_t> position_of(int slot) const;
   /// Where the offset at `position` points.
   [[nodiscard]] uint64_t follow(uint64_t position) const;
-  [[nodiscard]] std::string_view span(uint64_t position, uint64_t size) const;
-
-  template <typename T>
-  [[nodiscard]] T load(uint64_t position) const {
-    T value;
-    std::memcpy(&value, span(position, sizeof value).data(), sizeof value);
-    return value;
-  }
 
   template <typename Stored, typename Wide>
   [[nodiscard]] std::vector<Wide> numbers(int slot) const {
@@ -71,8 +73,5 @@ class FlatTable {
   std::string_view file_;
   uint64_t start_ = 0;
 };
-
-/// A part of `file`. Throws tf::Damage if it reaches outside.
-std::string_view checked_span(std::string_view file, uint64_t position, uint64_t size);
 
 }  // namespace tensorferry::tflite

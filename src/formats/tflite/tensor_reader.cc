@@ -56,10 +56,7 @@ void check_shape(const Ints& shape) {
 /// The count comes first, then where each string starts and the last ends, and then the strings.
 Tensor unpack_strings(const Bytes& content, const Ints& shape, ReadingBudget& budget) {
   const auto word = [&](int64_t index) -> int64_t {
-    uint32_t value = 0;
-    std::memcpy(&value, checked_span(content.view(), index * sizeof value, sizeof value).data(),
-                sizeof value);
-    return value;
+    return load<uint32_t>(content.view(), index * sizeof(uint32_t));
   };
   const int64_t count = element_count(shape);
   if (word(0) != count) damaged("it holds {} strings, not {}", word(0), count);

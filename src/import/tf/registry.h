@@ -20,7 +20,7 @@ class TranslatorOf {
   TranslatorOf() = default;
   template <std::invocable<Builder&, const Source&> Function>
   TranslatorOf(Function function)
-      : function_([function](Builder& b, const Source& node) {
+      : function_([function = std::move(function)](Builder& b, const Source& node) {
           return as_operands(function(b, node));
         }) {}
 

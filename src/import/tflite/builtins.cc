@@ -49,7 +49,7 @@ const Builtins& builtins() {
 }
 
 void Builtins::add(std::string_view name, Translator translate, BuiltinTraits traits) {
-  if (!entries_.try_emplace(name, std::move(translate), traits).second) {
+  if (!entries_.emplace(name, BuiltinEntry{std::move(translate), traits}).second) {
     throw std::logic_error(std::string(name) + " is registered twice");
   }
 }

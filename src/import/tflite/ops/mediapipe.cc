@@ -1,6 +1,4 @@
 // MediaPipe's custom operators. Their options are the bytes of a C struct of int32 fields.
-#include <cstring>
-
 #include "import/tflite/builtins.h"
 #include "ir/axes.h"
 #include "ir/spatial.h"
@@ -11,11 +9,7 @@ namespace {
 enum Field { kPadding, kStrideX, kStrideY, kKernelX, kKernelY, kActivation };
 
 int64_t field(const Operation& op, Field which) {
-  int32_t value = 0;
-  const std::string_view fields = op.stored().custom_options;
-  require(fields.size() >= (which + 1) * sizeof value, "its options are too short");
-  std::memcpy(&value, fields.data() + which * sizeof value, sizeof value);
-  return value;
+  return load<int32_t>(op.stored().custom_options, which * sizeof(int32_t));
 }
 
 bool pads_same(const Operation& op) { return field(op, kPadding) == 1; }
