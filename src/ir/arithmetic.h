@@ -26,6 +26,12 @@ inline Tensor extreme_of_nothing(Op op, DType dtype) {
   return op == Op::kReduceMin ? highest_of(dtype) : lowest_of(dtype);
 }
 
+/// The same, but also for kReduceSum and kReduceProd.
+inline Tensor reduction_of_nothing(Op op, DType dtype) {
+  if (op == Op::kReduceMin || op == Op::kReduceMax) return extreme_of_nothing(op, dtype);
+  return Tensor::of_ints(dtype, {}, {op == Op::kReduceProd ? 1 : 0});
+}
+
 /// True for -0.0 too.
 inline Value has_sign_bit(Builder& b, Value x) { return b.less(x + 1 / x, 0); }
 

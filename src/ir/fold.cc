@@ -89,44 +89,6 @@ std::optional<Dim> divide(Op op, Dim x, Dim y) {
   return op == Op::kDiv || op == Op::kFloorDiv ? floor_div(x, y) : floor_mod(x, y);
 }
 
-std::optional<Dim> compute(Op op, Dim x, Dim y) {
-  switch (op) {
-    case Op::kCast:
-      return x;
-    case Op::kNeg:
-      return -x;
-    case Op::kAbs:
-      return max(x, -x);
-    case Op::kAdd:
-    case Op::kReduceSum:
-      return x + y;
-    case Op::kSub:
-      return x - y;
-    case Op::kMul:
-    case Op::kReduceProd:
-      return x * y;
-    case Op::kMin:
-    case Op::kReduceMin:
-      return min(x, y);
-    case Op::kMax:
-    case Op::kReduceMax:
-      return max(x, y);
-    case Op::kDiv:
-    case Op::kRem:
-    case Op::kFloorDiv:
-    case Op::kFloorMod:
-      return divide(op, x, y);
-    case Op::kEqual:
-      return decide(x == y, never_equal(x, y));
-    case Op::kLess:
-      return decide(always_lt(x, y), always_le(y, x));
-    case Op::kLessEqual:
-      return decide(always_le(x, y), always_lt(y, x));
-    default:
-      return std::nullopt;
-  }
-}
-
 Value compute_dims(Builder& b, const Node& node) {
   const DType dtype = node.type().dtype;
   if (!is_index(dtype) && (dtype != DType::kBool || node.op == Op::kCast)) return {};
@@ -137,7 +99,7 @@ Value compute_dims(Builder& b, const Node& node) {
   Dims elements = spread(node.inputs.front());
   const Dims others = spread(node.inputs.back());
   for (size_t i = 0; i < elements.size(); ++i) {
-    const auto result = compute(node.op, elements[i], others[i]);
+    const auto result = compute_size(node.op, elements[i], others[i]);
     if (!result) return {};
     elements[i] = *result;
   }
@@ -149,7 +111,7 @@ Value reduce_dims(Builder& b, const Node& node) {
   if (product(node.type().shape) != 1) return {};
   std::optional<Dim> total = elements.front();
   for (size_t i = 1; total && i < elements.size(); ++i)
-    total = compute(node.op, *total, elements[i]);
+    total = compute_size(node.op, *total, elements[i]);
   return total ? b.dims(node.type().dtype, to_ints(node.type().shape), {*total}) : Value();
 }
 
@@ -198,6 +160,44 @@ Value fold_node(Builder& b, const Node& node) {
     symbolic = symbolic || input.is(Op::kDims);
   }
   return symbolic ? fold_dims(b, node) : fold_constants(b, node);
+}
+
+std::optional<Dim> compute_size(Op op, Dim x, Dim y) {
+  switch (op) {
+    case Op::kCast:
+      return x;
+    case Op::kNeg:
+      return -x;
+    case Op::kAbs:
+      return max(x, -x);
+    case Op::kAdd:
+    case Op::kReduceSum:
+      return x + y;
+    case Op::kSub:
+      return x - y;
+    case Op::kMul:
+    case Op::kReduceProd:
+      return x * y;
+    case Op::kMin:
+    case Op::kReduceMin:
+      return min(x, y);
+    case Op::kMax:
+    case Op::kReduceMax:
+      return max(x, y);
+    case Op::kDiv:
+    case Op::kRem:
+    case Op::kFloorDiv:
+    case Op::kFloorMod:
+      return divide(op, x, y);
+    case Op::kEqual:
+      return decide(x == y, never_equal(x, y));
+    case Op::kLess:
+      return decide(always_lt(x, y), always_le(y, x));
+    case Op::kLessEqual:
+      return decide(always_le(x, y), always_lt(y, x));
+    default:
+      return std::nullopt;
+  }
 }
 
 std::optional<Dims> known_dims(Value value) {

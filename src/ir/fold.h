@@ -11,4 +11,8 @@ constexpr int64_t kMostKnownDims = 256;
 /// It declines where the result would make the file much larger.
 Value fold_node(Builder& b, const Node& node);
 
+/// An elementwise op or a step of a reduction on two sizes, if the result is a size too. A unary op
+/// ignores `y`.
+std::optional<Dim> compute_size(Op op, Dim x, Dim y);
+
 }  // namespace tensorferry

@@ -72,6 +72,10 @@ Value unravel(Builder& b, Value positions, const Dims& shape) {
   return b.apply(Op::kFloorMod, column / b.vector(strides), b.vector(sizes));
 }
 
+Value places_along(Builder& b, const Dims& shape, int64_t axis) {
+  return b.reshape(b.iota(shape[axis]), chain({shape[axis]}, Dims(shape.size() - axis - 1, 1)));
+}
+
 Value true_places(Builder& b, Value mask) { return b.flatten(b.nonzero(mask)); }
 
 Value gather_batched(Builder& b, Value x, Value indices, int64_t axis, int64_t batch_dims) {
@@ -136,6 +140,20 @@ Values for_doubling_steps(Builder& b, Dim limit, Values state,
   return part(last, 1, end);
 }
 
+Value running_totals(Builder& b, Value x, int64_t axis,
+                     const std::function<Value(Value, Value)>& join, bool reverse) {
+  const Dim size = x.dim(axis);
+  const auto join_earlier = [&](Value step, const Values& state) -> Values {
+    const Value totals = state.front();
+    const Value places = places_along(b, x.shape(), axis);
+    const Value earlier = reverse ? places + step : places - step;
+    const Value exists = reverse ? b.less(earlier, size) : b.less_equal(0, earlier);
+    const Value others = b.gather(totals, b.flatten(b.select(exists, earlier, places)), axis);
+    return {b.assume(b.select(exists, join(others, totals), totals), x.shape())};
+  };
+  return for_doubling_steps(b, size, {x}, join_earlier).front();
+}
+
 Groups group_equals(Builder& b, Value x) {
   if (x.rank() == 1 && x.constant() != nullptr && is_integer(x.dtype())) {
     return group_constants(b, x.constant()->ints());
@@ -159,6 +177,15 @@ Values unique_without_nan(Builder& b, const Node& node) {
 
 Combine combine_of(const Node& scatter) {
   return static_cast<Combine>(scatter.attrs.integer("combine"));
+}
+
+Op combining_op(Combine combine, DType dtype) {
+  if (dtype == DType::kBool) {
+    return combine == Combine::kAdd || combine == Combine::kMax ? Op::kOr : Op::kAnd;
+  }
+  if (combine == Combine::kAdd) return Op::kAdd;
+  if (combine == Combine::kMul) return Op::kMul;
+  return combine == Combine::kMin ? Op::kMin : Op::kMax;
 }
 
 RowScatter as_row_scatter(Builder& b, const Node& scatter) {

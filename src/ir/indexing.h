@@ -11,6 +11,9 @@ Value ravel(Builder& b, Value coordinates, const Dims& shape);
 /// The reverse of ravel.
 Value unravel(Builder& b, Value positions, const Dims& shape);
 
+/// 0, 1, ... along one axis of `shape`, to be broadcast along the others.
+Value places_along(Builder& b, const Dims& shape, int64_t axis);
+
 /// The places of the true elements of a boolean vector.
 Value true_places(Builder& b, Value mask);
 
@@ -40,6 +43,12 @@ Value invert_order(Builder& b, Value order);
 Values for_doubling_steps(Builder& b, Dim limit, Values state,
                           const std::function<Values(Value, const Values&)>& body);
 
+/// Joins each element with all those before it along an axis, or with `reverse` all those after it.
+/// `join` is associative, and each step doubles the number of elements that a total covers.
+Value running_totals(Builder& b, Value x, int64_t axis,
+                     const std::function<Value(Value earlier, Value later)>& join,
+                     bool reverse = false);
+
 /// The distinct elements of a vector, or rows of a matrix, in order of first appearance. No NaN
 /// equals another.
 struct Groups {
@@ -53,6 +62,9 @@ Groups group_equals(Builder& b, Value x);
 Values unique_without_nan(Builder& b, const Node& node);
 
 Combine combine_of(const Node& scatter);
+
+/// The elementwise op that joins two values so. `combine` is not kReplace.
+Op combining_op(Combine combine, DType dtype);
 
 /// A kScatterNd node's operands, with one axis to address and a list of updates.
 struct RowScatter {

@@ -30,4 +30,10 @@ Dim substitute(Dim dim, const Substitution& symbols) {
   return total;
 }
 
+Dims factors_of(Dim dim, const Term& term) {
+  Dims factors;
+  for (const Atom* factor : term.factors) factors.push_back(pool_of(dim).of(factor));
+  return factors;
+}
+
 }  // namespace tensorferry

@@ -63,10 +63,20 @@ Complex first_bins(Builder& b, Complex z, Dim bins) {
   return each_part(z, [&](Value x) { return b.slice_axis(x, -1, 0, bins); });
 }
 
+/// A little above the square root. It stays in integers, which every target takes as a size: each
+/// tangent of the root lies above it, and one of them is near.
+Dim above_root(Builder& b, Dim square) {
+  constexpr int64_t kLastTangent = 4096;
+  Dim least = square;
+  for (int64_t root = 2; root <= kLastTangent; root *= 2) {
+    least = min(least, floor_div(square, 2 * root) + root / 2);
+  }
+  return b.opaque_size(least) + 1;
+}
+
 /// Bluestein's form: any length as a convolution with a chirp, here of a length that is a square.
 Complex by_chirp(Builder& b, Complex z, Dim length, Dim bins) {
-  const Value root = b.apply(Op::kSqrt, b.scalar(DType::kF32, z.real.dim(-1) + bins));
-  const Dim side = b.dims_of(b.cast(root, DType::kI64), {.lower = 0}).front() + 1;
+  const Dim side = above_root(b, z.real.dim(-1) + bins);
   const auto chirp = [&](Value places) {
     return roots_of_unity(b, places * places, 2 * length, z.real.dtype());
   };

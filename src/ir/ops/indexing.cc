@@ -67,11 +67,6 @@ Tensor evaluate_gather_elements(const Evaluation& call) {
   return read_rows(call.inputs[0], 1, rows, call.shape);
 }
 
-/// 0, 1, ... along one axis of `shape`, to be broadcast along the others.
-Value places_along(Builder& b, const Dims& shape, int64_t axis) {
-  return b.reshape(b.iota(shape[axis]), chain({shape[axis]}, Dims(shape.size() - axis - 1, 1)));
-}
-
 Values decompose_gather_elements(Builder& b, const Node& node) {
   const Value x = node.input(0);
   const Value indices = node.input(1);
@@ -190,15 +185,6 @@ Value simplify_scatter_nd(Builder& b, const Node& node) {
   const Ints shape = to_ints(x.shape());
   return b.dims(x.dtype(), shape,
                 scattered(*old_elements, shape, *indices, *new_elements, combine_of(node)));
-}
-
-Op combining_op(Combine combine, DType dtype) {
-  if (dtype == DType::kBool) {
-    return combine == Combine::kAdd || combine == Combine::kMax ? Op::kOr : Op::kAnd;
-  }
-  if (combine == Combine::kAdd) return Op::kAdd;
-  if (combine == Combine::kMul) return Op::kMul;
-  return combine == Combine::kMin ? Op::kMin : Op::kMax;
 }
 
 /// Sorts the updates by row and scans each run of equal rows, so that the last update of a run

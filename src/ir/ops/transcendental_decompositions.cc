@@ -112,10 +112,31 @@ Value erfc_tail(Builder& b, Value x) {
   return gaussian(b, far) / fraction;
 }
 
+/// The coefficients start at the highest power.
+Value polynomial(Builder& b, Value x, std::initializer_list<double> coefficients) {
+  Value total;
+  for (const double each : coefficients)
+    total = total ? total * x + each : b.scalar(x.dtype(), each);
+  return total;
+}
+
+/// A minimax fit, within 4e-7 of the true value in float32, up to where that rounds to 1.
+Value erf_of_float(Builder& b, Value x) {
+  const Value above = polynomial(
+      b, x * x,
+      {2.05010178e-6, 2.8488104e-4, 3.76554113e-3, 0.0527484939, 0.190404698, 1.12837911});
+  const Value below = polynomial(
+      b, x * x, {3.80917736e-5, 1.16251712e-3, 0.0149690658, 0.114108384, 0.50207448, 1});
+  const Value fit = x * above / below;
+  const Value saturates = b.less(3.92, b.apply(Op::kAbs, x)) | b.less(1, b.apply(Op::kAbs, fit));
+  return b.select(saturates, b.apply(Op::kSign, x), fit);
+}
+
 /// Near 0, a series whose terms all have one sign.
 Value erf(Builder& b, Value x) {
+  if (!is_double(x)) return erf_of_float(b, x);
   Value series = b.scalar(x.dtype(), 1);
-  for (int odd = is_double(x) ? 63 : 31; odd > 1; odd -= 2) {
+  for (int odd = 63; odd > 1; odd -= 2) {
     series = series * (x * x) * (2.0 / odd) + 1;
   }
   const Value size = b.apply(Op::kAbs, x);

@@ -47,8 +47,10 @@ Value cast_to(Builder& b, const SourceNode& node, DType to) {
                          (from == DType::kF64 && (to == DType::kF16 || to == DType::kF32));
   if (!truncates || !node.flag("Truncate")) return b.cast(node.input(0), to);
   const Value x = b.cast(node.input(0), DType::kF64);
-  const Value unit =
-      two_to_the(b, exponent_of(b, x, FloatFormat(from)) - FloatFormat(to).fraction_bits);
+  // A subnormal unit could be flushed to 0, and what is that small becomes 0 anyway.
+  constexpr int kLowestExponent = -900;
+  const Value exponent = b.max(exponent_of(b, x, FloatFormat(from)), kLowestExponent);
+  const Value unit = two_to_the(b, exponent - FloatFormat(to).fraction_bits);
   return b.cast(round_towards_zero(b, x / unit) * unit, to);
 }
 
@@ -112,7 +114,9 @@ Value bitcast(Builder& b, const SourceNode& node) {
   if (x.constant() != nullptr) return b.constant({to, to_ints(shape), x.constant()->bytes()});
 
   if (is_float(x.dtype()) || is_float(to)) {
-    node.importer().note(fmt::format("in Bitcast, {}", kNanBits));
+    node.importer().note(fmt::format(
+        "in Bitcast, {}, nor is a subnormal number by a runtime that flushes those to 0",
+        kNanBits));
   }
   Value bits = encode(b, x);
   if (from_width > to_width) bits = split_bits(b, bits, from_width, to_width);

@@ -3,6 +3,7 @@
 
 #include "import/tf/registry.h"
 #include "import/tf/runtime_axis.h"
+#include "ir/indexing.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -21,26 +22,15 @@ Value log_add_exp(Builder& b, Value x, Value y) {
   return b.select(b.equal(larger, -HUGE_VAL), larger, larger + gain);
 }
 
-/// Each step doubles the number of elements that a total covers.
 Value scan(Builder& b, const SourceNode& node, Value x, int64_t axis, const Monoid& monoid) {
-  const Dim size = x.dim(axis);
   const bool reverse = node.flag("reverse");
-  const auto delayed = [&](Value y, Dim by) {
-    const Dim start = reverse ? by : 0;
-    return b.slice_axis(b.pad_axis(y, axis, by - start, start, monoid.neutral), axis, start, size);
-  };
-  const auto step = [&](Value y, Dim covered) { return monoid.combine(b, delayed(y, covered), y); };
-  if (node.flag("exclusive")) x = delayed(x, 1);
-  if (size.is_constant()) {
-    for (int64_t covered = 1; covered < size.value(); covered *= 2) x = step(x, covered);
-    return x;
+  if (node.flag("exclusive")) {
+    const Dim start = reverse ? 1 : 0;
+    x = b.slice_axis(b.pad_axis(x, axis, 1 - start, start, monoid.neutral), axis, start,
+                     x.dim(axis));
   }
-  const Value one = b.scalar(DType::kI64, 1);
-  return b.while_loop(b.less(one, size), {x, one}, [&](const Values& state) {
-    const Value covered = state[1];
-    return Values{b.less(covered * 2, size), step(state[0], b.dims_of(covered, {.lower = 1})[0]),
-                  covered * 2};
-  })[0];
+  const auto join = [&](Value earlier, Value later) { return monoid.combine(b, earlier, later); };
+  return running_totals(b, x, axis, join, reverse);
 }
 
 /// Floats are combined in float64: a part of the sequence can overflow where no prefix does.
