@@ -29,6 +29,10 @@ Graph pair_directions(const Graph& graph);
 /// Adapts, widens and decomposes until the target accepts every node. Throws ConversionError.
 Graph legalize(Graph graph, const Target& target);
 
+/// Makes every shape follow from those of the inputs, for a target that must know them before it
+/// runs. The graph has only basic ops. Throws ConversionError.
+Graph pad_to_bounds(const Graph& graph);
+
 /// Moves transposes through the ops that do not mind, to where they cancel or cost least.
 Graph place_transposes(const Graph& graph);
 
