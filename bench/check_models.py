@@ -20,7 +20,7 @@ from model_store import add_dir_argument, load_references, model_path
 from runtimes import LoadedModel, count_nodes
 
 # The suffix of each target's files, by which runtimes.py knows them.
-SUFFIXES = {"onnx": ".onnx", "tflite": ".tflite"}
+SUFFIXES = {"onnx": ".onnx", "tflite": ".tflite", "stablehlo": ".mlir"}
 COLUMNS = (
     "Model",
     "Sizes checked",

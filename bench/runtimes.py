@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import onnx
 import onnxruntime
+import stablehlo_modules
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from measuring import CheckError
@@ -104,5 +105,6 @@ def _openvino_op_types(path: Path) -> list[str]:
 RUNTIMES = {
     ".onnx": Runtime("ONNX Runtime", _load_onnx, _onnx_op_types),
     ".tflite": Runtime("LiteRT", _load_tflite, _tflite_op_types),
+    ".mlir": Runtime("XLA", stablehlo_modules.load_in_xla, stablehlo_modules.op_types),
     ".xml": Runtime("OpenVINO", _load_openvino, _openvino_op_types),
 }

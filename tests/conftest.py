@@ -25,6 +25,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=int(os.environ.get("TENSORFERRY_EXAMPLES", "270")),
         help="how many random cases the property tests share (also $TENSORFERRY_EXAMPLES)",
     )
+    parser.addoption(
+        "--every-size",
+        action="store_true",
+        help="run each case at all its sizes, even on a target that compiles anew for each",
+    )
     parser.addoption("--update-docs", action="store_true", help="rewrite docs/ops.md")
     parser.addoption("--graphs", type=int, default=100, help="how many random graphs to run")
 
@@ -36,11 +41,29 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("target", metafunc.config.getoption("target") or list(TARGETS))
 
 
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """A target that is slow to run gets only some of the random seeds, unless --target names it."""
+
+    def is_wanted(item: pytest.Item) -> bool:
+        params = getattr(getattr(item, "callspec", None), "params", {})
+        if config.getoption("target") or not {"target", "seed"} <= params.keys():
+            return True
+        from harness import TARGETS
+
+        return params["seed"] % TARGETS[params["target"]].limits.seed_step == 0
+
+    items[:] = filter(is_wanted, items)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     if opset := config.getoption("opset"):
         os.environ["TENSORFERRY_OPSET"] = str(opset)
+    if config.getoption("every_size"):
+        os.environ["TENSORFERRY_EVERY_SIZE"] = "1"
 
 
 # TensorFlow reads these as it loads, which a test module may make it do before the harness can.
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# Compiling a small module in several parts only takes longer.
+os.environ.setdefault("XLA_FLAGS", "--xla_cpu_parallel_codegen_split_count=1")

@@ -33,6 +33,13 @@ converts as that op does.
 
 """
 DTYPE = re.compile(r"(?<=for )(?:b?float\d+|u?int\d+|bool)|string|float64")
+# With this obstacle alone, the op converts inside a model, and the harness runs it so.
+ONLY_AT_OUTPUTS = "the size of an output depends on the data"
+PHRASES = {
+    ONLY_AT_OUTPUTS: "outputs sized by data",
+    "needs an upper bound": "unbounded sizes",
+    "changes its size from turn to turn": "growing state",
+}
 
 # Placeholders are fed, and the others run as a model is loaded, so no report counts them. They are
 # tested in cases/tables.py, cases/graph.py, test_vocabularies.py and test_formats.py.
@@ -61,8 +68,12 @@ class Outcomes:
         if not self.converts:
             return "no"
         refused = {match for reason in self.reasons for match in DTYPE.findall(reason)[:1]}
-        others = ["some settings"] if not all(map(DTYPE.search, self.reasons)) else []
-        return "not " + ", ".join([*sorted(refused), *others])
+        others = {phrase_for(reason) for reason in self.reasons if not DTYPE.search(reason)}
+        return "not " + ", ".join([*sorted(refused), *sorted(others)])
+
+
+def phrase_for(reason):
+    return next((phrase for words, phrase in PHRASES.items() if words in reason), "some settings")
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +99,7 @@ def survey(folder):
             for op in report["ops"]:
                 reasons = {each["reason"] for each in report["obstacles"] if each["op"] == op}
                 outcomes[op][target].reasons |= reasons
-                outcomes[op][target].converts |= not reasons
+                outcomes[op][target].converts |= all(ONLY_AT_OUTPUTS in each for each in reasons)
     return outcomes
 
 
@@ -129,4 +140,7 @@ def test_every_op_has_a_case_and_the_page_is_current(registry, tmp_path, pytestc
     if pytestconfig.getoption("update_docs"):
         PAGE.write_text(page)
     assert not untested, f"these ops have no case: {untested}"
+    for target in TARGETS:
+        converting = [op for op in registry if op in outcomes and outcomes[op][target].converts]
+        assert len(converting) >= 0.9 * len(registry), target
     assert PAGE.read_text() == page, "docs/ops.md is stale; run this test with --update-docs"

@@ -1,4 +1,4 @@
-"""Converts TensorFlow models to ONNX and TFLite, exactly, and checks the result."""
+"""Converts TensorFlow models to ONNX, TFLite and StableHLO, exactly, and checks the result."""
 
 from tensorferry import _native
 from tensorferry._api import check, convert, inspect, verify

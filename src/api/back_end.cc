@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "export/onnx/onnx.h"
+#include "export/stablehlo/stablehlo.h"
 #include "export/tflite/tflite.h"
 #include "support/errors.h"
 #include "support/text.h"
@@ -32,14 +33,22 @@ Writer export_tflite(const Graph& graph, const Options& options, std::vector<std
   return writer_of(std::move(model));
 }
 
-constexpr std::array<BackEnd, 2> kBackEnds{{
-    {"onnx", [](const Options& options) { return onnx::make_target(options.opset); }, export_onnx},
-    {"tflite", [](const Options& /*options*/) { return tflite::make_target(); }, export_tflite},
+Writer export_stablehlo(const Graph& graph, const Options& /*options*/,
+                        std::vector<std::string>& notes) {
+  return writer_of(stablehlo::export_graph(graph, notes));
+}
+
+constexpr std::array<BackEnd, 3> kBackEnds{{
+    {"onnx", "onnx", [](const Options& options) { return onnx::make_target(options.opset); },
+     export_onnx},
+    {"tflite", "tflite", [](const Options& /*options*/) { return tflite::make_target(); },
+     export_tflite},
+    {"stablehlo", "mlir", [](const Options& /*options*/) { return stablehlo::make_target(); },
+     export_stablehlo, true},
 }};
 
-std::string names(std::string_view separator) {
-  return join_shown(
-      kBackEnds, [](const BackEnd& each) { return std::string(each.name); }, separator);
+std::string names(std::string_view separator, std::string_view BackEnd::* field = &BackEnd::name) {
+  return join_shown(kBackEnds, [&](const BackEnd& each) { return each.*field; }, separator);
 }
 
 std::string extension_of(const std::string& path) {
@@ -52,12 +61,13 @@ std::string extension_of(const std::string& path) {
 const BackEnd& find_back_end(const Options& options, const std::optional<std::string>& output) {
   if (options.to.empty() && !output) return kBackEnds.front();
   const std::string name = options.to.empty() ? extension_of(*output) : options.to;
-  const auto* found = std::ranges::find(kBackEnds, name, &BackEnd::name);
+  const auto* found =
+      std::ranges::find(kBackEnds, name, options.to.empty() ? &BackEnd::extension : &BackEnd::name);
   if (found != kBackEnds.end()) return *found;
   if (options.to.empty()) {
     throw UsageError(
         fmt::format("cannot tell the target from '{}'; end the name in .{}, or pass --to {}",
-                    *output, names(" or ."), names(" or --to ")));
+                    *output, names(" or .", &BackEnd::extension), names(" or --to ")));
   }
   throw UsageError(fmt::format("there is no target '{}'; the targets are: {}", name, names(", ")));
 }

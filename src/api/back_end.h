@@ -14,11 +14,14 @@ namespace tensorferry {
 using Writer = std::function<void(const Output&)>;
 
 struct BackEnd {
-  /// As --to spells it, and the extension of its files.
+  /// As --to spells it.
   std::string_view name;
+  std::string_view extension;
   std::unique_ptr<Target> (*make_target)(const Options&);
   /// Takes a graph that is legal for that target, and adds what the user should know to `notes`.
   Writer (*export_graph)(const Graph&, const Options&, std::vector<std::string>& notes);
+  /// Whether no shape may depend on data.
+  bool needs_early_shapes = false;
 };
 
 /// The one that `options.to` names, or else the extension of `output`, or else ONNX.

@@ -38,7 +38,7 @@ void refuse_loops(const Graph& graph) {
   obstacles.throw_if_any();
 }
 
-Graph lower(Graph graph, const Target& target, const Options& options,
+Graph lower(Graph graph, const BackEnd& back_end, const Target& target, const Options& options,
             std::vector<std::string>& notes) {
   if (options.optimize) graph = optimize(share_weights(std::move(graph)));
   if (const auto format = weight_format(options)) graph = shrink_weights(graph, *format, notes);
@@ -47,6 +47,7 @@ Graph lower(Graph graph, const Target& target, const Options& options,
     graph = place_transposes(graph);
     graph = legalize(std::move(graph), target);
   }
+  if (back_end.needs_early_shapes) graph = legalize(pad_to_bounds(graph), target);
   // A weight that is used twice has been transformed twice.
   if (options.optimize) graph = share_weights(join_slices(std::move(graph), target));
   if (options.unroll) refuse_loops(graph);
@@ -71,7 +72,7 @@ Writer compile(tf::Imported& imported, const BackEnd& back_end, const Target& ta
   // Even a graph that is not whole is lowered, so that all obstacles show at once.
   Graph lowered;
   try {
-    lowered = lower(std::move(imported.graph), target, options, imported.report.notes);
+    lowered = lower(std::move(imported.graph), back_end, target, options, imported.report.notes);
   } catch (const ConversionError& error) {
     auto& all = imported.report.obstacles;
     for (const Obstacle& obstacle : error.obstacles()) {

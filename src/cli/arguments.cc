@@ -122,7 +122,8 @@ void add_convert(CLI::App& app, Arguments& arguments, Tf2onnxFlags& tf2onnx) {
       ->type_name("OUT")
       ->required();
   command
-      .add_option("--to", arguments.options.to, "onnx or tflite (default: from OUT's extension)")
+      .add_option("--to", arguments.options.to,
+                  "onnx, tflite or stablehlo (default: from OUT's extension)")
       ->type_name("TARGET");
   add_opset(command, arguments.options);
   add_weights(command, arguments.options);
@@ -149,7 +150,7 @@ void add_check(CLI::App& app, Arguments& arguments) {
   CLI::App& command = add_command(app, arguments, Command::kCheck, "check",
                                   "Convert without writing, and list every obstacle");
   command.footer(kCheckFooter);
-  command.add_option("--to", arguments.options.to, "onnx (the default) or tflite")
+  command.add_option("--to", arguments.options.to, "onnx (the default), tflite or stablehlo")
       ->type_name("TARGET");
   command.add_flag("--json", arguments.json, "Print the report as JSON");
   add_opset(command, arguments.options);
@@ -162,7 +163,9 @@ void add_verify(CLI::App& app, Arguments& arguments, VerifyArguments& verify) {
   CLI::App& command = add_command(app, arguments, Command::kVerify, "verify",
                                   "Run a model and its conversion, and compare the results");
   command.footer(kVerifyFooter);
-  command.add_option("CONVERTED", arguments.output, "An ONNX or TFLite file, from any converter")
+  command
+      .add_option("CONVERTED", arguments.output,
+                  "An ONNX or TFLite file from any converter, or our StableHLO")
       ->type_name("PATH")
       ->required();
   command.add_option("--data", verify.data, "An .npz file with an array for each input")
@@ -214,8 +217,9 @@ std::string flag_suggestion(const CLI::App& app) {
 
 Arguments parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
-  CLI::App app("Converts TensorFlow models to ONNX or TFLite, exactly, without TensorFlow.",
-               "tensorferry");
+  CLI::App app(
+      "Converts TensorFlow models to ONNX, TFLite or StableHLO, exactly, without TensorFlow.",
+      "tensorferry");
   app.set_help_flag("-h,--help", "Show this help");
   app.set_version_flag("--version", "tensorferry " + std::string(version()));
   app.require_subcommand(0, 1);

@@ -42,8 +42,11 @@ def check(case: Case, target: str = "onnx", folder: Path | None = None) -> None:
         with _noting(f"{case.name}: tensorferry convert {model} {' '.join(flags)}"):
             if case.refused is not None:
                 _assert_refused(case, [model, "-o", folder / "refused", "--to", target, *flags])
-            elif _is_beyond_limits(case, model, flags, target):
-                _check_other_outputs(case, source, model, flags, target)
+            elif obstacles := _foreseen_obstacles(case, model, flags, target):
+                if stand_in := TARGETS[target].limits.stand_in(case, obstacles):
+                    check(stand_in, target)
+                else:
+                    _check_other_outputs(case, source, model, flags, target)
             else:
                 converted = convert(model, folder, *flags, target=target)
                 _assert_same_endpoints(converted, source)
@@ -77,17 +80,17 @@ def _assert_refused(case: Case, arguments: list[object]) -> None:
         assert text in message, f"the refusal lacks '{text}':\n{message}"
 
 
-def _is_beyond_limits(case: Case, model: Path, flags: list[str], target: str) -> bool:
-    """Whether the target refuses the model, which it may only as its limits foresee."""
+def _foreseen_obstacles(case: Case, model: Path, flags: list[str], target: str) -> list[dict]:
+    """Why the target refuses the model, which it may only as its limits foresee."""
     __tracebackhide__ = True
     limits = TARGETS[target].limits
     if not limits.refuses_some:
-        return False
+        return []
     report = run_command("check", model, "--to", target, "--json", *flags, status=range(2))
     obstacles = json.loads(report.stdout)["obstacles"]
     unforeseen = [each for each in obstacles if not limits.may_refuse(case, each)]
     assert not unforeseen, f"the model is refused: {unforeseen}"
-    return bool(obstacles)
+    return obstacles
 
 
 def _check_other_outputs(
@@ -97,7 +100,9 @@ def _check_other_outputs(
     __tracebackhide__ = True
     choices = [flag for flag in flags if flag.startswith("--outputs=")]
     others = [flag for flag in flags if flag not in choices]
-    kept = [flag for flag in choices if not _is_beyond_limits(case, model, [*others, flag], target)]
+    kept = [
+        flag for flag in choices if not _foreseen_obstacles(case, model, [*others, flag], target)
+    ]
     if kept and not case.compare:
         converted = convert(model, model.parent, *others, *kept, target=target)
         _assert_same_results(case, converted, source, [choices.index(flag) for flag in kept])
@@ -106,6 +111,8 @@ def _check_other_outputs(
 def _assert_same_endpoints(converted: ConvertedModel, source: Source) -> None:
     __tracebackhide__ = True
     got, wanted = ((model.input_names, model.output_names) for model in (converted, source))
+    if converted.sorts_endpoints:
+        wanted = tuple(map(sorted, wanted))
     assert got == wanted, f"the inputs and outputs are {got}, not {wanted}"
 
 
@@ -129,15 +136,18 @@ def _assert_same_results(
         # An extreme value would excuse any error in the ordinary ones.
         peaks = [min(peak, 1) for peak in peaks]
 
-    for (sizes, inputs), expected in zip(samples, references, strict=True):
+    names = [source.output_names[index] for index in kept] if kept else source.output_names
+    runs = list(zip(samples, references, strict=True))
+    for (sizes, inputs), expected in converted.limits.chosen_runs(case, runs):
         for runtime, run in converted.runners(inputs).items():
             with _noting(f"on {runtime}, at sizes {sizes}"):
                 try:
-                    results = list(run(dict(zip(source.input_names, inputs, strict=True))).values())
+                    outputs = run(dict(zip(source.input_names, inputs, strict=True)))
                 except RuntimeError:
                     if converted.limits.may_fail(case, [*inputs, *expected]):
                         continue
                     raise
+                results = [outputs[name] for name in names]
                 if finite_only:
                     results = list(map(_agreeing_unless_finite, results, expected))
                 _assert_run_matches(case, results, expected, peaks)

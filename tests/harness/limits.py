@@ -13,6 +13,8 @@ class Limits:
 
     #: Whether `may_refuse` ever says yes.
     refuses_some = False
+    #: By default, random cases run for one seed in so many.
+    seed_step = 1
 
     def adapt(self, case: Case) -> Case:
         """The case, asking what this target promises."""
@@ -21,6 +23,14 @@ class Limits:
     def may_refuse(self, case: Case, obstacle: Mapping[str, Any]) -> bool:
         """Whether this obstacle is expected. The outputs that it leaves must still match."""
         return False
+
+    def stand_in(self, case: Case, obstacles: Sequence[Mapping[str, Any]]) -> Case | None:
+        """A case that tests the same ops without meeting these obstacles."""
+        return None
+
+    def chosen_runs(self, case: Case, runs: list[Any]) -> list[Any]:
+        """Those of the case's runs that are made."""
+        return runs
 
     def may_fail(self, case: Case, arrays: Sequence[np.ndarray]) -> bool:
         """Whether the runtime may raise an error on a run with these inputs and results."""

@@ -18,6 +18,8 @@ class ConvertedModel(ABC):
 
     suffix: ClassVar[str]
     limits: ClassVar[Limits] = Limits()
+    #: Whether inputs and outputs are in the order of their names, and not in the source's.
+    sorts_endpoints: ClassVar[bool] = False
     input_names: list[str]
     output_names: list[str]
 

@@ -146,6 +146,11 @@ def open_converted(converted: FilePath | bytes) -> Converted:
         from tensorferry._verify.tflite_target import TfliteModel
 
         return TfliteModel(content)
+    if content.startswith((b"module ", b"#loc", b"func.func ")):
+        require("verify", "verify", "tensorflow")
+        from tensorferry._verify.stablehlo_target import StablehloModel
+
+        return StablehloModel(content)
     require("verify", "verify", "onnx", "onnxruntime")
     from tensorferry._verify.onnx_target import OnnxModel
 

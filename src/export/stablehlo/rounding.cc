@@ -1,0 +1,46 @@
+#include "export/stablehlo/rounding.h"
+
+#include "ir/op_info.h"
+
+namespace tensorferry::stablehlo {
+namespace {
+
+bool rounds(const Node& node) {
+  return node.op == Op::kFloor || node.op == Op::kCeil || node.op == Op::kRound ||
+         (node.op == Op::kCast && is_integer(node.type().dtype));
+}
+
+bool is_arithmetic(Op op) {
+  return op == Op::kAdd || op == Op::kSub || op == Op::kMul || op == Op::kDiv;
+}
+
+bool keeps_bits(Op op) {
+  const OpInfo& info = info_of(op);
+  return info.role == Role::kMoves || (info.elementwise && info.role == Role::kOrders) ||
+         op == Op::kAbs || op == Op::kNeg || op == Op::kCast;
+}
+
+}  // namespace
+
+std::unordered_set<const Node*> find_steps_before_rounding(const Region& main) {
+  Values pending;
+  for_each_node(main, [&](const Node& node) {
+    if (rounds(node)) pending.push_back(node.input(0));
+  });
+  std::unordered_set<const Node*> seen;
+  while (!pending.empty()) {
+    const Value x = pending.back();
+    pending.pop_back();
+    if (!is_float(x.dtype()) || !seen.insert(x.node).second) continue;
+    // Other ops differ from TensorFlow's in their last bit anyway.
+    if (is_arithmetic(x.node->op) || keeps_bits(x.node->op)) {
+      pending.insert(pending.end(), x.node->inputs.begin(), x.node->inputs.end());
+    }
+  }
+  std::erase_if(seen, [](const Node* node) {
+    return !info_of(node->op).elementwise || keeps_bits(node->op) || rounds(*node);
+  });
+  return seen;
+}
+
+}  // namespace tensorferry::stablehlo

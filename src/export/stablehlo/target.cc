@@ -1,0 +1,69 @@
+#include "export/stablehlo/rules.h"
+#include "export/stablehlo/stablehlo.h"
+
+namespace tensorferry::stablehlo {
+
+// One for each file in rules/.
+void add_control_flow_rules(Rules& rules);
+void add_elementwise_rules(Rules& rules);
+void add_indexing_rules(Rules& rules);
+void add_movement_rules(Rules& rules);
+void add_product_rules(Rules& rules);
+void add_reduction_rules(Rules& rules);
+void add_spatial_rules(Rules& rules);
+
+namespace {
+
+/// Said at once, rather than of whichever op a decomposition ends in.
+bool touches_strings(const Node& node) {
+  return std::ranges::count(node.inputs, DType::kString, &Value::dtype) > 0 ||
+         std::ranges::count(node.types, DType::kString, &Type::dtype) > 0;
+}
+
+class StablehloTarget : public Target {
+ public:
+  [[nodiscard]] std::string name() const override { return "StableHLO"; }
+
+  [[nodiscard]] bool has_kernel(const Node& node, DType dtype) const override {
+    if (touches_strings(node)) return true;
+    const Rule* rule = find_rule(node.op);
+    return rule != nullptr && (rule->supports == nullptr || rule->supports(node, dtype));
+  }
+
+  [[nodiscard]] Values adapt(Builder& b, const Node& node) const override {
+    if (touches_strings(node)) throw missing_strings();
+    const Rule& rule = *find_rule(node.op);
+    return rule.adapt != nullptr ? rule.adapt(b, node) : Values();
+  }
+
+  [[nodiscard]] std::string advice(const Node& /*node*/) const override {
+    return "cut it away with --inputs or --outputs";
+  }
+};
+
+}  // namespace
+
+Refusal missing_strings() {
+  return Refusal("StableHLO has no strings",
+                 "cut the strings away with --inputs or --outputs, and handle them outside");
+}
+
+const Rule* find_rule(Op op) {
+  static const Rules kRules = [] {
+    Rules rules;
+    add_control_flow_rules(rules);
+    add_elementwise_rules(rules);
+    add_indexing_rules(rules);
+    add_movement_rules(rules);
+    add_product_rules(rules);
+    add_reduction_rules(rules);
+    add_spatial_rules(rules);
+    return rules;
+  }();
+  const auto found = kRules.find(op);
+  return found == kRules.end() ? nullptr : &found->second;
+}
+
+std::unique_ptr<Target> make_target() { return std::make_unique<StablehloTarget>(); }
+
+}  // namespace tensorferry::stablehlo
