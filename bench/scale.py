@@ -120,8 +120,8 @@ def main() -> int:
         if arguments.only in (None, name):
             with tempfile.TemporaryDirectory() as folder:
                 passed &= check(arguments, Path(folder))
-    goals = f"under {MOST_MEGABYTES} MB and a match; at most {MOST_COST_GROWTH}x the cost"
-    print(f"\n{'met' if passed else 'MISSED'}: {goals}")
+    if not passed:
+        print(f"\nMissed: a match in {MOST_MEGABYTES} MB, or at most {MOST_COST_GROWTH}x the cost")
     return 0 if passed else 1
 
 

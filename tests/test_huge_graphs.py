@@ -1,4 +1,4 @@
-"""Nothing recurses over the depth of a graph. That costs are linear is for bench/scale.py to show."""
+"""Nothing recurses over the depth of a graph. bench/scale.py shows how costs grow."""
 
 import resource
 import subprocess

@@ -5,6 +5,10 @@
 #include <cstring>
 #include <new>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "cli/arguments.h"
 #include "cli/handover.h"
 #include "cli/progress_bar.h"
@@ -124,4 +128,10 @@ ExitCode run_reporting_errors(int argc, const char* const* argv) {
 }  // namespace
 }  // namespace tensorferry::cli
 
-int main(int argc, char** argv) { return tensorferry::cli::run_reporting_errors(argc, argv); }
+int main(int argc, char** argv) {
+#ifdef __GLIBC__
+  // Freed blocks are then joined at once, so the next graph's nodes lie close together in memory.
+  mallopt(M_MXFAST, 0);
+#endif
+  return tensorferry::cli::run_reporting_errors(argc, argv);
+}

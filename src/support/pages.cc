@@ -74,9 +74,10 @@ void forget_pages(std::string_view mapping) {
 
 void mark_read(std::string_view bytes) {
   const std::scoped_lock lock(pages().mutex);
-  const std::string_view mapping = pages().mapping_at(bytes.data());
+  const char* next = bytes.data();
+  const std::string_view mapping = pages().mapping_at(next);
   if (mapping.empty()) return;
-  for (const char* next = bytes.data(); next < bytes.data() + bytes.size();) {
+  while (next < bytes.data() + bytes.size()) {
     const Stretch stretch = stretch_at(next, mapping);
     pages().keep(stretch);
     next = stretch.start + stretch.size;

@@ -13,6 +13,9 @@
 namespace tensorferry {
 namespace {
 
+/// Several tiles, and many ways to factorize them.
+constexpr int64_t kElements = int64_t{32} * 27 * 5 * 7 * 11;
+
 /// A deferred tensor, and what the ops' own evaluators make of the whole of it.
 struct Twins {
   Tensor deferred;
@@ -25,7 +28,7 @@ class RandomRecipes {
 
   Twins draw() {
     const std::vector<DType> dtypes{DType::kF32, DType::kF32, DType::kU8, DType::kI16, DType::kF64};
-    Twins x = stored(dtypes[below(5)], factorized(2 * 2 * 2 * 2 * 2 * 3 * 3 * 3 * 5 * 7 * 11));
+    Twins x = stored(dtypes[below(5)], factorized(kElements));
     for (int64_t steps = 1 + below(5); steps > 0; --steps) x = step(x);
     return x;
   }
@@ -164,7 +167,7 @@ TEST(Boxes, TransposesHoldAtEverySizeAndWidth) {
 TEST(FileContent, KeepsItsOrderWhileOtherThreadsCompute) {
   FileContent content;
   std::string expected;
-  for (int i = 0; i < 60; ++i) {
+  for (size_t i = 0; i < 60; ++i) {
     const std::string elements(i * i * 211, static_cast<char>(i));
     content.tail() += std::to_string(i);
     content.append(Tensor::deferred(DType::kU8, {std::ssize(elements)},

@@ -34,6 +34,8 @@ int64_t position_without_count(const Edge& edge, std::string_view outputs) {
 
 Importer::Frame::Frame(Importer& importer, const std::vector<NodeDef>& nodes, std::string prefix)
     : importer_(importer), root_(*this), prefix_(std::move(prefix)) {
+  nodes_.reserve(nodes.size());
+  results_.reserve(nodes.size());
   for (const NodeDef& def : nodes) nodes_[def.name] = &def;
 }
 

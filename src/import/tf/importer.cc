@@ -55,6 +55,7 @@ void Importer::feed(const std::string& tensor, Operand operand) {
 
 Operands Importer::run(const std::vector<std::string>& fetches) {
   tensors_.clear();
+  tensors_.reserve(model_.graph.nodes.size());
   std::vector<std::string> edges;
   Frame frame(*this, model_.graph.nodes, "");
   for (const std::string& fetch : fetches) {
