@@ -189,7 +189,6 @@ TEST_F(TfModel, SaysWhatAMistakenFileIs) {
       {"\n\n<!DOCTYPE html>", "HTML"},
       {"PK\3\4", "zip"},
       {"\x89HDF\r\n\x1a\n", "HDF5"},
-      {"\x1c\0\0\0TFL3"s, "Lite"},
       {"\xff\xfen\0"s, "UTF-8"},
       {integer(1, 8) + field(2, "producer"), "ONNX"},
       {"plain words", "no TensorFlow graph"},

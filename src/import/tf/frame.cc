@@ -100,8 +100,7 @@ void Importer::Frame::run_up_to(std::string_view text) {
       auto [operands, names] = operands_of(inputs);
       finish(*def, importer_.translate(*def, prefix_ + def->name, std::move(operands), names));
     } else {
-      importer_.builder_.set_origin(std::make_shared<Origin>(def->op, def->name));
-      construct->loop_condition != nullptr ? run_loop(*construct) : run_condition(*construct);
+      run_construct(*construct, {def->op, def->name});
     }
     stack.pop_back();
   }
@@ -116,6 +115,19 @@ void Importer::Frame::finish(const NodeDef& def, Operands results) {
 
 Operand Importer::Frame::pass_through(const NodeDef& def, const Operand& operand) {
   return importer_.translate(def, prefix_ + def.name, {operand}, {""}).front();
+}
+
+void Importer::Frame::run_construct(const Construct& construct, const Origin& origin) {
+  importer_.builder_.set_origin(std::make_shared<Origin>(origin));
+  Operand failed;
+  try {
+    return construct.loop_condition != nullptr ? run_loop(construct) : run_condition(construct);
+  } catch (const Refusal& refusal) {
+    failed = importer_.fail(origin, refusal);
+  } catch (const InheritedFailure& inherited) {
+    failed = importer_.inherit(inherited.causes);
+  }
+  for (const NodeDef* end : construct.ends) finish(*end, {failed});
 }
 
 void Importer::Frame::run_condition(const Construct& condition) {

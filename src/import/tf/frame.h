@@ -28,6 +28,8 @@ class Importer::Frame {
   Frame& owner(const NodeDef& def);
 
   void run_up_to(std::string_view text);
+  /// If it is refused, each of its ends fails.
+  void run_construct(const Construct& construct, const Origin& origin);
   void run_condition(const Construct& condition);
   void run_loop(const Construct& loop);
   /// Runs a Merge or an Exit on the one operand that reaches it.

@@ -129,6 +129,9 @@ Operands Importer::translate(const NodeDef& def, const std::string& path, Operan
     failure.refusal = refusal;
   } catch (const InheritedFailure& inherited) {
     failure.causes = inherited.causes;
+  } catch (const std::out_of_range&) {
+    // Translators index with checks, and so need not test each rank and list themselves.
+    failure.refusal = Refusal("its operands or attributes do not fit the op");
   }
   for (size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].failed()) failure.causes.push_back(operands[i]);

@@ -133,19 +133,27 @@ bool is_predicate(Op op) {
          op == Op::kLessEqual;
 }
 
+size_t operand_count(Op op) {
+  if (op == Op::kSelect || op == Op::kClamp) return 3;
+  return Op::kAdd <= op && op <= Op::kLessEqual ? 2 : 1;
+}
+
 Types infer_elementwise(const Node& node) {
+  require(node.inputs.size() == operand_count(node.op), "{} takes {} operands, not {}",
+          name_of(node.op), operand_count(node.op), node.inputs.size());
   Type type{is_predicate(node.op) ? DType::kBool : data_dtype(node), {}};
   for (const Value input : node.inputs) type.shape = broadcast_shapes(type.shape, input.shape());
   return {type};
 }
 
 Types infer_row(const Node& node) {
+  Types types = infer_elementwise(node);
   const Row& row = *find_row(node.op);
   const DType dtype = data_dtype(node);
   const bool is_defined = is_float(dtype) ? row.on_reals != nullptr : row.on_ints != nullptr;
   require(dtype == DType::kString ? node.op == Op::kEqual : is_defined, "{} does not take {}",
           row.name, name_of(dtype));
-  return infer_elementwise(node);
+  return types;
 }
 
 void multiply_row(const char* x, const char* y, char* product, size_t byte_size) {
