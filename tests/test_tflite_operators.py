@@ -21,6 +21,16 @@ def test_model(name, to, tmp_path):
         check(MODELS[name], to, tmp_path)
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_model_as_stablehlo(name, tmp_path):
+    report = report_on(
+        MODELS[name].write(tmp_path), "--to=stablehlo", command="check", status=range(2)
+    )
+    print("OBSTACLES", name, report["obstacles"])
+    assert not report["obstacles"]
+    check(MODELS[name], "stablehlo", tmp_path)
+
+
 def test_every_operator_is_in_a_model(tmp_path):
     listing = subprocess.check_output([BUILD_DIR / "list_ops", "tflite"], text=True)
     known = {line.partition("\t")[0] for line in listing.splitlines()}

@@ -14,7 +14,7 @@ std::string_view checked_span(std::string_view file, uint64_t position, uint64_t
 /// The number at `position`, which is checked likewise and need not be aligned.
 template <typename T>
 T load(std::string_view file, uint64_t position) {
-  T value;
+  T value{};
   checked_span(file, position, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
