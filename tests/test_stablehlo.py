@@ -1,4 +1,4 @@
-"""What is special to StableHLO. That it computes the right thing is mostly for the cases to show."""
+"""What is special to StableHLO. That it computes the right thing is for the cases to show."""
 
 import random
 

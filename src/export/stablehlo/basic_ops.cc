@@ -29,6 +29,12 @@ Id Emitter::with_nan_of(const Id& x, const Id& result) {
                                 : result;
 }
 
+/// XLA multiplies by the reciprocal of a divisor that it knows, and 41 / 41 then rounds down to 0.
+/// So such a divisor is made to depend on the dividend, in a way that changes no quotient.
+Id Emitter::divide(const Id& x, const Id& y) {
+  return op("divide", {x, y.is_fixed ? with_nan_of(x, y) : y}, x.type);
+}
+
 Id Emitter::compare(const Id& x, std::string_view direction, const Id& y) {
   std::string attributes =
       fmt::format("comparison_direction = #stablehlo<comparison_direction {}>", direction);

@@ -68,6 +68,7 @@ class Emitter : public SizeWriter<Id> {
   Id fenced(const Id& x);
   /// `result`, but NaN where `x` is.
   Id with_nan_of(const Id& x, const Id& result);
+  Id divide(const Id& x, const Id& y);
   /// `direction` is EQ, NE, LT, LE, GT or GE.
   Id compare(const Id& x, std::string_view direction, const Id& y);
   Id reshape(const Id& x, const Dims& shape);

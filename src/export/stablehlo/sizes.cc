@@ -62,7 +62,7 @@ Id Emitter::combine_sizes(SizeOp size_op, const Id& left, const Id& right) {
   // Refinement also divides in branches that are not taken, and a zero would end the process.
   const Id divisor =
       right.is_literal() ? right : apply("select", {compare(right, "EQ", size(0)), size(1), right});
-  const Id quotient = apply("divide", {left, divisor});
+  Id quotient = apply("divide", {left, divisor});
   if (size_op == SizeOp::kQuotient) return quotient;
   const Id rest =
       apply("multiply", {apply("remainder", {left, divisor}), apply("sign", {divisor})});

@@ -6,8 +6,8 @@
 
 namespace tensorferry {
 
-void SizeFacts::add_late(Dim symbol, std::shared_ptr<const Origin> origin) {
-  late_.try_emplace(symbol.as_atom(), std::move(origin));
+void SizeFacts::add_late(Dim symbol, const std::shared_ptr<const Origin>& origin) {
+  late_.try_emplace(symbol.as_atom(), origin);
 }
 
 bool SizeFacts::is_late(Dim size) const {

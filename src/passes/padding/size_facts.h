@@ -18,7 +18,7 @@ struct Unbounded {
 class SizeFacts {
  public:
   /// Says that this symbol is late, and which source node it comes from.
-  void add_late(Dim symbol, std::shared_ptr<const Origin> origin);
+  void add_late(Dim symbol, const std::shared_ptr<const Origin>& origin);
   [[nodiscard]] bool is_late(Dim size) const;
   [[nodiscard]] bool any_late(const Dims& sizes) const;
   /// The source nodes that make it late.

@@ -84,14 +84,11 @@ bool is_power_of_two(Value x) {
   return number && std::fabs(std::frexp(*number, &exponent)) == 0.5;
 }
 
-/// XLA multiplies by the reciprocal of a divisor that it knows, and 41 / 41 then rounds down to 0.
-/// So such a divisor is made to depend on the dividend, in a way that changes no quotient.
 Ids emit_divide(Emitter& e, const Node& node) {
-  Ids operands = spread(e, node, e.ids(node.inputs));
-  if (operands[1].is_fixed && !is_power_of_two(node.input(1))) {
-    operands[1] = e.with_nan_of(operands[0], operands[1]);
-  }
-  return {e.op("divide", operands, node.type())};
+  // The reciprocal of a power of two is exact.
+  if (is_power_of_two(node.input(1))) return apply(e, node, "divide", e.ids(node.inputs));
+  const Ids operands = spread(e, node, e.ids(node.inputs));
+  return {e.divide(operands[0], operands[1])};
 }
 
 Ids emit_comparison(Emitter& e, const Node& node) {

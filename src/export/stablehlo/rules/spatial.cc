@@ -83,10 +83,8 @@ Ids emit_pool(Emitter& e, const Node& node) {
   const Window window = chain(Window(1), node.attrs.window(), Window(1));
   if (node.op == Op::kMaxPool) return {reduce_window(e, node, Op::kReduceMax, window)};
   const Id taps = e.scalar(node.type().dtype, static_cast<double>(tap_count(window)));
-  return {
-      e.op("divide",
-           {reduce_window(e, node, Op::kReduceSum, window), e.broadcast(taps, node.type().shape)},
-           node.type())};
+  const Id total = reduce_window(e, node, Op::kReduceSum, window);
+  return {e.divide(total, e.broadcast(taps, node.type().shape))};
 }
 
 bool is_plain_max_pool(const Node& node, DType /*dtype*/) {
