@@ -9,6 +9,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from harness.comparison import Tolerance
 from harness.definition import Case
 from harness.limits import Limits
 from harness.oracle import tf
@@ -33,7 +34,15 @@ _CASES_SIZED_BY_DATA = {
     "keras3_last_output_from_state_of_unrelated_size",
     "keras3_lstm_state_of_unrelated_size",
 }
-_CASES_THAT_GROW = ("filter_", "growing_", "popped_in_loop", "prefix", "pushed_in_loop", "while_")
+_CASES_THAT_GROW = (
+    "appending_to_unnamed",
+    "filter_",
+    "growing_",
+    "popped_in_loop",
+    "prefix",
+    "pushed_in_loop",
+    "while_",
+)
 _STRINGS_INSIDE = {
     *("fill_string", "ids_to_words", "map_string", "one_hot_strings", "saved", "short_constants"),
     "string_lookup_inverted",
@@ -61,6 +70,8 @@ def _without_subnormals(case: Case) -> Case:
 
 
 _CHANGES: dict[str, dict[str, Any]] = {
+    # XLA drops the addition of 0, so -0.0 stays.
+    "neutral_operands_that_do_something": {"exact": False, "tolerance": Tolerance()},
     # These are refused only for ONNX.
     "refuses_bfloat16_branches": {"refused": None},
     "new_opset": {"refused": None, "compare": lambda ours, _: ours[0].std() > 0},
