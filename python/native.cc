@@ -4,8 +4,10 @@
 #include <nanobind/stl/string.h>
 
 #include "api/pipeline.h"
+#include "api/xla_pipeline.h"
 #include "cli/report_json.h"
 #include "formats/keras/recognize.h"
+#include "shape/shape_spec.h"
 
 namespace tensorferry {
 namespace {
@@ -59,6 +61,22 @@ nb::tuple source_map(const nb::bytes& model, const std::string& options) {
   return nb::make_tuple(facts, bytes_of(map.graph_file), bytes_of(map.checkpoint));
 }
 
+nb::tuple patch_for_xla(const nb::bytes& graph_def) {
+  Report report;
+  const std::string patched =
+      patch_graph_def({graph_def.c_str(), graph_def.size()}, report.obstacles);
+  return nb::make_tuple(cli::json_text(cli::report_json(report)), bytes_of(patched));
+}
+
+/// The sizes that a --shape fixes, with null for the others.
+std::string fixed_sizes(const std::string& shape) {
+  Json sizes = Json::array();
+  for (const auto& size : parse_shape_spec(shape).sizes) {
+    sizes.push_back(size && size->symbol.empty() ? Json(size->number) : Json());
+  }
+  return sizes.dump();
+}
+
 template <typename... Details>
 void set_error(const char* type_name, const Error& error, const Details&... details) {
   const nb::object type = nb::module_::import_("tensorferry._errors").attr(type_name);
@@ -93,6 +111,8 @@ NB_MODULE(_native, module) {
   module.def("inspect", report_on<inspect>);
   module.def("check", report_on<check>);
   module.def("source_map", source_map);
+  module.def("patch_for_xla", patch_for_xla);
+  module.def("fixed_sizes", fixed_sizes);
   module.def("is_keras_file",
              [](const nb::bytes& path) { return keras::is_keras_file(text_of(path)); });
 }

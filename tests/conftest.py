@@ -35,10 +35,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "target" in metafunc.fixturenames:
-        from harness import TARGETS
+    """`translation` is any target but the one that patches TensorFlow's own models."""
+    for name, left_out in (("target", None), ("translation", "xla")):
+        if name in metafunc.fixturenames:
+            from harness import TARGETS
 
-        metafunc.parametrize("target", metafunc.config.getoption("target") or list(TARGETS))
+            chosen = metafunc.config.getoption("target") or TARGETS
+            metafunc.parametrize(name, [each for each in chosen if each != left_out])
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -46,11 +49,12 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
     def is_wanted(item: pytest.Item) -> bool:
         params = getattr(getattr(item, "callspec", None), "params", {})
-        if config.getoption("target") or not {"target", "seed"} <= params.keys():
+        target = params.get("target") or params.get("translation")
+        if config.getoption("target") or not target or "seed" not in params:
             return True
         from harness import TARGETS
 
-        return params["seed"] % TARGETS[params["target"]].limits.seed_step == 0
+        return params["seed"] % TARGETS[target].limits.seed_step == 0
 
     items[:] = filter(is_wanted, items)
 
@@ -65,5 +69,9 @@ def pytest_configure(config: pytest.Config) -> None:
 # TensorFlow reads these as it loads, which a test module may make it do before the harness can.
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-# Compiling a small module in several parts only takes longer.
-os.environ.setdefault("XLA_FLAGS", "--xla_cpu_parallel_codegen_split_count=1")
+# Tests spend XLA's time on compiling, not on running.
+os.environ.setdefault(
+    "XLA_FLAGS",
+    "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true "
+    "--xla_cpu_parallel_codegen_split_count=1",
+)

@@ -12,5 +12,5 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-optimize"]], ids=["optimized", "plain"])
-def test_random_graph(seed, target, flags, tmp_path):
-    check(dataclasses.replace(random_case(seed), flags=flags), target, tmp_path)
+def test_random_graph(seed, translation, flags, tmp_path):
+    check(dataclasses.replace(random_case(seed), flags=flags), translation, tmp_path)

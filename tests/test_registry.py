@@ -92,9 +92,9 @@ def survey(folder):
         source = build_source(case)
         (folder / str(number)).mkdir()
         model, flags = source.write(folder / str(number))
-        flags += case_flags(case, source)
         for target, kind in TARGETS.items():
-            arguments = [model, "--to", target, "--json", *kind.flag_sets(case)[-1], *flags]
+            own_flags = [*kind.flag_sets(case)[-1], *case_flags(kind.limits.adapt(case), source)]
+            arguments = [model, "--to", target, "--json", *flags, *own_flags]
             report = json.loads(run_command("check", *arguments, status=range(2)).stdout)
             for op in report["ops"]:
                 reasons = {each["reason"] for each in report["obstacles"] if each["op"] == op}

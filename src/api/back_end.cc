@@ -69,7 +69,8 @@ const BackEnd& find_back_end(const Options& options, const std::optional<std::st
         fmt::format("cannot tell the target from '{}'; end the name in .{}, or pass --to {}",
                     *output, names(" or .", &BackEnd::extension), names(" or --to ")));
   }
-  throw UsageError(fmt::format("there is no target '{}'; the targets are: {}", name, names(", ")));
+  throw UsageError(
+      fmt::format("there is no target '{}'; the targets are: {}, xla", name, names(", ")));
 }
 
 }  // namespace

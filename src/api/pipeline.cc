@@ -7,6 +7,7 @@
 #include "api/output_files.h"
 #include "api/rename.h"
 #include "api/source.h"
+#include "api/xla_pipeline.h"
 #include "passes/passes.h"
 #include "support/errors.h"
 #include "support/progress.h"
@@ -92,6 +93,7 @@ Report convert(const std::string& model, const std::string& output, const Option
 
 Report convert_to_file(const std::string& model, const std::string& output, const Options& options,
                        int64_t largest_message) {
+  if (options.to == kXlaTarget) return convert_for_xla(model, output, options);
   const BackEnd& back_end = choose_back_end(options, output);
   const auto target = back_end.make_target(options);
   const Source source = read_source(model, options);
@@ -108,6 +110,7 @@ Report convert_to_file(const std::string& model, const std::string& output, cons
 
 Report convert_to_sink(const std::string& model, const Options& options, const ByteSink& sink,
                        int64_t largest_message) {
+  if (options.to == kXlaTarget) throw UsageError("the xla target is a folder; give a path for it");
   const BackEnd& back_end = choose_back_end(options, std::nullopt);
   const auto target = back_end.make_target(options);
   tf::Imported imported = import_graph(read_source(model, options), options);
@@ -121,6 +124,7 @@ Report convert_to_sink(const std::string& model, const Options& options, const B
 }
 
 Report check(const std::string& model, const Options& options) {
+  if (options.to == kXlaTarget) return check_for_xla(model, options);
   const BackEnd& back_end = choose_back_end(options, std::nullopt);
   const auto target = back_end.make_target(options);
   tf::Imported imported = import_graph(read_source(model, options), options);

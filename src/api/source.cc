@@ -16,8 +16,9 @@ Source source_of(tf::Model model) {
   Source source{.files = model.files, .tags = model.tags};
   // The graph's file and the assets are listed first.
   if (model.checkpoint) source.checkpoint = tf::prefix_of(model.files.at(1 + model.assets.size()));
-  source.import = [model = std::move(model)](const Options& options) {
-    return tf::import_model(model, options);
+  source.tensorflow = std::make_shared<tf::Model>(std::move(model));
+  source.import = [model = source.tensorflow](const Options& options) {
+    return tf::import_model(*model, options);
   };
   return source;
 }

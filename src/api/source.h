@@ -15,6 +15,8 @@ struct Source {
   std::vector<std::string> tags;
   /// Throws UsageError for options that do not fit the model.
   std::function<tf::Imported(const Options&)> import;
+  /// Null unless it is made of TensorFlow's ops.
+  std::shared_ptr<const tf::Model> tensorflow;
 };
 
 /// Finds the format from the content. Throws FileError, or UsageError for unknown tags.

@@ -118,12 +118,12 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
 void add_convert(CLI::App& app, Arguments& arguments, Tf2onnxFlags& tf2onnx) {
   CLI::App& command = add_command(app, arguments, Command::kConvert, "convert", "Convert a model");
   command.footer(kConvertFooter);
-  command.add_option("-o,--output", arguments.output, "The file to write")
+  command.add_option("-o,--output", arguments.output, "The file to write, or for xla the folder")
       ->type_name("OUT")
       ->required();
   command
       .add_option("--to", arguments.options.to,
-                  "onnx, tflite or stablehlo (default: from OUT's extension)")
+                  "onnx, tflite, stablehlo or xla (default: from OUT's extension)")
       ->type_name("TARGET");
   add_opset(command, arguments.options);
   add_weights(command, arguments.options);
@@ -150,7 +150,7 @@ void add_check(CLI::App& app, Arguments& arguments) {
   CLI::App& command = add_command(app, arguments, Command::kCheck, "check",
                                   "Convert without writing, and list every obstacle");
   command.footer(kCheckFooter);
-  command.add_option("--to", arguments.options.to, "onnx (the default), tflite or stablehlo")
+  command.add_option("--to", arguments.options.to, "onnx (the default), tflite, stablehlo or xla")
       ->type_name("TARGET");
   command.add_flag("--json", arguments.json, "Print the report as JSON");
   add_opset(command, arguments.options);

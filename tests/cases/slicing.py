@@ -177,6 +177,22 @@ CASES = [
         )
         for mode in ("REFLECT", "SYMMETRIC")
     ),
+    *(
+        case(
+            f"mirror_pad_grad_{mode.lower()}",
+            lambda x, mode=mode: tf.raw_ops.MirrorPadGrad(
+                input=x, paddings=[[0, 0], [2, 1], [0, 2]], mode=mode
+            ),
+            f32("N", "H>=6", 5),
+        )
+        for mode in ("REFLECT", "SYMMETRIC")
+    ),
+    case(
+        "concat_offset",
+        lambda x, y: tf.raw_ops.ConcatOffset(concat_dim=-1, shape=tf.shape_n([x, y, x])),
+        f32(2, "H"),
+        f32(2, "W"),
+    ),
     case("pad_symmetric_whole", lambda x: tf.pad(x, [[0, 0], [3, 3]], "SYMMETRIC"), string("N", 3)),
     case("roll", lambda x: tf.roll(x, [2, -7, 1], [0, -1, 0]), f32("N", 3), empty=True),
     case("roll_by_one", lambda x: tf.roll(x, 1, 0), f32("N")),

@@ -140,6 +140,8 @@ def _assert_same_results(
     runs = list(zip(samples, references, strict=True))
     for (sizes, inputs), expected in converted.limits.chosen_runs(case, runs):
         for runtime, run in converted.runners(inputs).items():
+            if converted.limits.leaves_out(case, runtime):
+                continue
             with _noting(f"on {runtime}, at sizes {sizes}"):
                 try:
                     outputs = run(dict(zip(source.input_names, inputs, strict=True)))

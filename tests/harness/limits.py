@@ -16,6 +16,10 @@ class Limits:
     #: By default, random cases run for one seed in so many.
     seed_step = 1
 
+    def covers(self, case: Case) -> bool:
+        """Whether the case says anything about this target."""
+        return True
+
     def adapt(self, case: Case) -> Case:
         """The case, asking what this target promises."""
         return case
@@ -34,6 +38,10 @@ class Limits:
 
     def may_fail(self, case: Case, arrays: Sequence[np.ndarray]) -> bool:
         """Whether the runtime may raise an error on a run with these inputs and results."""
+        return False
+
+    def leaves_out(self, case: Case, runtime: str) -> bool:
+        """Whether the case is not run in this one of the target's ways."""
         return False
 
     def is_finite_only(self, case: Case) -> bool:

@@ -39,7 +39,7 @@ def verify_source(
         raise UsageError("the seed and the tolerances must not be negative")
     progress("loading the models", 0.1)
     warnings: list[str] = []
-    converted = open_converted(file)
+    converted = open_converted(file, staged.options)
     pairing = pair(staged, converted, warnings)
     reconverter = Reconverter(staged.path, pairing, converted)
     weights = (converted.own_options or {}).get("weights")

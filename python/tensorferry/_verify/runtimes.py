@@ -136,8 +136,13 @@ def open_source(source: SourceMap) -> Source:
     return TensorFlowSource(source)
 
 
-def open_converted(converted: FilePath | bytes) -> Converted:
-    """By its content."""
+def open_converted(converted: FilePath | bytes, options: NativeOptions | None = None) -> Converted:
+    """By its content. `options` choose among the graphs and signatures of a SavedModel."""
+    if not isinstance(converted, bytes) and Path(converted, "saved_model.pb").is_file():
+        require("verify", "verify", "tensorflow")
+        from tensorferry._verify.xla_target import XlaModel
+
+        return XlaModel(Path(converted), options or {})
     try:
         content = converted if isinstance(converted, bytes) else Path(converted).read_bytes()
     except OSError as error:

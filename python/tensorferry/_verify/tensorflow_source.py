@@ -44,7 +44,7 @@ class TensorFlowSource:
             raise RunError(gist(_without_traceback(error))) from error
         except (KeyError, TypeError, ValueError) as error:
             raise RunError(gist(error)) from error
-        return [_as_converted(*pair) for pair in zip(results, outputs, strict=True)]
+        return [as_converted(*pair) for pair in zip(results, outputs, strict=True)]
 
     def dataflow(self) -> Mapping[str, Sequence[str]]:
         self._inline()
@@ -148,6 +148,6 @@ def _without_traceback(error: Any) -> Exception:
     return Exception(cause)
 
 
-def _as_converted(result: Any, port: Port) -> Array:
+def as_converted(result: Any, port: Port) -> Array:
     array = np.asarray(result, object if isinstance(result, bytes) else None)
     return port.from_source(decoded(array))

@@ -53,6 +53,25 @@ const TypeFacts* facts_of(DataType dtype) {
   return number < kTypes.size() ? &kTypes[number] : nullptr;
 }
 
+constexpr std::array<std::pair<DataType, DType>, 16> kDTypes{{
+    {DataType::kBool, DType::kBool},
+    {DataType::kInt8, DType::kI8},
+    {DataType::kInt16, DType::kI16},
+    {DataType::kInt32, DType::kI32},
+    {DataType::kInt64, DType::kI64},
+    {DataType::kUint8, DType::kU8},
+    {DataType::kUint16, DType::kU16},
+    {DataType::kUint32, DType::kU32},
+    {DataType::kUint64, DType::kU64},
+    {DataType::kHalf, DType::kF16},
+    {DataType::kBfloat16, DType::kBF16},
+    {DataType::kFloat, DType::kF32},
+    {DataType::kDouble, DType::kF64},
+    {DataType::kString, DType::kString},
+    {DataType::kComplex64, DType::kF32},
+    {DataType::kComplex128, DType::kF64},
+}};
+
 }  // namespace
 
 std::string name_of(DataType dtype) {
@@ -77,6 +96,15 @@ std::optional<DataType> data_type_spelt(std::string_view symbol) {
     if (kTypes[number].symbol == symbol) return static_cast<DataType>(number);
   }
   return std::nullopt;
+}
+
+std::optional<DType> dtype_of_elements(DataType type) {
+  const auto* found = std::ranges::find(kDTypes, type, &std::pair<DataType, DType>::first);
+  return found == kDTypes.end() ? std::nullopt : std::optional(found->second);
+}
+
+DataType data_type_for(DType dtype) {
+  return std::ranges::find(kDTypes, dtype, &std::pair<DataType, DType>::second)->first;
 }
 
 }  // namespace tensorferry::tf

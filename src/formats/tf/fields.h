@@ -30,7 +30,7 @@ enum class TensorField : uint32_t {
 // Graphs.
 enum class GraphField : uint32_t { kNode = 1, kLibrary = 2, kVersions = 4 };
 enum class VersionsField : uint32_t { kProducer = 1 };
-enum class NodeField : uint32_t { kName = 1, kOp = 2, kInput = 3, kAttr = 5 };
+enum class NodeField : uint32_t { kName = 1, kOp = 2, kInput = 3, kDevice = 4, kAttr = 5 };
 /// An attribute and its list number their values alike, functions aside.
 enum class AttrField : uint32_t {
   kList = 1,
@@ -47,7 +47,13 @@ enum class AttrField : uint32_t {
 /// Function references and function parameters, of which only the name matters.
 enum class NamedField : uint32_t { kName = 1 };
 enum class LibraryField : uint32_t { kFunction = 1 };
-enum class FunctionField : uint32_t { kHeader = 1, kNode = 3, kResult = 4, kControlResult = 6 };
+enum class FunctionField : uint32_t {
+  kHeader = 1,
+  kNode = 3,
+  kResult = 4,
+  kAttr = 5,
+  kControlResult = 6
+};
 enum class FunctionHeaderField : uint32_t { kName = 1, kInput = 2, kOutput = 3 };
 
 // The attributes of XLA's ops.
@@ -64,7 +70,7 @@ enum class ConvolutionField : uint32_t {
 };
 
 // SavedModels and meta graphs.
-enum class SavedModelField : uint32_t { kMetaGraph = 2 };
+enum class SavedModelField : uint32_t { kVersion = 1, kMetaGraph = 2 };
 enum class MetaGraphField : uint32_t {
   kInfo = 1,
   kGraph = 2,
@@ -81,7 +87,7 @@ enum class CollectionListField : uint32_t { kItem = 1 };
 /// A google.protobuf.Any.
 enum class BoxField : uint32_t { kContent = 2 };
 enum class AssetField : uint32_t { kEndpoint = 1, kFileName = 2 };
-enum class SignatureField : uint32_t { kInput = 1, kOutput = 2 };
+enum class SignatureField : uint32_t { kInput = 1, kOutput = 2, kMethod = 3 };
 enum class EndpointField : uint32_t {
   kTensor = 1,
   kType = 2,

@@ -86,6 +86,8 @@ void fill_node(const Bytes& file, std::string_view message, NodeDef& node) {
       case NodeField::kInput:
         node.inputs.emplace_back(reader.bytes());
         break;
+      case NodeField::kDevice:
+        break;
       case NodeField::kAttr: {
         const auto [name, value] = parse_map_entry(reader.bytes());
         node.attrs.insert_or_assign(std::string(name), parse_attr(file, value));
@@ -107,14 +109,14 @@ NodeDef parse_node(const Bytes& file, std::string_view message) {
   return node;
 }
 
-std::map<std::string_view, std::string_view> parse_results(std::string_view function,
-                                                           FunctionField field) {
-  std::map<std::string_view, std::string_view> results;
+std::map<std::string_view, std::string_view> parse_function_map(std::string_view function,
+                                                                FunctionField field) {
+  std::map<std::string_view, std::string_view> entries;
   for (const std::string_view entry : all_of(function, field)) {
-    const auto [name, source] = parse_map_entry(entry);
-    results[name] = source;
+    const auto [name, value] = parse_map_entry(entry);
+    entries[name] = value;
   }
-  return results;
+  return entries;
 }
 
 FunctionDef parse_function(const Bytes& serialized) {
@@ -127,16 +129,19 @@ FunctionDef parse_function(const Bytes& serialized) {
   for (const std::string_view node : all_of(message, FunctionField::kNode)) {
     function.nodes.push_back(parse_node(serialized, node));
   }
-  const auto results = parse_results(message, FunctionField::kResult);
+  const auto results = parse_function_map(message, FunctionField::kResult);
   for (const std::string_view output : all_of(header, FunctionHeaderField::kOutput)) {
     const std::string_view name = bytes_of(output, NamedField::kName);
     const auto result = results.find(name);
     if (result == results.end()) damaged("its result '{}' has no value", name);
     function.results.emplace_back(result->second);
   }
-  for (const auto& [name, node] : parse_results(message, FunctionField::kControlResult)) {
+  for (const auto& [name, node] : parse_function_map(message, FunctionField::kControlResult)) {
     function.control_results.emplace_back(node);
   }
+  const std::string_view shapes =
+      parse_function_map(message, FunctionField::kAttr)["_input_shapes"];
+  function.argument_shapes = parse_attr(serialized, shapes).shapes;
   return function;
 }
 
@@ -167,6 +172,12 @@ const FunctionDef* FunctionLibrary::find(std::string_view name) const {
     }
   }
   return entry.parsed.get();
+}
+
+std::vector<std::string> FunctionLibrary::names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : entries_) names.push_back(name);
+  return names;
 }
 
 NodeDef parse_node_def(const Bytes& serialized) {

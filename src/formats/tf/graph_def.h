@@ -80,8 +80,9 @@ struct FunctionDef {
   std::string name;
   std::vector<std::string> arguments;
   std::vector<NodeDef> nodes;
-  std::vector<std::string> results;          // Tensors, in the order of the signature.
-  std::vector<std::string> control_results;  // Nodes that must run.
+  std::vector<std::string> results;           // Tensors, in the order of the signature.
+  std::vector<std::string> control_results;   // Nodes that must run.
+  std::vector<PartialShape> argument_shapes;  // Empty if the file does not record them.
 };
 
 /// Files carry hundreds of unused functions, so each is parsed when it is first asked for.
@@ -91,6 +92,7 @@ class FunctionLibrary {
   void add(FunctionDef function);
   /// Null if there is no such function. The pointer lives as long as the library.
   [[nodiscard]] const FunctionDef* find(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> names() const;
 
  private:
   struct Entry {

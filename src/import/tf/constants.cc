@@ -1,30 +1,9 @@
 #include "import/tf/constants.h"
 
-#include <array>
-
 #include "ir/axes.h"
 
 namespace tensorferry::tf {
 namespace {
-
-constexpr std::array<std::pair<DataType, DType>, 16> kDTypes{{
-    {DataType::kBool, DType::kBool},
-    {DataType::kInt8, DType::kI8},
-    {DataType::kInt16, DType::kI16},
-    {DataType::kInt32, DType::kI32},
-    {DataType::kInt64, DType::kI64},
-    {DataType::kUint8, DType::kU8},
-    {DataType::kUint16, DType::kU16},
-    {DataType::kUint32, DType::kU32},
-    {DataType::kUint64, DType::kU64},
-    {DataType::kHalf, DType::kF16},
-    {DataType::kBfloat16, DType::kBF16},
-    {DataType::kFloat, DType::kF32},
-    {DataType::kDouble, DType::kF64},
-    {DataType::kString, DType::kString},
-    {DataType::kComplex64, DType::kF32},
-    {DataType::kComplex128, DType::kF64},
-}};
 
 /// The first `count` elements of `data`, as a tensor of `shape`.
 Value stored_elements(Builder& b, const TensorData& data, const Ints& shape) {
@@ -40,9 +19,9 @@ Value stored_elements(Builder& b, const TensorData& data, const Ints& shape) {
 }  // namespace
 
 DType element_dtype(DataType type) {
-  const auto* found = std::ranges::find(kDTypes, type, &std::pair<DataType, DType>::first);
-  require(found != kDTypes.end(), "tensors of type {} are not supported", name_of(type));
-  return found->second;
+  const std::optional<DType> dtype = dtype_of_elements(type);
+  require(dtype.has_value(), "tensors of type {} are not supported", name_of(type));
+  return *dtype;
 }
 
 DataType data_type_of(const Operand& operand) {
@@ -50,7 +29,7 @@ DataType data_type_of(const Operand& operand) {
   if (operand.kind == Operand::Kind::kComplex) {
     return dtype == DType::kF32 ? DataType::kComplex64 : DataType::kComplex128;
   }
-  return std::ranges::find(kDTypes, dtype, &std::pair<DataType, DType>::second)->first;
+  return data_type_for(dtype);
 }
 
 Operand import_constant(Builder& b, const TensorData& data) {

@@ -1,15 +1,12 @@
 #pragma once
 
 #include "formats/tf/checkpoint.h"
+#include "formats/tf/data_type.h"
 #include "import/tf/operand.h"
 #include "ir/builder.h"
 
 // TensorFlow's dtypes and stored tensors, in the IR's terms.
 namespace tensorferry::tf {
-
-inline bool is_complex(DataType type) {
-  return type == DataType::kComplex64 || type == DataType::kComplex128;
-}
 
 /// For a complex type, that of its parts. Refuses types that the IR lacks.
 DType element_dtype(DataType type);

@@ -1,5 +1,6 @@
 #include "import/tf/image_layout.h"
 #include "import/tf/importer.h"
+#include "import/tf/patch_windows.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
 #include "ir/spatial.h"
@@ -77,19 +78,7 @@ Value conv_backprop_input(Builder& b, const SourceNode& node) {
 }
 
 Value extract_patches(Builder& b, const SourceNode& node) {
-  const ImageLayout layout(b, node);
-  Value x = node.input(0);
-  const Window window =
-      layout.window(spatial_sizes(x), layout.spatial_steps(node.list("ksizes").ints),
-                    node.list("strides").ints, node.list("rates").ints);
-  // Where a long stride leaves cells over, the 3D kernel centres its windows. The 2D one does not.
-  if (node.op() == "ExtractVolumePatches" && node.text("padding") == "SAME") {
-    for (int64_t i = 0; i < std::ssize(window); ++i) {
-      const Dim shift = floor_div(cells_left_over(window[i], x.dim(i + 1)), 2);
-      x = pad_or_crop(b, x, i + 1, -shift, shift);
-    }
-  }
-  return b.patches(x, window);
+  return take_patches(b, node, node.input(0));
 }
 
 Value dilation(Builder& b, const SourceNode& node) {

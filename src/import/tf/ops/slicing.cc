@@ -113,16 +113,57 @@ Values concat(Builder& b, const SourceNode& node) {
   return along_axis(b, node.dim(axis_first ? 0 : last), rank, join, fits);
 }
 
-Value pad(Builder& b, const SourceNode& node) {
+/// Where each part starts in a concatenation of tensors of these shapes.
+Values concat_offsets(Builder& b, const SourceNode& node) {
+  Dims start(node.sizes(1).size(), 0);
+  const int64_t axis = normalize_axis(node.constant_integer(0), std::ssize(start));
+  Values starts;
+  for (int64_t i = 1; i < node.input_count(); ++i) {
+    starts.push_back(b.vector(start, node.input(i).dtype()));
+    require(node.sizes(i).size() == start.size(), "the parts have different ranks");
+    start[axis] = start[axis] + node.sizes(i)[axis];
+  }
+  return starts;
+}
+
+/// The low and the high amounts.
+std::pair<Dims, Dims> paddings_of(const SourceNode& node) {
   Dims low;
   Dims high;
   const Dims amounts = node.sizes(1);
   for (size_t i = 0; i < amounts.size(); ++i) (i % 2 == 0 ? low : high).push_back(amounts[i]);
+  return {low, high};
+}
+
+Value pad(Builder& b, const SourceNode& node) {
+  const auto [low, high] = paddings_of(node);
   if (node.op() == "MirrorPad") {
     return b.make(Op::kMirrorPad, {node.input(0)},
                   {{"low", low}, {"high", high}, {"symmetric", node.text("mode") == "SYMMETRIC"}});
   }
   return b.pad(node.input(0), low, high, node.op() == "PadV2" ? Arg(node.input(2)) : Arg(0));
+}
+
+/// Adds each margin, mirrored, to the cells that it was copied from.
+Value mirror_pad_grad(Builder& b, const SourceNode& node) {
+  const auto [low, high] = paddings_of(node);
+  const int64_t skip = node.text("mode") == "SYMMETRIC" ? 0 : 1;
+  Value x = node.input(0);
+  require(high.size() == x.rank(), "the paddings do not fit {}", to_string(x.type()));
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const Dim size = x.dim(axis) - low[axis] - high[axis];
+    const Value cells = b.iota(size);
+    Value sum = b.slice_axis(x, axis, low[axis], size);
+    const auto add_margin = [&](Dim start, Dim count, Value places) {
+      if (count == 0) return;
+      const Value is_copy = b.less_equal(0, places) & b.less(places, count);
+      sum = sum + gather_or(b, x, places + start, is_copy, axis, 0);
+    };
+    add_margin(0, low[axis], low[axis] - 1 + skip - cells);
+    add_margin(low[axis] + size, high[axis], size - 1 - skip - cells);
+    x = sum;
+  }
+  return x;
 }
 
 /// 1 if `named`, which may count from the end, is `axis`; otherwise 0.
@@ -201,6 +242,8 @@ void register_slicing_ops(Registry& ops) {
   ops.add("Pack", pack, linear);
   ops.add({"Concat", "ConcatV2"}, concat, linear);
   ops.add({"Pad", "PadV2", "MirrorPad"}, pad, linear);
+  ops.add("MirrorPadGrad", mirror_pad_grad, linear);
+  ops.add("ConcatOffset", concat_offsets, {.outputs = "offset*", .limits = "constant axis"});
   ops.add("Roll", roll, linear);
   ops.add({"Reverse", "ReverseV2"}, reverse, linear);
   ops.add("ReverseSequence", reverse_sequence, linear);

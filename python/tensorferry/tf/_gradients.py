@@ -1,0 +1,62 @@
+"""Keeps tf.custom_gradient working in a graph that was serialized and loaded again.
+
+Such a gradient is a Python closure over tensors of the graph in which it was traced. Each of those
+has a twin in the loaded graph, since patching keeps names.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.framework import ops
+from tensorflow.python.ops import custom_gradient
+
+_ATTRIBUTE = "_gradient_op_type"
+
+
+@contextmanager
+def keeping_custom_gradients(library: Any, graph: Any) -> Iterator[None]:
+    """Load `library` in this context. `graph` has its functions as they were traced."""
+    for function in library.function:
+        for node in function.node_def:
+            if node.op == "IdentityN" and _ATTRIBUTE in node.attr:
+                traced = graph._functions[function.signature.name].graph
+                name = custom_gradient.generate_name()
+                tf.RegisterGradient(name)(_TwinGradient(node.attr[_ATTRIBUTE].s, traced))
+                node.attr[_ATTRIBUTE].s = name.encode()
+
+    def is_true(record: logging.LogRecord) -> bool:
+        return "unsaved custom gradients" not in str(record.msg)
+
+    logger = logging.getLogger("absl")
+    logger.addFilter(is_true)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_true)
+
+
+class _TwinGradient:
+    def __init__(self, name: bytes, traced: Any) -> None:
+        self._gradient = ops.gradient_registry.lookup(name.decode())
+        self._traced = traced
+
+    def __call__(self, op: Any, *gradients: Any) -> Any:
+        def twin(tensor: Any) -> Any:
+            if not tf.is_symbolic_tensor(tensor) or tensor.graph is not self._traced:
+                return tensor
+            for old, new in zip(self._traced.inputs, op.graph.inputs, strict=False):
+                if old is tensor:
+                    return new
+            return op.graph.get_tensor_by_name(tensor.name)
+
+        # Each tensor that the closure uses passes through `capture` of the gradient's own graph.
+        backward = tf.compat.v1.get_default_graph()
+        capture = backward.capture
+        backward.capture = lambda tensor, *rest, **more: capture(twin(tensor), *rest, **more)
+        try:
+            return tf.nest.map_structure(twin, self._gradient(op, *gradients))
+        finally:
+            backward.capture = capture

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "formats/tf/model.h"
+
+namespace tensorferry {
+
+/// Throws UsageError unless `folder` is apart from the model, and is new, empty or a SavedModel.
+void require_replaceable(const tf::Model& source, const std::string& folder);
+
+/// Writes the folder whole or not at all: this saved_model.pb, and the source's other files if it
+/// is a SavedModel. Throws FileError.
+void write_saved_model(const tf::Model& source, std::string_view saved_model,
+                       const std::string& folder);
+
+}  // namespace tensorferry

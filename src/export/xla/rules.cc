@@ -1,0 +1,233 @@
+#include "export/xla/rules.h"
+
+#include "export/xla/kernels.h"
+#include "export/xla/open_sizes.h"
+#include "formats/tf/data_type.h"
+#include "ir/axes.h"
+#include "ir/indexing.h"
+#include "ir/spatial.h"
+
+namespace tensorferry::xla {
+namespace {
+
+struct Rule {
+  std::string_view op;
+  /// Null if the op just takes the node's operands.
+  Wires (*emit)(Emitter&, const Node&, std::string_view op) = nullptr;
+};
+
+Wires constant(Emitter& e, const Node& node, std::string_view /*op*/) {
+  return {e.constant(node.attrs.tensor("value"))};
+}
+
+Wires dims(Emitter& e, const Node& node, std::string_view /*op*/) {
+  const Wire elements = e.cast(e.vector(node.attrs.dims("elements")), node.type().dtype);
+  return {e.reshape(elements, to_ints(node.type().shape))};
+}
+
+Wires bind(Emitter& e, const Node& node, std::string_view /*op*/) {
+  e.bind(node.attrs.dims("symbols"), e.reshape(e.wire(node.input(0)), {-1}));
+  return {};
+}
+
+Wires assume(Emitter& e, const Node& node, std::string_view /*op*/) { return e.wires(node.inputs); }
+
+Wire count_up_to(Emitter& e, Dim size) {
+  return e.op("Range", {e.scalar_size(0), e.scalar_size(size), e.scalar_size(1)});
+}
+
+Wires iota(Emitter& e, const Node& node, std::string_view /*op*/) {
+  return {count_up_to(e, node.type().shape.front())};
+}
+
+Wires cast(Emitter& e, const Node& node, std::string_view /*op*/) {
+  return {e.cast(e.wire(node.input(0)), node.type().dtype)};
+}
+
+Wires reshape(Emitter& e, const Node& node, std::string_view op) {
+  return {e.op(op, {e.wire(node.input(0)), e.shape_from(node.input(0), node.type().shape)})};
+}
+
+Wires broadcast(Emitter& e, const Node& node, std::string_view op) {
+  const Wire x = e.wire(node.input(0));
+  const Wire shape = e.shape(node.type().shape);
+  return {node.input(0).rank() == 0 ? e.op("Fill", {shape, x}) : e.op(op, {x, shape})};
+}
+
+Wires transpose(Emitter& e, const Node& node, std::string_view op) {
+  return {e.op(op, {e.wire(node.input(0)), e.integers(node.attrs.ints("perm"))})};
+}
+
+Wires reverse(Emitter& e, const Node& node, std::string_view op) {
+  return {e.op(op, {e.wire(node.input(0)), e.integers(node.attrs.ints("axes"))})};
+}
+
+/// Fixed cuts are one strided slice, and each of the others is a gather.
+Wires slice(Emitter& e, const Node& node, std::string_view op) {
+  const Value x = node.input(0);
+  Wire cut = e.wire(x);
+  Ints begin(x.rank(), 0);
+  Ints end(x.rank(), 0);
+  Ints steps(x.rank(), 1);
+  int64_t whole_axes = 0;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const Dim start = node.attrs.dims("start")[axis];
+    const Dim size = node.type().shape[axis];
+    const int64_t step = size == 1 ? 1 : node.attrs.ints("step")[axis];
+    if (cuts(node, axis) && is_static(Dims{x.dim(axis), start, size})) {
+      begin[axis] = start.value();
+      end[axis] = min(start + size * step, x.dim(axis)).value();
+      steps[axis] = step;
+      continue;
+    }
+    whole_axes |= int64_t{1} << axis;
+    if (!cuts(node, axis)) continue;
+    // The minimum changes no size, but it keeps XLA's bound within that of the axis.
+    Wire count = e.scalar_size(size);
+    if (!size.is_constant())
+      count = e.op("Minimum", {count, e.scalar_size(ceil_div(x.dim(axis), step))});
+    const Wire counter = e.op("Range", {e.scalar_size(0), count, e.scalar_size(1)});
+    const Wire places =
+        e.op("AddV2", {e.op("Mul", {counter, e.scalar_size(step)}), e.scalar_size(start)});
+    cut = e.op("GatherV2", {cut, places, e.integer(axis)});
+  }
+  if (std::popcount<uint64_t>(whole_axes) == x.rank()) return {cut};
+  const std::string mask = tf::integer_attr(whole_axes);
+  return {e.op(op, {cut, e.integers(begin), e.integers(end), e.integers(steps)},
+               {{"begin_mask", mask}, {"end_mask", mask}})};
+}
+
+Wires pad(Emitter& e, const Node& node, std::string_view op) {
+  const Value x = node.input(0);
+  Dims amounts;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    amounts.insert(amounts.end(), {node.attrs.dims("low")[axis], node.attrs.dims("high")[axis]});
+  }
+  // With int64 amounts, XLA fails on the gradient.
+  const Wire paddings = is_static(amounts) ? e.integers(to_ints(amounts), {x.rank(), 2})
+                                           : e.reshape(e.shape(amounts), {x.rank(), 2});
+  return {e.op(op, {e.wire(x), paddings, e.wire(node.input(1))})};
+}
+
+/// For the ops that take the axis after their operands.
+Wires with_axis(Emitter& e, const Node& node, std::string_view op) {
+  return {e.op(op, chain(e.wires(node.inputs), {e.integer(node.attrs.integer("axis"))}))};
+}
+
+Wires cumsum(Emitter& e, const Node& node, std::string_view op) {
+  return {e.op(op, {e.wire(node.input(0)), e.integer(node.attrs.integer("axis"))},
+               {{"exclusive", tf::flag_attr(node.attrs.flag("exclusive"))},
+                {"reverse", tf::flag_attr(node.attrs.flag("reverse"))}})};
+}
+
+Wires reduce(Emitter& e, const Node& node, std::string_view op) {
+  return {e.op(op, {e.wire(node.input(0)), e.integers(node.attrs.ints("axes"))},
+               {{"keep_dims", tf::flag_attr(true)}})};
+}
+
+Wires arg_extreme(Emitter& e, const Node& node, std::string_view op) {
+  const Wire axis = e.integer(node.attrs.ints("axes").front());
+  return {e.op("ExpandDims", {e.op(op, {e.wire(node.input(0)), axis}), axis})};
+}
+
+Wires top_k(Emitter& e, const Node& node, std::string_view op) {
+  const Wire k = e.cast(e.scalar_size(node.attrs.dims("k").front()), DType::kI32);
+  const Wires results = e.op_with_results(op, {e.wire(node.input(0)), k});
+  return {results[0], e.cast(results[1], DType::kI64)};
+}
+
+Wires pool(Emitter& e, const Node& node, std::string_view op) {
+  const auto steps = [&](int64_t WindowAxis::* field) {
+    return tf::integers_attr(chain({1}, each_axis(node.attrs.window(), field), {1}));
+  };
+  return {e.op(op, e.wires(node.inputs),
+               {{"ksize", steps(&WindowAxis::kernel)},
+                {"strides", steps(&WindowAxis::stride)},
+                {"padding", tf::text_attr("VALID")}})};
+}
+
+const std::map<Op, Rule>& rules() {
+  static const std::map<Op, Rule> table{
+      // clang-format off
+      {Op::kConstant, {"Const", constant}}, {Op::kDims, {"Const", dims}},
+      {Op::kBind, {"Const", bind}}, {Op::kAssume, {"Identity", assume}}, {Op::kIota, {"Range", iota}},
+      {Op::kAbs, {"Abs"}}, {Op::kNeg, {"Neg"}}, {Op::kSign, {"Sign"}}, {Op::kFloor, {"Floor"}},
+      {Op::kCeil, {"Ceil"}}, {Op::kRound, {"Rint"}}, {Op::kSqrt, {"Sqrt"}}, {Op::kExp, {"Exp"}},
+      {Op::kLog, {"Log"}}, {Op::kErf, {"Erf"}}, {Op::kSin, {"Sin"}}, {Op::kCos, {"Cos"}},
+      {Op::kTanh, {"Tanh"}}, {Op::kSigmoid, {"Sigmoid"}}, {Op::kIsNan, {"IsNan"}},
+      {Op::kNot, {"LogicalNot"}}, {Op::kAnd, {"LogicalAnd"}}, {Op::kOr, {"LogicalOr"}},
+      {Op::kXor, {"NotEqual"}}, {Op::kBitNot, {"Invert"}}, {Op::kBitAnd, {"BitwiseAnd"}},
+      {Op::kBitOr, {"BitwiseOr"}}, {Op::kBitXor, {"BitwiseXor"}},
+      {Op::kAdd, {"AddV2"}}, {Op::kSub, {"Sub"}}, {Op::kMul, {"Mul"}}, {Op::kDiv, {"Div"}},
+      {Op::kRem, {"Mod"}}, {Op::kPow, {"Pow"}}, {Op::kAtan2, {"Atan2"}},
+      {Op::kMin, {"Minimum"}}, {Op::kMax, {"Maximum"}}, {Op::kEqual, {"Equal"}},
+      {Op::kLess, {"Less"}}, {Op::kLessEqual, {"LessEqual"}}, {Op::kSelect, {"SelectV2"}},
+      {Op::kCast, {"Cast", cast}},
+      {Op::kReshape, {"Reshape", reshape}}, {Op::kTranspose, {"Transpose", transpose}},
+      {Op::kBroadcast, {"BroadcastTo", broadcast}}, {Op::kSlice, {"StridedSlice", slice}},
+      {Op::kReverse, {"ReverseV2", reverse}}, {Op::kPad, {"PadV2", pad}},
+      {Op::kConcat, {"ConcatV2", with_axis}}, {Op::kGather, {"GatherV2", with_axis}},
+      {Op::kReduceSum, {"Sum", reduce}}, {Op::kReduceProd, {"Prod", reduce}},
+      {Op::kReduceMin, {"Min", reduce}}, {Op::kReduceMax, {"Max", reduce}},
+      {Op::kArgMin, {"ArgMin", arg_extreme}}, {Op::kArgMax, {"ArgMax", arg_extreme}},
+      {Op::kCumSum, {"Cumsum", cumsum}}, {Op::kTopK, {"TopKV2", top_k}},
+      {Op::kMatMul, {"BatchMatMulV2"}},
+      // clang-format on
+  };
+  return table;
+}
+
+std::optional<Rule> rule_for(const Node& node) {
+  if (node.op == Op::kScatterNd) {
+    // In the order of Combine.
+    constexpr std::array<std::string_view, 5> kOps{"TensorScatterUpdate", "TensorScatterAdd", "",
+                                                   "TensorScatterMin", "TensorScatterMax"};
+    return Rule{kOps.at(static_cast<size_t>(combine_of(node)))};
+  }
+  if (node.op == Op::kMaxPool || node.op == Op::kAvgPool) {
+    // The decomposition of any other makes its padding real.
+    const Window& window = node.attrs.window();
+    const bool is_plain = window == without_padding(window) &&
+                          each_axis(window, &WindowAxis::rate) == Ints(window.size(), 1);
+    const bool is_max = node.op == Op::kMaxPool;
+    if (is_plain && window.size() == 2) return Rule{is_max ? "MaxPool" : "AvgPool", pool};
+    if (is_plain && window.size() == 3) return Rule{is_max ? "MaxPool3D" : "AvgPool3D", pool};
+  }
+  const auto found = rules().find(node.op);
+  return found == rules().end() ? std::nullopt : std::optional(found->second);
+}
+
+class XlaTarget : public Target {
+ public:
+  [[nodiscard]] std::string name() const override { return "XLA"; }
+
+  [[nodiscard]] bool has_kernel(const Node& node, DType dtype) const override {
+    const std::optional<Rule> rule = rule_for(node);
+    return rule && dtype != DType::kString && runs_everywhere(rule->op, tf::data_type_for(dtype));
+  }
+
+  [[nodiscard]] Values adapt(Builder& b, const Node& node) const override {
+    if (node.op == Op::kTopK && !node.attrs.flag("largest")) {
+      const auto turned = [&](Value x) {
+        return is_float(x.dtype()) ? -x : b.apply(Op::kBitNot, x);
+      };
+      const Values largest = b.top_k(turned(node.input(0)), node.attrs.dims("k").front());
+      return {turned(largest[0]), largest[1]};
+    }
+    return adapt_to_open_sizes(b, node);
+  }
+
+  [[nodiscard]] std::string advice(const Node& /*node*/) const override { return {}; }
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_target() { return std::make_unique<XlaTarget>(); }
+
+Wires emit(Emitter& e, const Node& node) {
+  const Rule rule = rule_for(node).value();
+  return rule.emit != nullptr ? rule.emit(e, node, rule.op)
+                              : e.op_with_results(rule.op, e.wires(node.inputs));
+}
+
+}  // namespace tensorferry::xla

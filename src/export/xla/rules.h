@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "export/xla/emitter.h"
+#include "ir/target.h"
+
+// The TensorFlow ops that replacements are made of. XLA gets them right, and their gradients too.
+namespace tensorferry::xla {
+
+std::unique_ptr<Target> make_target();
+
+/// Takes a node that the target accepts.
+Wires emit(Emitter& e, const Node& node);
+
+}  // namespace tensorferry::xla

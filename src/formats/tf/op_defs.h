@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "formats/tf/graph_def.h"
+
+// The signatures of TensorFlow's own ops, which a graph does not carry.
+namespace tensorferry::tf {
+
+/// A tensor that an op takes or gives, or a list of them.
+struct ArgDef {
+  /// Only results have one.
+  std::string_view name;
+  /// The attribute that holds its dtype, if any, and the dtype without that attribute.
+  std::string_view type_attr;
+  DataType dtype = DataType::kInvalid;
+  /// For a list, the attribute that holds its length, or else the dtype of each element.
+  std::string_view list_attr;
+};
+
+struct OpDef {
+  std::vector<ArgDef> inputs;
+  std::vector<ArgDef> outputs;
+};
+
+/// Null for a function, a custom op, or an op that is newer than our table.
+const OpDef* find_op_def(std::string_view op);
+
+/// The dtype of each tensor of `args`, which are the node's inputs or its outputs.
+std::vector<DataType> types_of(const NodeDef& node, const std::vector<ArgDef>& args);
+
+/// Where the output of this name starts among the node's results, or -1.
+int64_t first_result_of(const NodeDef& node, std::string_view output);
+
+}  // namespace tensorferry::tf

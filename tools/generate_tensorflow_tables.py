@@ -1,0 +1,72 @@
+"""Writes the tables of ops and of kernels from the registries of the installed TensorFlow."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.framework import kernels, op_def_registry
+
+SOURCES = Path(__file__).resolve().parents[1] / "src"
+HEADING = f"// Made by tools/generate_tensorflow_tables.py from TensorFlow {tf.__version__}."
+ANY_TYPE = 2**32 - 1
+
+
+def argument(op: Any, arg: Any) -> str:
+    """In the notation of op_defs.cc."""
+    if arg.type_list_attr:
+        return f"*{arg.type_list_attr}"
+    defaults = {attr.name: attr.default_value.type for attr in op.attr}
+    default = arg.type or defaults[arg.type_attr]
+    count = f"*{arg.number_attr}" if arg.number_attr else ""
+    return f"{arg.type_attr}{f'={default}' if default else ''}{count}"
+
+
+def op_rows(ops: list[Any]) -> list[str]:
+    rows = []
+    for op in ops:
+        inputs = " ".join(argument(op, arg) for arg in op.input_arg)
+        outputs = " ".join(f"{arg.name}:{argument(op, arg)}" for arg in op.output_arg)
+        rows.append(f'{{"{op.name}", "{inputs}", "{outputs}"}},')
+    return rows
+
+
+def mask(of_device: list[Any], attr: str) -> int:
+    """A bit for each dtype that one of these kernels takes for the attribute."""
+    bits = 0
+    for kernel in of_device:
+        limits = {each.name: each.allowed_values.list.type for each in kernel.constraint}
+        bits |= sum({1 << number for number in limits[attr]}) if attr in limits else ANY_TYPE
+    return bits & ANY_TYPE
+
+
+def kernel_rows(ops: list[Any]) -> list[str]:
+    # XLA registers its kernels when it first compiles.
+    tf.function(tf.negative, jit_compile=True)(tf.constant(0.0))
+    found = defaultdict(list)
+    for kernel in kernels.get_all_registered_kernels().kernel:
+        found[kernel.op, kernel.device_type].append(kernel)
+    rows = []
+    for op in ops:
+        if xla := found[op.name, "XLA_CPU_JIT"]:
+            cpu = found[op.name, "CPU"] + found[op.name, "DEFAULT"]
+            rows += [
+                f'{{"{op.name}", "{attr}", {mask(xla, attr):#x}, {mask(cpu, attr):#x}}},'
+                for attr in [attr.name for attr in op.attr if attr.type == "type"] or [""]
+            ]
+    return rows
+
+
+def main() -> None:
+    names = {*dir(tf.raw_ops), *(each.op for each in kernels.get_all_registered_kernels().kernel)}
+    # Datasets feed a compiled function and are never part of one.
+    ops = [
+        op for name in sorted(names) if "Dataset" not in name and (op := op_def_registry.get(name))
+    ]
+    tables = {"formats/tf/op_defs.inc": op_rows(ops), "export/xla/kernels.inc": kernel_rows(ops)}
+    for path, rows in tables.items():
+        (SOURCES / path).write_text("\n".join([HEADING, *rows, ""]))
+
+
+if __name__ == "__main__":
+    main()
