@@ -195,6 +195,8 @@ def test_check_tells_what_xla_would_refuse(function, flags, op, reason, tmp_path
 def rowwise(x):
     x = tf.nn.atrous_conv2d(x, normal(3, 3, 2, 2), 2, "SAME")
     rows = tf.reshape(patches(x), [-1, 5, 12])
+    mean, variance = tf.nn.moments(rows, [-1], keepdims=True)
+    rows = (rows - mean) * tf.math.rsqrt(variance + 1e-3)
     return tf.nn.softmax(rows @ tf.transpose(rows, [0, 2, 1]))
 
 

@@ -1,5 +1,6 @@
 #include "api/xla_output.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "formats/tf/checkpoint_paths.h"

@@ -1,5 +1,7 @@
 #include "api/xla_patcher.h"
 
+#include <ranges>
+
 #include "api/xla_splice.h"
 #include "export/xla/faults.h"
 #include "export/xla/kernels.h"
@@ -27,13 +29,13 @@ Ints inputs_that_set_sizes(const Graph& graph) {
     }
   }
   std::set<const Node*> setters;
-  for (auto node = graph.main.nodes.rbegin(); node != graph.main.nodes.rend(); ++node) {
-    const bool sets_size = (*node)->op == Op::kBind &&
-                           std::ranges::any_of((*node)->attrs.dims("symbols"), [&](Dim symbol) {
-                             return in_shapes.contains(symbol.as_atom());
-                           });
-    if (!sets_size && !setters.contains(*node)) continue;
-    for (const Value input : (*node)->inputs) setters.insert(input.node);
+  for (const Node* node : std::views::reverse(graph.main.nodes)) {
+    const bool sets_size =
+        node->op == Op::kBind && std::ranges::any_of(node->attrs.dims("symbols"), [&](Dim symbol) {
+          return in_shapes.contains(symbol.as_atom());
+        });
+    if (!sets_size && !setters.contains(node)) continue;
+    for (const Value input : node->inputs) setters.insert(input.node);
   }
   Ints inputs = axis_range(0, std::ssize(graph.inputs));
   std::erase_if(inputs, [&](int64_t i) { return !setters.contains(graph.main.params[i].node); });
@@ -130,7 +132,8 @@ class BodyPatcher {
     if (!lacks_kernel && !xla::meets(*fault, lifted.graph)) return false;
     require(lacks_kernel || fault->when != When::kBeyondRepair, "it has no other form");
     require(node.find("_gradient_op_type") == nullptr, "it has a gradient of its own");
-    require(std::ranges::count(lifted.result_types, tf::DataType::kString) == 0,
+    require(!lacks_kernel || std::ranges::count(chain(lifted.input_types, lifted.result_types),
+                                                tf::DataType::kString) == 0,
             "XLA has no strings");
     legalize_for_xla(lifted);
     // XLA's own slices take sizes that it learns only as it runs, and a gather does not.

@@ -1,5 +1,6 @@
 #include "export/xla/emitter.h"
 
+#include <ranges>
 #include <set>
 
 #include "export/xla/rules.h"
@@ -56,9 +57,9 @@ Wires Emitter::write(const Graph& graph, const Wires& inputs,
 std::vector<tf::NewNode> Emitter::finish(const Wires& results) {
   std::set<std::string> needed;
   for (const Wire& result : results) needed.insert(node_of(result.edge));
-  for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-    if (!needed.contains(node->name)) continue;
-    for (const std::string& input : node->inputs) needed.insert(node_of(input));
+  for (const tf::NewNode& node : std::views::reverse(nodes_)) {
+    if (!needed.contains(node.name)) continue;
+    for (const std::string& input : node.inputs) needed.insert(node_of(input));
   }
   std::erase_if(nodes_, [&](const tf::NewNode& node) { return !needed.contains(node.name); });
   return std::move(nodes_);

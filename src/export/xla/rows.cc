@@ -60,8 +60,7 @@ class RowProof {
       case Op::kGatherElements:
         return passes_rows(node, {node.attrs.integer("axis")});
       case Op::kLayerNorm:
-        return avoids(x, axis_range(node.attrs.integer("axis"), x.rank())) &&
-               broadcasts_alike(node, 0);
+        return avoids(x, {x.rank() - 1}) && broadcasts_alike(node, 0);
       case Op::kTopK:
         return passes_rows(node, {x.rank() - 1});
       case Op::kGather:
