@@ -1,5 +1,7 @@
 #include "formats/tf/data_type.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include <array>
