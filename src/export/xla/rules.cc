@@ -197,6 +197,20 @@ std::optional<Rule> rule_for(const Node& node) {
   return found == rules().end() ? std::nullopt : std::optional(found->second);
 }
 
+/// Outside XLA, a scatter fails if its updates are empty though its indices are not.
+Values scatter_with_spare_cells(Builder& b, const Node& node) {
+  Value x = node.input(0);
+  Value updates = node.input(2);
+  for (int64_t axis = node.input(1).dim(-1).value() - x.rank(); axis < 0; ++axis) {
+    if (always_lt(0, x.dim(axis))) continue;
+    x = b.pad_axis(x, axis, 0, 1);
+    updates = b.pad_axis(updates, axis, 0, 1);
+  }
+  if (x == node.input(0)) return {};
+  const Value scattered = b.scatter_nd(x, node.input(1), updates, combine_of(node));
+  return {b.slice(scattered, Dims(x.rank(), 0), node.type().shape)};
+}
+
 class XlaTarget : public Target {
  public:
   [[nodiscard]] std::string name() const override { return "XLA"; }
@@ -214,6 +228,7 @@ class XlaTarget : public Target {
       const Values largest = b.top_k(turned(node.input(0)), node.attrs.dims("k").front());
       return {turned(largest[0]), largest[1]};
     }
+    if (node.op == Op::kScatterNd) return scatter_with_spare_cells(b, node);
     return adapt_to_open_sizes(b, node);
   }
 
