@@ -133,14 +133,16 @@ bool is_predicate(Op op) {
          op == Op::kLessEqual;
 }
 
-size_t operand_count(Op op) {
+size_t operand_count(const Node& node) {
+  const Op op = node.op;
+  if (op == Op::kLeakyRelu && node.inputs.size() == 2) return 2;  // With a tensor of slopes.
   if (op == Op::kSelect || op == Op::kClamp) return 3;
   return Op::kAdd <= op && op <= Op::kLessEqual ? 2 : 1;
 }
 
 Types infer_elementwise(const Node& node) {
-  require(node.inputs.size() == operand_count(node.op), "{} takes {} operands, not {}",
-          name_of(node.op), operand_count(node.op), node.inputs.size());
+  require(node.inputs.size() == operand_count(node), "{} takes {} operands, not {}",
+          name_of(node.op), operand_count(node), node.inputs.size());
   Type type{is_predicate(node.op) ? DType::kBool : data_dtype(node), {}};
   for (const Value input : node.inputs) type.shape = broadcast_shapes(type.shape, input.shape());
   return {type};
