@@ -11,24 +11,25 @@ from tflite_models.model import check, report_on
 LOADING_OPS = {"CALL_ONCE", "HASHTABLE_IMPORT"}
 
 
-@pytest.mark.parametrize("to", ["onnx", "tflite"])
+# What a target refuses in a model, and so the model. StableHLO has no strings and no sizes that
+# depend on data.
+REFUSED = {
+    ("multinomial", "tflite"): "MULTINOMIAL",
+    ("integers", "stablehlo"): "UNIQUE",
+    ("indexing", "stablehlo"): "SEGMENT_SUM",
+    ("tables", "stablehlo"): "GATHER",
+    ("flex", "stablehlo"): "WHILE",
+}
+
+
+@pytest.mark.parametrize("to", ["onnx", "tflite", "stablehlo"])
 @pytest.mark.parametrize("name", MODELS)
 def test_model(name, to, tmp_path):
-    if (name, to) == ("multinomial", "tflite"):
+    if op := REFUSED.get((name, to)):
         report = report_on(MODELS[name].write(tmp_path), "--to", to, command="check", status=1)
-        assert [obstacle["op"] for obstacle in report["obstacles"]] == ["MULTINOMIAL"]
+        assert op in [obstacle["op"] for obstacle in report["obstacles"]]
     else:
         check(MODELS[name], to, tmp_path)
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_model_as_stablehlo(name, tmp_path):
-    report = report_on(
-        MODELS[name].write(tmp_path), "--to=stablehlo", command="check", status=range(2)
-    )
-    print("OBSTACLES", name, report["obstacles"])
-    assert not report["obstacles"]
-    check(MODELS[name], "stablehlo", tmp_path)
 
 
 def test_every_operator_is_in_a_model(tmp_path):

@@ -185,7 +185,8 @@ def test_other_formats_and_targets_are_usage_errors(to, tmp_path):
     message = run_command("check", model, "--to", to, "--weights", "int4", status=2).stderr
     assert "takes fp16 or int8, not 'int4'" in message
     for other in TARGETS.keys() - SHRINKING_TARGETS:
-        with pytest.raises(tensorferry.UsageError, match="is for onnx and tflite"):
+        message = "as it is; drop --weights" if other == "xla" else "is for onnx and tflite"
+        with pytest.raises(tensorferry.UsageError, match=message):
             tensorferry.check(model, to=other, weights="fp16")
 
 

@@ -38,16 +38,17 @@ Attrs Recurrent::attrs() const {
           {"resets_product", resets_product}};
 }
 
-bool is_all_zeros(Value value) {
+bool is_all_zeros(Value x) {
   std::unordered_set<Value, ValueHash> seen;
-  for (Values pending{value}; !pending.empty();) {
-    const Value x = pending.back();
+  for (Values pending{x}; !pending.empty();) {
+    const Value piece = pending.back();
     pending.pop_back();
-    if (!seen.insert(x).second) continue;
-    if (x.is(Op::kBroadcast) || x.is(Op::kReshape) || x.is(Op::kAssume) || x.is(Op::kConcat)) {
-      pending.insert(pending.end(), x.node->inputs.begin(), x.node->inputs.end());
-    } else if (x.constant() == nullptr || x.dtype() == DType::kString ||
-               std::ranges::any_of(x.constant()->reals(), [](double n) { return n != 0; })) {
+    if (!seen.insert(piece).second) continue;
+    if (piece.is(Op::kBroadcast) || piece.is(Op::kReshape) || piece.is(Op::kAssume) ||
+        piece.is(Op::kConcat)) {
+      pending.insert(pending.end(), piece.node->inputs.begin(), piece.node->inputs.end());
+    } else if (piece.constant() == nullptr || piece.dtype() == DType::kString ||
+               std::ranges::any_of(piece.constant()->reals(), [](double n) { return n != 0; })) {
       return false;
     }
   }

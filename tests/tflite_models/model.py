@@ -109,7 +109,12 @@ def check(model: Model, target: str, folder: Path) -> None:
     path = model.write(folder)
     converted = convert(path, folder, *model.case.flags, target=target)
     converted.check_structure(model.case)
-    is_stateful = len(converted.input_names) > len(model.case.inputs)
+    # In the source's order, which StableHLO does not keep.
+    report = report_on(path, *model.case.flags)
+    input_names, output_names = (
+        [end["name"] for end in report[key]] for key in ("inputs", "outputs")
+    )
+    is_stateful = len(input_names) > len(model.case.inputs)
     start = first_state(path) if is_stateful else {}
     last_sizes = None
     for sizes, drawn in model.case.samples():
@@ -119,7 +124,8 @@ def check(model: Model, target: str, folder: Path) -> None:
         last_sizes = sizes
         inputs = in_file_order(source, drawn)
         expected = invoke(source, inputs)
-        results = converted.run(dict(zip(converted.input_names, inputs, strict=False)) | state)
+        results = converted.run(dict(zip(input_names, inputs, strict=False)) | state)
+        results = {name: results[name] for name in output_names}
         state = {name: results.pop(f"{name}_next") for name in state}
         if model.case.compare:
             model.case.compare(list(results.values()), expected)
