@@ -14,20 +14,20 @@ LOADING_OPS = {"CALL_ONCE", "HASHTABLE_IMPORT"}
 # What a target refuses in a model, and so the model. StableHLO has no strings and no sizes that
 # depend on data.
 REFUSED = {
-    ("multinomial", "tflite"): "MULTINOMIAL",
-    ("integers", "stablehlo"): "UNIQUE",
-    ("indexing", "stablehlo"): "SEGMENT_SUM",
-    ("tables", "stablehlo"): "GATHER",
-    ("flex", "stablehlo"): "WHILE",
+    ("multinomial", "tflite"): ["MULTINOMIAL"],
+    ("integers", "stablehlo"): ["UNIQUE", "WHERE"],
+    ("indexing", "stablehlo"): ["SEGMENT_SUM"],
+    ("tables", "stablehlo"): ["(constant)", "GATHER", "HASHTABLE_FIND"],
+    ("flex", "stablehlo"): ["WHILE"],
 }
 
 
 @pytest.mark.parametrize("to", ["onnx", "tflite", "stablehlo"])
 @pytest.mark.parametrize("name", MODELS)
 def test_model(name, to, tmp_path):
-    if op := REFUSED.get((name, to)):
+    if ops := REFUSED.get((name, to)):
         report = report_on(MODELS[name].write(tmp_path), "--to", to, command="check", status=1)
-        assert op in [obstacle["op"] for obstacle in report["obstacles"]]
+        assert [obstacle["op"] for obstacle in report["obstacles"]] == ops
     else:
         check(MODELS[name], to, tmp_path)
 
