@@ -11,7 +11,7 @@ class Target {
  public:
   virtual ~Target() = default;
 
-  /// Such as "ONNX opset 18".
+  /// Such as "ONNX Runtime at opset 18".
   [[nodiscard]] virtual std::string name() const = 0;
 
   /// Whether the target has a kernel for this node, were its data of this dtype.
@@ -22,7 +22,9 @@ class Target {
   [[nodiscard]] virtual Values adapt(Builder& b, const Node& node) const = 0;
 
   /// What a user can do about a node that has no kernel and no decomposition.
-  [[nodiscard]] virtual std::string advice(const Node& node) const = 0;
+  [[nodiscard]] virtual std::string advice(const Node& /*node*/) const {
+    return "cut it away with --inputs or --outputs";
+  }
 };
 
 }  // namespace tensorferry

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <map>
-
+#include "export/common/rule_table.h"
 #include "export/onnx/emitter.h"
 #include "ir/builder.h"
 
@@ -26,7 +25,7 @@ struct Rule {
   Values (*adapt)(Builder&, const Node&) = nullptr;
   Fusion fusion;
 };
-using Rules = std::map<Op, Rule>;
+using Rules = RuleTable<Rule>;
 
 /// Null if the op has none.
 const Rule* find_rule(Op op);

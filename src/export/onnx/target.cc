@@ -75,7 +75,7 @@ class OnnxTarget : public Target {
         return fmt::format("compute it in {} in the model", name_of(dtype));
       }
     }
-    return "cut it away with --inputs or --outputs";
+    return Target::advice(node);
   }
 
  private:
@@ -85,26 +85,12 @@ class OnnxTarget : public Target {
 }  // namespace
 
 const Rule* find_rule(Op op) {
-  static const Rules kRules = [] {
-    Rules rules;
-    add_control_flow_rules(rules);
-    add_elementwise_rules(rules);
-    add_fourier_rules(rules);
-    add_lookup_rules(rules);
-    add_indexing_rules(rules);
-    add_matmul_rules(rules);
-    add_movement_rules(rules);
-    add_quantization_rules(rules);
-    add_random_rules(rules);
-    add_recurrent_rules(rules);
-    add_reduction_rules(rules);
-    add_resize_rules(rules);
-    add_spatial_rules(rules);
-    add_suppression_rules(rules);
-    return rules;
-  }();
-  const auto found = kRules.find(op);
-  return found == kRules.end() ? nullptr : &found->second;
+  static const Rules kRules{add_control_flow_rules, add_elementwise_rules,  add_fourier_rules,
+                            add_lookup_rules,       add_indexing_rules,     add_matmul_rules,
+                            add_movement_rules,     add_quantization_rules, add_random_rules,
+                            add_recurrent_rules,    add_reduction_rules,    add_resize_rules,
+                            add_spatial_rules,      add_suppression_rules};
+  return kRules.find(op);
 }
 
 bool runs(std::string_view op_type, DType dtype, int opset) {

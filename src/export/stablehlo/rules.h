@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "export/common/rule_table.h"
 #include "export/stablehlo/emitter.h"
 #include "ir/axes.h"
 #include "ir/builder.h"
@@ -18,7 +19,7 @@ struct Rule {
   /// See Target::adapt.
   Values (*adapt)(Builder&, const Node&) = nullptr;
 };
-using Rules = std::map<Op, Rule>;
+using Rules = RuleTable<Rule>;
 
 /// Null if the op has none.
 const Rule* find_rule(Op op);

@@ -35,10 +35,6 @@ class StablehloTarget : public Target {
     const Rule& rule = *find_rule(node.op);
     return rule.adapt != nullptr ? rule.adapt(b, node) : Values();
   }
-
-  [[nodiscard]] std::string advice(const Node& /*node*/) const override {
-    return "cut it away with --inputs or --outputs";
-  }
 };
 
 }  // namespace
@@ -49,19 +45,10 @@ Refusal missing_strings() {
 }
 
 const Rule* find_rule(Op op) {
-  static const Rules kRules = [] {
-    Rules rules;
-    add_control_flow_rules(rules);
-    add_elementwise_rules(rules);
-    add_indexing_rules(rules);
-    add_movement_rules(rules);
-    add_product_rules(rules);
-    add_reduction_rules(rules);
-    add_spatial_rules(rules);
-    return rules;
-  }();
-  const auto found = kRules.find(op);
-  return found == kRules.end() ? nullptr : &found->second;
+  static const Rules kRules{add_control_flow_rules, add_elementwise_rules, add_indexing_rules,
+                            add_movement_rules,     add_product_rules,     add_reduction_rules,
+                            add_spatial_rules};
+  return kRules.find(op);
 }
 
 std::unique_ptr<Target> make_target() { return std::make_unique<StablehloTarget>(); }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <map>
-
+#include "export/common/rule_table.h"
 #include "export/tflite/emitter.h"
 #include "ir/builder.h"
 #include "support/errors.h"
@@ -40,7 +39,7 @@ struct Rule {
   /// See Target::adapt.
   Values (*adapt)(Builder&, const Node&) = nullptr;
 };
-using Rules = std::map<Op, Rule>;
+using Rules = RuleTable<Rule>;
 
 /// Null if the op has none.
 const Rule* find_rule(Op op);

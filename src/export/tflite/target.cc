@@ -11,6 +11,7 @@ void add_control_flow_rules(Rules& rules);
 void add_division_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
+void add_matmul_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
 void add_quantization_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
@@ -43,10 +44,6 @@ class TfliteTarget : public Target {
     const Rule& rule = *find_rule(node.op);
     return rule.adapt != nullptr ? rule.adapt(b, node) : Values();
   }
-
-  [[nodiscard]] std::string advice(const Node& /*node*/) const override {
-    return "cut it away with --inputs or --outputs";
-  }
 };
 
 }  // namespace
@@ -58,20 +55,10 @@ Refusal missing_arithmetic() {
 }
 
 const Rule* find_rule(Op op) {
-  static const Rules kRules = [] {
-    Rules rules;
-    add_control_flow_rules(rules);
-    add_division_rules(rules);
-    add_elementwise_rules(rules);
-    add_indexing_rules(rules);
-    add_movement_rules(rules);
-    add_quantization_rules(rules);
-    add_reduction_rules(rules);
-    add_spatial_rules(rules);
-    return rules;
-  }();
-  const auto found = kRules.find(op);
-  return found == kRules.end() ? nullptr : &found->second;
+  static const Rules kRules{add_control_flow_rules, add_division_rules,  add_elementwise_rules,
+                            add_indexing_rules,     add_matmul_rules,    add_movement_rules,
+                            add_quantization_rules, add_reduction_rules, add_spatial_rules};
+  return kRules.find(op);
 }
 
 std::unique_ptr<Target> make_target() { return std::make_unique<TfliteTarget>(); }

@@ -3,7 +3,6 @@
 #include "ir/arithmetic.h"
 #include "ir/axes.h"
 #include "ir/guarded.h"
-#include "ir/quantization.h"
 
 namespace tensorferry::tflite {
 namespace {
@@ -109,56 +108,6 @@ bool is_along_last_axis(const Node& node, DType /*dtype*/) {
   return node.attrs.integer("axis") == node.input(0).rank() - 1;
 }
 
-bool swaps_last_axes(Value x) {
-  return x.is(Op::kTranspose) &&
-         x.attrs().ints("perm") == chain(axis_range(0, x.rank() - 2), {x.rank() - 1, x.rank() - 2});
-}
-
-bool is_dense_layer(const Node& node) {
-  return is_weights(node.input(1)) && node.input(1).rank() == 2;
-}
-
-/// Of many leading axes it makes one, since XNNPACK would fail on them.
-Id emit_dense_layer(Emitter& e, const Node& node) {
-  const Value x = node.input(0);
-  Id rows = e.id(x);
-  Type result = node.type();
-  if (x.rank() > kMostAxes) {
-    result.shape = {product(part(x.shape(), 0, x.rank() - 1)), result.shape.back()};
-    rows = e.reshape(rows, {result.shape.front(), x.dim(-1)});
-  }
-  const bool keep_num_dims = result.shape.size() > 2;
-  const Ids inputs{rows, e.weights(node.input(1), {1, 0}), kAbsent};
-  return e.reshape(e.op(Builtin::kFullyConnected, inputs, result, {{}, {}, keep_num_dims}),
-                   node.type().shape);
-}
-
-Ids emit_matmul(Emitter& e, const Node& node) {
-  const Value x = node.input(0);
-  const Value y = node.input(1);
-  if (is_dense_layer(node)) return {emit_dense_layer(e, node)};
-  const auto stored = [&](Value matrix) {
-    return e.id(swaps_last_axes(matrix) ? matrix.input(0) : matrix);
-  };
-  return {
-      e.op(Builtin::kBatchMatMul, {e.id(x), stored(y)}, node.type(), {false, swaps_last_axes(y)})};
-}
-
-bool has_terms(const Node& node, DType /*dtype*/) { return node.input(1).dim(-2) != 0; }
-
-Values adapt_matmul(Builder& b, const Node& node) {
-  const Dims& shape = node.type().shape;
-  const int64_t rank = std::ssize(shape);
-  if (rank <= kMostAxes || is_dense_layer(node)) return {};
-  const Dims batch = part(shape, 0, rank - 2);
-  const auto stacked = [&](Value x) {
-    const Dims matrix{x.dim(-2), x.dim(-1)};
-    if (x.size() == product(matrix)) return b.reshape(x, chain({1}, matrix));
-    return b.reshape(b.broadcast_to(x, chain(batch, matrix)), chain({product(batch)}, matrix));
-  };
-  return {b.reshape(b.matmul(stacked(node.input(0)), stacked(node.input(1))), shape)};
-}
-
 }  // namespace
 
 void add_reduction_rules(Rules& rules) {
@@ -175,7 +124,6 @@ void add_reduction_rules(Rules& rules) {
   rules[Op::kTopK] = {kTopK, kNumbers, emit_top_k, nullptr, adapt_top_k};
   rules[Op::kSoftmax] = {kSoftmax, kFloat, emit_softmax, is_along_last_axis};
   rules[Op::kLogSoftmax] = {kLogSoftmax, kFloat, nullptr, is_along_last_axis};
-  rules[Op::kMatMul] = {kBatchMatMul, kFloat, emit_matmul, has_terms, adapt_matmul};
 }
 
 }  // namespace tensorferry::tflite
