@@ -27,6 +27,13 @@ inline Ints other_axes(const Ints& axes, int64_t rank) {
   return others;
 }
 
+/// The axes whose size is not known to be 1.
+inline Ints long_axes(const Dims& shape) {
+  Ints axes = axis_range(0, std::ssize(shape));
+  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
+  return axes;
+}
+
 /// `items[positions[i]]` for each i. With a permutation, the shape after that transpose.
 template <typename T>
 std::vector<T> pick(const std::vector<T>& items, const Ints& positions) {

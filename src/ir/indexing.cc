@@ -198,6 +198,11 @@ RowScatter as_row_scatter(Builder& b, const Node& scatter) {
           b.reshape(scatter.input(2), chain(rows.shape(), part(x.shape(), depth, x.rank())))};
 }
 
+Value scatter_by_rows(Builder& b, const Node& scatter) {
+  const auto [x, rows, updates] = as_row_scatter(b, scatter);
+  return b.reshape(scatter_rows(b, x, rows, updates, combine_of(scatter)), scatter.type().shape);
+}
+
 Value scatter_by_gathering(Builder& b, const Node& scatter) {
   if (combine_of(scatter) != Combine::kAdd || !is_float(scatter.type().dtype)) return {};
   const auto [x, rows, updates] = as_row_scatter(b, scatter);

@@ -74,6 +74,9 @@ struct RowScatter {
 };
 RowScatter as_row_scatter(Builder& b, const Node& scatter);
 
+/// A kScatterNd node's result, from a scatter of that form.
+Value scatter_by_rows(Builder& b, const Node& scatter);
+
 /// A scatter that adds floats at constant indices, as a gather of each row's updates and their sum.
 /// It is a null Value for any other, and if the rows get too unequal a share of the updates.
 Value scatter_by_gathering(Builder& b, const Node& scatter);

@@ -1,5 +1,7 @@
 #include "ir/op_info.h"
 
+#include "ir/axes.h"
+
 namespace tensorferry {
 
 // One for each file in ir/ops/, in an order in which a later one may add to an earlier one's ops.
@@ -57,6 +59,10 @@ DType data_dtype(const Node& node) {
     if (info_of(node.op).is_data(i)) return node.input(i).dtype();
   }
   return node.type().dtype;
+}
+
+Dim reduced_count(const Node& node) {
+  return product(pick(node.input(0).shape(), node.attrs.ints("axes")));
 }
 
 }  // namespace tensorferry

@@ -52,6 +52,9 @@ const OpInfo& info_of(Op op);
 /// The dtype of the node's first data operand, or of its result if it has none.
 DType data_dtype(const Node& node);
 
+/// How many elements go into each result of a reduction.
+Dim reduced_count(const Node& node);
+
 class OpTable {
  public:
   OpInfo& operator[](Op op) { return infos_.at(static_cast<size_t>(op)); }

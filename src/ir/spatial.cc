@@ -68,4 +68,11 @@ Value pool_with_real_padding(Builder& b, const Node& pool) {
   return slide(x, 0) / slide(ones, 0);
 }
 
+Value conv_with_real_padding(Builder& b, const Node& conv) {
+  const Window& window = conv.attrs.window();
+  Values inputs = conv.inputs;
+  inputs[0] = pad_for_window(b, inputs[0], window);
+  return b.make(conv.op, inputs, conv.attrs.with("window", without_padding(window)));
+}
+
 }  // namespace tensorferry

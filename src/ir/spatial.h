@@ -32,4 +32,7 @@ Value lowest_finite_value(Builder& b, DType dtype);
 /// A pool node as explicit padding and a pool with none.
 Value pool_with_real_padding(Builder& b, const Node& pool);
 
+/// The same for a kConv node.
+Value conv_with_real_padding(Builder& b, const Node& conv);
+
 }  // namespace tensorferry

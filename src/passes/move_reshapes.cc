@@ -11,12 +11,6 @@ namespace {
 /// Many kernels are slower, or missing, beyond this.
 constexpr int64_t kUsualRank = 4;
 
-Ints long_axes(const Dims& shape) {
-  Ints axes = axis_range(0, std::ssize(shape));
-  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
-  return axes;
-}
-
 /// An amount for each axis of `from`, as one for each axis of `to`. The shapes may differ only in
 /// axes of size 1, whose amounts must be 0.
 std::optional<Dims> carried_over(const Dims& amounts, const Dims& from, const Dims& to) {

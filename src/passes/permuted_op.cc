@@ -15,10 +15,8 @@ struct AxisGroup {
 /// Axes of size 1 belong to no group.
 std::optional<std::vector<AxisGroup>> match_axes(const Dims& from, const Dims& to) {
   std::vector<AxisGroup> groups;
-  Ints left = axis_range(0, std::ssize(from));
-  Ints right = axis_range(0, std::ssize(to));
-  std::erase_if(left, [&](int64_t axis) { return from[axis] == 1; });
-  std::erase_if(right, [&](int64_t axis) { return to[axis] == 1; });
+  Ints left = long_axes(from);
+  Ints right = long_axes(to);
   const auto next_group = [&]() -> std::optional<AxisGroup> {
     for (int64_t m = 1; m <= std::ssize(left); ++m) {
       for (int64_t n = 1; n <= std::ssize(right); ++n) {

@@ -97,10 +97,7 @@ class Originals {
     return is_same ? result : flat;
   }
 
-  struct TensorHash {
-    size_t operator()(const Tensor& tensor) const { return tensor.hash(); }
-  };
-  std::unordered_map<Tensor, Tensor, TensorHash> known_;
+  std::unordered_map<Tensor, Tensor, OwnHash> known_;
   std::unordered_map<size_t, Tensor> by_probe_;
   std::unordered_map<size_t, Tensor> by_content_;
   std::unordered_map<size_t, std::pair<Evaluation, Tensor>> by_recipe_;

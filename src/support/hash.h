@@ -9,4 +9,12 @@ inline size_t mix(size_t seed, size_t value) {
   return (spread ^ (spread >> 29)) + 1;
 }
 
+/// For tables whose keys have a `hash()` of their own.
+struct OwnHash {
+  template <typename Key>
+  size_t operator()(const Key& key) const {
+    return key.hash();
+  }
+};
+
 }  // namespace tensorferry

@@ -5,6 +5,7 @@
 #include "export/common/size_writer.h"
 #include "formats/onnx/model.h"
 #include "ir/uses.h"
+#include "support/hash.h"
 
 namespace tensorferry::onnx {
 
@@ -46,9 +47,6 @@ class Emitter : public SizeWriter<Name> {
     GraphProto graph;
     std::unordered_map<std::string, Name> computed;  // Size arithmetic, by op and operands.
   };
-  struct TensorHash {
-    size_t operator()(const Tensor& tensor) const { return tensor.hash(); }
-  };
 
   Name unique(const std::string& stem);
   void define(Value value, const Name& name);
@@ -72,7 +70,7 @@ class Emitter : public SizeWriter<Name> {
   std::vector<Scope> scopes_ = std::vector<Scope>(1);
   std::unordered_map<std::string, int> name_uses_;
   ValueMap<Name> names_;
-  std::unordered_map<Tensor, Name, TensorHash> constants_;
+  std::unordered_map<Tensor, Name, OwnHash> constants_;
   UseCounts uses_ = count_uses(graph_.main);
   bool uses_ml_domain_ = false;
 };

@@ -179,8 +179,7 @@ std::optional<Graph> shape_for_integer_kernels(const Graph& graph,
   if (shaper.may_saturate()) {
     notes.emplace_back(
         "on an x86 processor without VNNI, ONNX Runtime's int8 kernels can overflow; there, set "
-        "the "
-        "session's config entry session.x64quantprecision to 1");
+        "the session's config entry session.x64quantprecision to 1");
   }
   return shaped;
 }

@@ -4,6 +4,7 @@
 
 #include "ir/axes.h"
 #include "ir/builder.h"
+#include "ir/indexing.h"
 
 namespace tensorferry::onnx {
 namespace {
@@ -62,8 +63,7 @@ class Finder {
   }
 
   [[nodiscard]] bool writes_new_row(Value next) const {
-    return next.is(Op::kScatterNd) &&
-           next.attrs().integer("combine") == static_cast<int64_t>(Combine::kReplace) &&
+    return next.is(Op::kScatterNd) && combine_of(*next.node) == Combine::kReplace &&
            next.input(1).shape() == Dims{1} && never_repeats(next.input(1));
   }
 

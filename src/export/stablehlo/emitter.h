@@ -6,6 +6,7 @@
 #include "export/stablehlo/rounding.h"
 #include "formats/mlir/text.h"
 #include "ir/builder.h"
+#include "support/hash.h"
 
 namespace tensorferry::stablehlo {
 
@@ -89,9 +90,6 @@ class Emitter : public SizeWriter<Id> {
     std::string text;
     std::unordered_map<std::string, Id> computed;
   };
-  struct TensorHash {
-    size_t operator()(const Tensor& tensor) const { return tensor.hash(); }
-  };
 
   [[nodiscard]] std::string indent() const;
   std::string new_name();
@@ -114,7 +112,7 @@ class Emitter : public SizeWriter<Id> {
   /// The source node at hand, as the end of an op's line.
   std::string location_;
   std::unordered_map<Value, Id, ValueHash> ids_;
-  std::unordered_map<Tensor, Id, TensorHash> constants_;
+  std::unordered_map<Tensor, Id, OwnHash> constants_;
 };
 
 }  // namespace tensorferry::stablehlo

@@ -4,8 +4,9 @@
 #include "export/tflite/aliasing.h"
 
 #include <algorithm>
-#include <unordered_map>
 #include <unordered_set>
+
+#include "export/tflite/readers.h"
 
 namespace tensorferry::tflite {
 namespace {
@@ -21,11 +22,7 @@ bool may_overwrite(Builtin builtin) {
 
 /// The operands that seem free to be overwritten, but are views of a tensor with other readers.
 std::unordered_set<Id> endangered_views(const Subgraph& subgraph) {
-  std::unordered_map<Id, int> readers;
-  for (const Id output : subgraph.outputs) ++readers[output];
-  for (const Operator& op : subgraph.operators) {
-    for (const Id input : op.inputs) ++readers[input];
-  }
+  ReaderCounts readers = count_readers(subgraph);
   std::unordered_set<Id> may_share;
   std::unordered_set<Id> hides_readers;
   std::unordered_set<Id> endangered;

@@ -7,6 +7,7 @@
 #include "export/common/size_writer.h"
 #include "formats/tflite/model.h"
 #include "ir/value_map.h"
+#include "support/hash.h"
 
 namespace tensorferry::tflite {
 
@@ -69,9 +70,6 @@ class Emitter : public SizeWriter<Id> {
     std::unordered_set<Id> early;  // See is_known_early, which has looked at `operators_seen`.
     size_t operators_seen = 0;
   };
-  struct TensorHash {
-    size_t operator()(const Tensor& tensor) const { return tensor.hash(); }
-  };
 
   Id declare(const Type& type);
   Id copy(Id x, const Dims& shape);
@@ -103,7 +101,7 @@ class Emitter : public SizeWriter<Id> {
   Origin origin_;
   std::vector<Scope> scopes_ = std::vector<Scope>(1);
   ValueMap<Id> ids_;
-  std::unordered_map<Tensor, Id, TensorHash> constants_;
+  std::unordered_map<Tensor, Id, OwnHash> constants_;
   std::map<std::pair<Id, Ints>, Id> weights_;
   std::unordered_map<Value, Quantization, ValueHash> labels_;  // Those that later ops will want.
   std::multimap<Id, Id> labelled_constants_;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "export/tflite/readers.h"
 #include "export/tflite/rules.h"
 
 namespace tensorferry::tflite {
@@ -73,7 +74,7 @@ class Fuser {
 
   /// Whether it fused any.
   bool run() {
-    const std::unordered_map<Id, int> readers = count_readers();
+    const ReaderCounts readers = count_readers(subgraph_);
     std::unordered_map<Id, Id> quantized;
     for (const Operator& op : subgraph_.operators) {
       if (op.builtin == kSub && op.option(0) == kNoActivation) {
@@ -103,17 +104,8 @@ class Fuser {
   }
 
  private:
-  [[nodiscard]] std::unordered_map<Id, int> count_readers() const {
-    std::unordered_map<Id, int> readers;
-    for (const Id output : subgraph_.outputs) ++readers[output];
-    for (const Operator& op : subgraph_.operators) {
-      for (const Id input : op.inputs) ++readers[input];
-    }
-    return readers;
-  }
-
   void drop_unread(Builtin builtin) {
-    const std::unordered_map<Id, int> readers = count_readers();
+    const ReaderCounts readers = count_readers(subgraph_);
     std::erase_if(subgraph_.operators, [&](const Operator& op) {
       return op.builtin == builtin && !readers.contains(op.outputs[0]);
     });

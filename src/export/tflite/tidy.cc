@@ -4,10 +4,10 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "export/tflite/readers.h"
+
 namespace tensorferry::tflite {
 namespace {
-
-using UseCounts = std::unordered_map<Id, int>;
 
 /// Fitting ranks leaves chains of reshapes, through more axes than XNNPACK takes.
 void skip_inner_reshapes(Subgraph& subgraph) {
@@ -21,8 +21,8 @@ void skip_inner_reshapes(Subgraph& subgraph) {
   }
 }
 
-UseCounts drop_unused(Subgraph& subgraph, const Ids& checks) {
-  UseCounts uses;
+ReaderCounts drop_unused(Subgraph& subgraph, const Ids& checks) {
+  ReaderCounts uses;
   for (const Id output : subgraph.outputs) ++uses[output];
   for (const Id check : checks) ++uses[check];
   std::vector<Operator> needed;
@@ -72,7 +72,7 @@ bool absorb(Operator& producer, const Operator& next, const std::vector<TensorIn
 
 void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors, const Ids& checks) {
   skip_inner_reshapes(subgraph);
-  const UseCounts uses = drop_unused(subgraph, checks);
+  const ReaderCounts uses = drop_unused(subgraph, checks);
   std::vector<Operator> kept;
   std::unordered_map<Id, size_t> producers;
   const auto sole_source = [&](const Operator& op) {

@@ -79,7 +79,7 @@ Tensor evaluate_reduce(const Evaluation& call) {
 Values decompose_mean(Builder& b, const Node& node) {
   const Value x = node.input(0);
   const Ints& axes = node.attrs.ints("axes");
-  const Dim count = product(pick(x.shape(), axes));
+  const Dim count = reduced_count(node);
   if (is_float(x.dtype())) return {b.reduce(Op::kReduceSum, x, axes, true) / count};
   Value total = b.reduce(Op::kReduceSum, b.cast(x, DType::kI64), axes, true);
   if (x.dtype() == DType::kU64) total = b.cast(total, DType::kU64);

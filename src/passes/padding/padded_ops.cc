@@ -36,12 +36,6 @@ Value broadcast(const Padder& p, const PaddedNode& node) {
   return p.b.broadcast_to(x, room);
 }
 
-Ints long_axes(const Dims& shape) {
-  Ints axes = axis_range(0, std::ssize(shape));
-  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
-  return axes;
-}
-
 /// Whether the elements of a padded tensor of this shape all come before its padding.
 bool is_dense(const Padder& p, const Dims& shape) {
   const Dims sizes = pick(shape, long_axes(shape));

@@ -195,8 +195,7 @@ std::optional<Dim> ceiling_within(const SizeFacts& facts, Value x, int depth) {
   }
   if (x.is(Op::kReduceSum)) {
     const auto term = of_input(0);
-    const Dim count = product(pick(x.input(0).shape(), x.attrs().ints("axes")));
-    return term ? std::optional(*term * count) : std::nullopt;
+    return term ? std::optional(*term * reduced_count(*x.node)) : std::nullopt;
   }
   if (!x.is(Op::kMin) && !x.is(Op::kMax) && !x.is(Op::kAdd)) return std::nullopt;
   const auto left = of_input(0);

@@ -1,5 +1,6 @@
 // A loop goes only if every one of its results can be had without it.
 #include "ir/axes.h"
+#include "ir/indexing.h"
 #include "ir/rewriter.h"
 #include "passes/passes.h"
 #include "passes/recurrent/sequences.h"
@@ -57,7 +58,7 @@ class OuterSymbols {
 
 bool replaces_a_row(Value x) {
   return x.is(Op::kScatterNd) && x.input(1).shape() == Dims{1} &&
-         x.attrs().integer("combine") == static_cast<int64_t>(Combine::kReplace);
+         combine_of(*x.node) == Combine::kReplace;
 }
 
 /// `buffer` as the first turn finds it: a variable, perhaps widened once to fit the rows.

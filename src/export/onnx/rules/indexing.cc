@@ -47,8 +47,7 @@ Values adapt_scatter(Builder& b, const Node& node) {
   if (suits_scatter_nd(node)) return {};
   if (const Value summed = scatter_by_gathering(b, node)) return {summed};
   if (indices.rank() == 2 && indices.dim(1) == 1) return {};
-  const auto [x, rows, updates] = as_row_scatter(b, node);
-  return {b.reshape(scatter_rows(b, x, rows, updates, combine_of(node)), node.type().shape)};
+  return {scatter_by_rows(b, node)};
 }
 
 Names emit_scatter(Emitter& e, const Node& node) {

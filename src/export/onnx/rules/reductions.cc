@@ -83,10 +83,6 @@ Names emit_softmax(Emitter& e, const Node& node) {
                  {{"axis", node.attrs.integer("axis")}})};
 }
 
-Dim reduced_count(const Node& node) {
-  return product(pick(node.input(0).shape(), node.attrs.ints("axes")));
-}
-
 /// Whether `size` is a spatial size of a convolution shortly before `x`. ONNX Runtime stops at a
 /// convolution for which one is 0.
 bool was_convolved(Value x, Dim size) {

@@ -35,9 +35,7 @@ bool can_pad_itself(const Node& node) {
 Values adapt_conv(Builder& b, const Node& node) {
   if (is_adapted(node)) return {};
   if (can_pad_itself(node)) return channels_first(b, node);
-  Values inputs = node.inputs;
-  inputs[0] = pad_for_window(b, inputs[0], node.attrs.window());
-  return {b.make(node.op, inputs, node.attrs.with("window", without_padding(node.attrs.window())))};
+  return {conv_with_real_padding(b, node)};
 }
 
 bool follows_pad(Value x) {

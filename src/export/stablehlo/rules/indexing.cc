@@ -58,8 +58,7 @@ Ids emit_scatter(Emitter& e, const Node& node) {
 /// Indices without coordinates address the whole tensor, which needs an axis of its own.
 Values adapt_scatter(Builder& b, const Node& node) {
   if (node.input(1).dim(-1) != 0) return {};
-  const auto [x, rows, updates] = as_row_scatter(b, node);
-  return {b.reshape(scatter_rows(b, x, rows, updates, combine_of(node)), node.type().shape)};
+  return {scatter_by_rows(b, node)};
 }
 
 }  // namespace

@@ -42,11 +42,8 @@ Ids emit_conv(Emitter& e, const Node& node) {
 }
 
 Values adapt_conv(Builder& b, const Node& node) {
-  const Window& window = node.attrs.window();
-  if (has_static_padding(window)) return {};
-  Values operands = node.inputs;
-  operands[0] = pad_for_window(b, operands[0], window);
-  return {b.make(node.op, operands, node.attrs.with("window", without_padding(window)))};
+  if (has_static_padding(node.attrs.window())) return {};
+  return {conv_with_real_padding(b, node)};
 }
 
 /// The filter of the adjoint: mirrored, with inputs and outputs exchanged within each group.

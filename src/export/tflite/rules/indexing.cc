@@ -27,8 +27,7 @@ bool can_scatter(const Node& node, DType dtype) {
 Values adapt_scatter(Builder& b, const Node& node) {
   const Value indices = node.input(1);
   if (indices.rank() == 2 && indices.dim(1) == 1) return {};
-  const auto [x, rows, updates] = as_row_scatter(b, node);
-  return {b.reshape(scatter_rows(b, x, rows, updates, combine_of(node)), node.type().shape)};
+  return {scatter_by_rows(b, node)};
 }
 
 /// Each row is gathered: from the last update to it, or else from where it is.

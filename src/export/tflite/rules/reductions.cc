@@ -3,6 +3,7 @@
 #include "ir/arithmetic.h"
 #include "ir/axes.h"
 #include "ir/guarded.h"
+#include "ir/op_info.h"
 
 namespace tensorferry::tflite {
 namespace {
@@ -23,10 +24,6 @@ Ids emit_reduce(Emitter& e, const Node& node) {
 }
 
 Values adapt_reduce(Builder& b, const Node& node) { return fit_reduction(b, node, kMostAxes); }
-
-Dim reduced_count(const Node& node) {
-  return product(pick(node.input(0).shape(), node.attrs.ints("axes")));
-}
 
 Values adapt_sum(Builder& b, const Node& node) {
   const Value x = node.input(0);

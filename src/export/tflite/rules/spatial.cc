@@ -46,9 +46,7 @@ Values adapt_conv(Builder& b, const Node& node) {
   const Window& window = node.attrs.window();
   if (window.size() == 1) return with_unit_height(b, node);
   if (pads_natively(window, spatial_sizes(node.input(0)))) return {};
-  Values inputs = node.inputs;
-  inputs[0] = pad_for_window(b, inputs[0], window);
-  return {b.make(node.op, inputs, node.attrs.with("window", without_padding(window)))};
+  return {conv_with_real_padding(b, node)};
 }
 
 Id bias_of(Emitter& e, const Node& node) {
