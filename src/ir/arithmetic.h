@@ -1,36 +1,11 @@
 #pragma once
 
-#include <cmath>
-
 #include "ir/builder.h"
 
-// Facts about number types, and small formulas that several ops share.
+// Small formulas for signs and bits that several ops share.
 namespace tensorferry {
 
 inline int64_t bit_width_of(DType dtype) { return 8 * static_cast<int64_t>(size_of(dtype)); }
-
-/// The value that no other is above: infinity for floats. It is -1 for uint64, which wraps to it.
-inline Tensor highest_of(DType dtype) {
-  if (is_float(dtype)) return Tensor::of_reals(dtype, {}, {HUGE_VAL});
-  const int64_t signed_highest = INT64_MAX >> (64 - bit_width_of(dtype));
-  return Tensor::of_ints(dtype, {}, {is_unsigned(dtype) ? -1 : signed_highest});
-}
-
-inline Tensor lowest_of(DType dtype) {
-  if (is_float(dtype)) return Tensor::of_reals(dtype, {}, {-HUGE_VAL});
-  return Tensor::of_ints(dtype, {}, {dtype == DType::kBool ? 0 : ~highest_of(dtype).ints()[0]});
-}
-
-/// What kReduceMin or kReduceMax gives for no elements.
-inline Tensor extreme_of_nothing(Op op, DType dtype) {
-  return op == Op::kReduceMin ? highest_of(dtype) : lowest_of(dtype);
-}
-
-/// The same, but also for kReduceSum and kReduceProd.
-inline Tensor reduction_of_nothing(Op op, DType dtype) {
-  if (op == Op::kReduceMin || op == Op::kReduceMax) return extreme_of_nothing(op, dtype);
-  return Tensor::of_ints(dtype, {}, {op == Op::kReduceProd ? 1 : 0});
-}
 
 /// True for -0.0 too.
 inline Value has_sign_bit(Builder& b, Value x) { return b.less(x + 1 / x, 0); }

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "ir/arithmetic.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/op_info.h"
 
 namespace tensorferry {

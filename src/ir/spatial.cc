@@ -1,8 +1,7 @@
 #include "ir/spatial.h"
 
-#include <cmath>
-
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "support/errors.h"
 
 namespace tensorferry {
@@ -40,21 +39,6 @@ Value pad_for_window(Builder& b, Value x, const Window& window, const Arg& fille
 Value pad_or_crop(Builder& b, Value x, int64_t axis, Dim low, Dim high, const Arg& filler) {
   const Value padded = b.pad_axis(x, axis, max(low, 0), max(high, 0), filler);
   return b.slice_axis(padded, axis, max(-low, 0), x.dim(axis) + low + high);
-}
-
-Value extreme_value(Builder& b, DType dtype, bool highest) {
-  if (is_float(dtype)) return b.scalar(dtype, highest ? HUGE_VAL : -HUGE_VAL);
-  if (dtype == DType::kBool || is_unsigned(dtype)) return b.scalar(dtype, highest ? -1 : 0);
-  const int64_t most = Bounds::kNoUpper >> (64 - 8 * size_of(dtype));
-  return b.scalar(dtype, highest ? most : -most - 1);
-}
-
-Value lowest_finite_value(Builder& b, DType dtype) {
-  if (dtype == DType::kF16) return b.scalar(dtype, -0x1.ffcp15);
-  if (dtype == DType::kBF16) return b.scalar(dtype, -0x1.fep127);
-  if (dtype == DType::kF32) return b.scalar(dtype, double{std::numeric_limits<float>::lowest()});
-  if (dtype == DType::kF64) return b.scalar(dtype, std::numeric_limits<double>::lowest());
-  return extreme_value(b, dtype, false);
 }
 
 Value pool_with_real_padding(Builder& b, const Node& pool) {

@@ -23,12 +23,6 @@ Value pad_for_window(Builder& b, Value x, const Window& window, const Arg& fille
 /// Pads or cuts `x` by these amounts along `axis`: negative ones cut.
 Value pad_or_crop(Builder& b, Value x, int64_t axis, Dim low, Dim high, const Arg& filler = 0);
 
-/// The lowest value of a dtype, or the highest; for floats, infinity.
-Value extreme_value(Builder& b, DType dtype, bool highest);
-
-/// As extreme_value, but for floats the lowest finite one.
-Value lowest_finite_value(Builder& b, DType dtype);
-
 /// A pool node as explicit padding and a pool with none.
 Value pool_with_real_padding(Builder& b, const Node& pool);
 

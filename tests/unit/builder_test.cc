@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "ir/extremes.h"
 #include "ir/op_info.h"
 #include "support/errors.h"
 
@@ -29,6 +30,14 @@ TEST(OpTable, EveryOpIsDefined) {
   for (int op = 0; op < static_cast<int>(Op::kCount); ++op) {
     EXPECT_FALSE(name_of(static_cast<Op>(op)).empty()) << op;
   }
+}
+
+TEST(Extremes, AreTheEndsOfTheRangeAndStringsHaveNone) {
+  EXPECT_EQ(lowest_of(DType::kI8).ints(), Ints{-128});
+  EXPECT_EQ(highest_of(DType::kU16).ints(), Ints{65535});
+  EXPECT_EQ(lowest_of(DType::kU64).ints(), Ints{0});
+  EXPECT_THROW(highest_of(DType::kString), Refusal);
+  EXPECT_THROW(lowest_of(DType::kString), Refusal);
 }
 
 TEST(Tensor, EveryHalfSurvivesARoundTrip) {

@@ -1,8 +1,8 @@
 // Ops that work along axes. Reductions keep their axes, with size 1.
 #include <cmath>
 
-#include "ir/arithmetic.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/guarded.h"
 #include "ir/numbers.h"
 #include "ir/op_info.h"

@@ -1,7 +1,7 @@
 // Each op on padded tensors. Padding is masked only where an op would mix it into the result.
 // Indices in the padding can be anything, so the target's gathers must not fail on them.
-#include "ir/arithmetic.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/indexing.h"
 #include "ir/op_info.h"
 #include "passes/padding/padded.h"

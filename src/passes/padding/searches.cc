@@ -1,6 +1,6 @@
 // The ops whose result is as long as what they find.
-#include "ir/arithmetic.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/indexing.h"
 #include "passes/padding/padded.h"
 

@@ -1,6 +1,6 @@
 #include "export/onnx/rules.h"
-#include "ir/arithmetic.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/guarded.h"
 #include "ir/op_info.h"
 #include "ir/spatial.h"

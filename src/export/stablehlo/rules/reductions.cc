@@ -1,6 +1,6 @@
 // Ops that work along axes.
 #include "export/stablehlo/rules.h"
-#include "ir/arithmetic.h"
+#include "ir/extremes.h"
 #include "ir/guarded.h"
 #include "ir/indexing.h"
 #include "ir/op_info.h"

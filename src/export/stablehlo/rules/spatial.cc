@@ -3,7 +3,7 @@
 
 #include "export/common/cropping.h"
 #include "export/stablehlo/rules.h"
-#include "ir/arithmetic.h"
+#include "ir/extremes.h"
 #include "support/text.h"
 
 namespace tensorferry::stablehlo {

@@ -1,7 +1,7 @@
 #include "export/tflite/ranks.h"
 #include "export/tflite/rules.h"
-#include "ir/arithmetic.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/guarded.h"
 #include "ir/op_info.h"
 

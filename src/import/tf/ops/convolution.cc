@@ -3,6 +3,7 @@
 #include "import/tf/patch_windows.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/spatial.h"
 
 namespace tensorferry::tf {

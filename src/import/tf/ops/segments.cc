@@ -3,8 +3,8 @@
 #include "import/tf/registry.h"
 #include "import/tf/row_splits.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/indexing.h"
-#include "ir/spatial.h"
 
 namespace tensorferry::tf {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "import/tf/registry.h"
-#include "ir/spatial.h"
+#include "ir/extremes.h"
 
 namespace tensorferry::tf {
 namespace {

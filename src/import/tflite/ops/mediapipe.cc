@@ -1,6 +1,7 @@
 // MediaPipe's custom operators. Their options are the bytes of a C struct of int32 fields.
 #include "import/tflite/builtins.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/spatial.h"
 
 namespace tensorferry::tflite {
