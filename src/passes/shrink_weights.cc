@@ -7,6 +7,7 @@
 
 #include "ir/axes.h"
 #include "ir/boxes.h"
+#include "ir/op_info.h"
 #include "ir/quantization.h"
 #include "ir/rewriter.h"
 
@@ -105,6 +106,15 @@ Tensor rounded_to_int8(const Tensor& weights, int64_t axis, const Reals& scales)
   return Tensor::deferred(DType::kI8, weights.shape(), compute, weights.deferred_steps() + 1);
 }
 
+/// The builder shares the cast among the uses of the weights, but does not fold it after a long
+/// recipe for very many of them.
+Tensor rounded_to_float16(Builder& b, Value weights) {
+  const Value cast = b.cast(weights, DType::kF16);
+  if (const Tensor* folded = cast.constant()) return *folded;
+  const Tensor& floats = *weights.constant();
+  return Tensor::deferred({Op::kCast, cast.attrs(), {floats}, DType::kF16, floats.shape()});
+}
+
 class WeightShrinker : public Rewriter {
  public:
   WeightShrinker(const Graph& graph, WeightFormat format) : Rewriter(graph), format_(format) {}
@@ -147,7 +157,7 @@ class WeightShrinker : public Rewriter {
     if (!can_hold(format_, std::ranges::max(peaks))) {
       spared_.push_back(user.name);
     } else if (format_ == WeightFormat::kFloat16) {
-      entry->second = {*b.cast(weights, DType::kF16).constant()};
+      entry->second = {rounded_to_float16(b, weights)};
     } else {
       const Reals scales = scales_for(peaks);
       entry->second = {rounded_to_int8(*tensor, axis, scales), scales};
