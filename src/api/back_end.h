@@ -6,7 +6,7 @@
 
 #include "formats/common/output.h"
 #include "ir/target.h"
-#include "passes/shrink_weights.h"
+#include "passes/weights/shrink_weights.h"
 #include "tensorferry/tensorferry.h"
 
 namespace tensorferry {

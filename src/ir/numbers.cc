@@ -1,5 +1,7 @@
 #include "ir/numbers.h"
 
+#include <unordered_set>
+
 #include "ir/op_info.h"
 
 namespace tensorferry {
@@ -18,6 +20,23 @@ std::optional<double> uniform_number(Value value) {
   const size_t width = size_of(tensor->dtype());
   if (!bytes.view().starts_with(bytes.view().substr(width))) return std::nullopt;
   return Tensor(tensor->dtype(), {}, bytes.share(bytes.view().substr(0, width))).reals().front();
+}
+
+bool is_all_zeros(Value x) {
+  std::unordered_set<Value, ValueHash> seen;
+  for (Values pending{x}; !pending.empty();) {
+    const Value piece = pending.back();
+    pending.pop_back();
+    if (!seen.insert(piece).second) continue;
+    if (piece.is(Op::kBroadcast) || piece.is(Op::kReshape) || piece.is(Op::kAssume) ||
+        piece.is(Op::kConcat)) {
+      pending.insert(pending.end(), piece.node->inputs.begin(), piece.node->inputs.end());
+    } else if (piece.constant() == nullptr || piece.dtype() == DType::kString ||
+               std::ranges::any_of(piece.constant()->reals(), [](double n) { return n != 0; })) {
+      return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace tensorferry

@@ -15,4 +15,7 @@ inline bool all_finite(const Tensor& tensor) {
 /// A large weight is not read to find out.
 std::optional<double> uniform_number(Value value);
 
+/// Whether every element is known to be 0.
+bool is_all_zeros(Value x);
+
 }  // namespace tensorferry

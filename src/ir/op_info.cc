@@ -15,7 +15,6 @@ void define_indexing_ops(OpTable& table);
 void define_block_ops(OpTable& table);
 void define_reduction_ops(OpTable& table);
 void define_lookup_op(OpTable& table);
-void define_random_op(OpTable& table);
 void define_recurrent_ops(OpTable& table);
 void define_matmul_op(OpTable& table);
 void define_fourier_op(OpTable& table);
@@ -38,7 +37,6 @@ const OpInfo& info_of(Op op) {
     define_block_ops(ops);
     define_reduction_ops(ops);
     define_lookup_op(ops);
-    define_random_op(ops);
     define_recurrent_ops(ops);
     define_matmul_op(ops);
     define_fourier_op(ops);

@@ -1,7 +1,5 @@
 #include "ir/recurrent.h"
 
-#include <unordered_set>
-
 #include "ir/axes.h"
 
 namespace tensorferry {
@@ -36,23 +34,6 @@ Attrs Recurrent::attrs() const {
   return {{"direction", static_cast<int64_t>(direction)},
           {"activations", codes},
           {"resets_product", resets_product}};
-}
-
-bool is_all_zeros(Value x) {
-  std::unordered_set<Value, ValueHash> seen;
-  for (Values pending{x}; !pending.empty();) {
-    const Value piece = pending.back();
-    pending.pop_back();
-    if (!seen.insert(piece).second) continue;
-    if (piece.is(Op::kBroadcast) || piece.is(Op::kReshape) || piece.is(Op::kAssume) ||
-        piece.is(Op::kConcat)) {
-      pending.insert(pending.end(), piece.node->inputs.begin(), piece.node->inputs.end());
-    } else if (piece.constant() == nullptr || piece.dtype() == DType::kString ||
-               std::ranges::any_of(piece.constant()->reals(), [](double n) { return n != 0; })) {
-      return false;
-    }
-  }
-  return true;
 }
 
 Value with_row(Builder& b, Value rows, Value index, Value row) {

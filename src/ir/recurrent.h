@@ -37,9 +37,6 @@ struct Recurrent {
   Values build(Builder& b) const { return b.make_all(op, inputs(), attrs()); }
 };
 
-/// Whether every element is known to be 0.
-bool is_all_zeros(Value x);
-
 /// `rows` with `row` in the place of the one at the scalar `index`.
 Value with_row(Builder& b, Value rows, Value index, Value row);
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "ir/boxes.h"
+#include "ir/constants/boxes.h"
 #include "ir/op_info.h"
 #include "support/checked.h"
 #include "support/hash.h"

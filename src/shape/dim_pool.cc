@@ -17,15 +17,16 @@ constexpr size_t kHighestDegree = 256;
   throw Refusal("a shape expression is too large", "give the inputs fixed sizes with --shape");
 }
 
+/// The order of terms in a polynomial: by degree, then by the age of their atoms.
+bool term_precedes(const Term& a, const Term& b) {
+  if (a.factors.size() != b.factors.size()) return a.factors.size() > b.factors.size();
+  return std::ranges::lexicographical_compare(a.factors, b.factors, {}, &Atom::id, &Atom::id);
+}
+
 }  // namespace
 
 void require_few_terms(size_t count) {
   if (count > kMostTerms) refuse_large_expression();
-}
-
-bool term_precedes(const Term& a, const Term& b) {
-  if (a.factors.size() != b.factors.size()) return a.factors.size() > b.factors.size();
-  return std::ranges::lexicographical_compare(a.factors, b.factors, {}, &Atom::id, &Atom::id);
 }
 
 Dim DimPool::sum(std::vector<Term> terms, int64_t offset) {

@@ -46,9 +46,6 @@ inline DimPool& pool_of(Dim a, Dim b = 0) { return *(a.is_constant() ? b : a).po
 
 void require_few_terms(size_t count);
 
-/// The order of terms in a polynomial: by degree, then by the age of their atoms.
-bool term_precedes(const Term& a, const Term& b);
-
 Bounds compound_bounds(Atom::Kind kind, Dim left, Dim right);
 
 }  // namespace tensorferry

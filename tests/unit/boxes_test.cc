@@ -1,4 +1,4 @@
-#include "ir/boxes.h"
+#include "ir/constants/boxes.h"
 
 #include <gtest/gtest.h>
 
@@ -6,8 +6,8 @@
 
 #include "formats/common/file_content.h"
 #include "ir/axes.h"
+#include "ir/constants/strided.h"
 #include "ir/op_info.h"
-#include "ir/strided.h"
 #include "support/errors.h"
 
 namespace tensorferry {

@@ -1,4 +1,4 @@
-#include "passes/shrink_weights.h"
+#include "passes/weights/shrink_weights.h"
 
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/boxes.h"
+#include "ir/constants/boxes.h"
 #include "support/buffer.h"
 #include "support/checked.h"
 #include "support/pages.h"

@@ -5,7 +5,7 @@
 #include "formats/tf/damage.h"
 #include "formats/tflite/tensor_reader.h"
 #include "ir/axes.h"
-#include "ir/strided.h"
+#include "ir/constants/strided.h"
 
 namespace tensorferry::tflite {
 namespace {

@@ -4,7 +4,7 @@
 #include "import/tf/constants.h"
 #include "import/tf/edge.h"
 #include "ir/axes.h"
-#include "ir/fold.h"
+#include "ir/constants/fold.h"
 
 namespace tensorferry::tf {
 namespace {

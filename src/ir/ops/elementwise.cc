@@ -4,9 +4,9 @@
 
 #include "ir/axes.h"
 #include "ir/builder.h"
+#include "ir/constants/strided.h"
 #include "ir/numbers.h"
 #include "ir/op_info.h"
-#include "ir/strided.h"
 #include "support/buffer.h"
 #include "support/checked.h"
 

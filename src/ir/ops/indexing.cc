@@ -1,8 +1,8 @@
 // Ops that read or write at indices, or find them.
 #include "ir/indexing.h"
 #include "ir/axes.h"
+#include "ir/constants/strided.h"
 #include "ir/op_info.h"
-#include "ir/strided.h"
 #include "support/errors.h"
 
 namespace tensorferry {

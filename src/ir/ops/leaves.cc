@@ -24,6 +24,8 @@ Tensor evaluate_iota(const Evaluation& call) {
   return Tensor::of_ints(call.dtype, call.shape, axis_range(0, call.shape.front()));
 }
 
+Types infer_random(const Node& node) { return {{node.attrs.dtype(), node.attrs.dims("shape")}}; }
+
 Types infer_assume(const Node& node) {
   const Value x = node.input(0);
   const Dims& shape = node.attrs.dims("shape");
@@ -47,6 +49,9 @@ void define_leaf_ops(OpTable& table) {
   table[Op::kDims] = {.name = "dims", .infer = infer_dims};
   table[Op::kBind] = {.name = "bind", .infer = infer_bind};
   table[Op::kIota] = {.name = "iota", .infer = infer_iota, .evaluate = evaluate_iota};
+  // Independent draws of a float32 or float64 "dtype" and a "shape": standard normal ones with
+  // "normal", and otherwise uniform in [0, 1).
+  table[Op::kRandom] = {.name = "random", .infer = infer_random};
   table[Op::kAssume] = {
       .name = "assume", .infer = infer_assume, .simplify = simplify_assume, .role = Role::kMoves};
   // The builder types these two, as it builds their regions.

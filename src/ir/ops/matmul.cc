@@ -1,7 +1,7 @@
 #include "ir/axes.h"
 #include "ir/builder.h"
+#include "ir/constants/strided.h"
 #include "ir/op_info.h"
-#include "ir/strided.h"
 #include "support/errors.h"
 
 namespace tensorferry {

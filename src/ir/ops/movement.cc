@@ -1,8 +1,8 @@
 // Ops that rearrange one block of elements, or join several.
 #include "ir/axes.h"
 #include "ir/builder.h"
+#include "ir/constants/strided.h"
 #include "ir/op_info.h"
-#include "ir/strided.h"
 #include "support/errors.h"
 
 namespace tensorferry {

@@ -2,11 +2,11 @@
 #include <cmath>
 
 #include "ir/axes.h"
+#include "ir/constants/strided.h"
 #include "ir/extremes.h"
 #include "ir/guarded.h"
 #include "ir/numbers.h"
 #include "ir/op_info.h"
-#include "ir/strided.h"
 #include "support/errors.h"
 
 namespace tensorferry {

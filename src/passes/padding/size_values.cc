@@ -1,9 +1,9 @@
 #include "passes/padding/size_values.h"
 
 #include "ir/axes.h"
-#include "ir/fold.h"
+#include "ir/constants/fold.h"
+#include "ir/constants/strided.h"
 #include "ir/op_info.h"
-#include "ir/strided.h"
 #include "passes/padding/float_sizes.h"
 
 namespace tensorferry {

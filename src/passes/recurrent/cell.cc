@@ -1,6 +1,7 @@
 #include "passes/recurrent/cell.h"
 
 #include "ir/axes.h"
+#include "ir/numbers.h"
 #include "passes/recurrent/gate.h"
 #include "support/errors.h"
 

@@ -1,6 +1,7 @@
 #include "passes/recurrent/sequences.h"
 
 #include "ir/axes.h"
+#include "ir/numbers.h"
 #include "ir/op_info.h"
 #include "support/errors.h"
 

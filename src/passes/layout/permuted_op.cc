@@ -1,4 +1,4 @@
-#include "passes/permuted_op.h"
+#include "passes/layout/permuted_op.h"
 
 #include "ir/axes.h"
 #include "ir/op_info.h"

@@ -1,4 +1,4 @@
-#include "passes/shrink_weights.h"
+#include "passes/weights/shrink_weights.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <map>
 
 #include "ir/axes.h"
-#include "ir/boxes.h"
+#include "ir/constants/boxes.h"
 #include "ir/op_info.h"
 #include "ir/quantization.h"
 #include "ir/rewriter.h"

@@ -1,11 +1,11 @@
-#include "ir/fold.h"
+#include "ir/constants/fold.h"
 
 #include <algorithm>
 
 #include "ir/axes.h"
-#include "ir/boxes.h"
+#include "ir/constants/boxes.h"
+#include "ir/constants/strided.h"
 #include "ir/op_info.h"
-#include "ir/strided.h"
 
 namespace tensorferry {
 namespace {

@@ -1,8 +1,8 @@
-#include "ir/boxes.h"
+#include "ir/constants/boxes.h"
 
 #include "ir/axes.h"
+#include "ir/constants/strided.h"
 #include "ir/op_info.h"
-#include "ir/strided.h"
 #include "support/buffer.h"
 #include "support/pages.h"
 #include "support/strided_copy.h"

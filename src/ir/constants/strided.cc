@@ -1,4 +1,4 @@
-#include "ir/strided.h"
+#include "ir/constants/strided.h"
 
 #include "ir/axes.h"
 #include "support/buffer.h"

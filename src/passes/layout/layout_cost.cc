@@ -1,4 +1,4 @@
-#include "passes/layout_cost.h"
+#include "passes/layout/layout_cost.h"
 
 #include <ranges>
 

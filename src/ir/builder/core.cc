@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "ir/axes.h"
-#include "ir/fold.h"
-#include "ir/node_table.h"
+#include "ir/builder/node_table.h"
+#include "ir/constants/fold.h"
 #include "ir/op_info.h"
 #include "ir/quantization.h"
 #include "support/errors.h"

@@ -5,9 +5,9 @@
 #include "ir/axes.h"
 #include "ir/quantization.h"
 #include "ir/rewriter.h"
-#include "passes/layout_cost.h"
+#include "passes/layout/layout_cost.h"
+#include "passes/layout/permuted_op.h"
 #include "passes/passes.h"
-#include "passes/permuted_op.h"
 
 namespace tensorferry {
 namespace {
