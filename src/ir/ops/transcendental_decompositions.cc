@@ -1,5 +1,6 @@
 // Transcendental functions from exp, log, sin, tanh and sqrt. Each formula keeps its relative
 // accuracy near the function's zeros, and overflows only where the function does.
+#include <cmath>
 #include <numbers>
 
 #include "ir/arithmetic.h"

@@ -1,5 +1,6 @@
 // Changes of dtype, by value and by bit pattern. Targets cannot reinterpret bits, so the fields of
 // a float are worked out in float64, where every step is exact.
+#include <cmath>
 #include <numbers>
 
 #include "import/tf/constants.h"

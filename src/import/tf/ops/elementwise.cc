@@ -1,4 +1,6 @@
 // Arithmetic, comparisons and activations on real tensors.
+#include <cmath>
+
 #include "import/tf/registry.h"
 #include "ir/arithmetic.h"
 #include "ir/axes.h"
