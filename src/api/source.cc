@@ -7,6 +7,7 @@
 #include "import/tflite/import.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/paths.h"
 #include "support/progress.h"
 
 namespace tensorferry {
@@ -46,7 +47,7 @@ Source read_source(const std::string& path, const Options& options) {
     if (!options.tags.empty()) throw UsageError("a TensorFlow.js model has no tags; drop --tag");
     return source_of(tfjs::read_model(*file));
   }
-  if (tf::is_present(path) && !tf::is_folder(path)) {
+  if (is_present(path) && !is_folder(path)) {
     if (const Bytes content = map_file(path); tflite::is_model(content.view())) {
       if (!options.tags.empty()) throw UsageError("a TFLite model has no tags; drop --tag");
       return tflite_source(path, content);

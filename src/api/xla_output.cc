@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "formats/tf/checkpoint_paths.h"
 #include "support/atomic_directory.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/paths.h"
 
 namespace tensorferry {
 namespace {
@@ -36,7 +36,7 @@ void copy_companions(const tf::Model& source, const fs::path& to) {
     if (name == kGraphFile || name == "saved_model.pbtxt" || name == "fingerprint.pb") continue;
     if (entry.is_directory() && !entry.is_symlink()) {
       fs::create_directory(to / name);
-    } else if (entry.is_regular_file() && tf::is_in_folder_of(source.files.front(), entry.path())) {
+    } else if (entry.is_regular_file() && is_in_folder_of(source.files.front(), entry.path())) {
       fs::copy_file(entry.path(), to / name);
     } else {
       throw FileError(fmt::format("'{}' is not a file of the model's own; replace it with a copy",

@@ -1,13 +1,12 @@
 #include "formats/keras/recognize.h"
 
-#include <filesystem>
-
 #include "support/files.h"
+#include "support/paths.h"
 
 namespace tensorferry::keras {
 
 bool is_keras_file(const std::string& path) {
-  if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return false;
+  if (!is_file(path)) return false;
   const Bytes file = map_file(path);
   const std::string_view content = file.view();
   // A zip archive lists its members at its end.

@@ -15,6 +15,7 @@
 #include "support/crc32c.h"
 #include "support/files.h"
 #include "support/pages.h"
+#include "support/paths.h"
 
 namespace tensorferry::tf {
 namespace {

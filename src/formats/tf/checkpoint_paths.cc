@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <system_error>
 
 #include "formats/tf/damage.h"
 #include "formats/tf/fields.h"
@@ -10,6 +9,7 @@
 #include "formats/tf/text_format.h"
 #include "formats/tf/wire.h"
 #include "support/files.h"
+#include "support/paths.h"
 #include "support/text.h"
 
 namespace tensorferry::tf {
@@ -39,11 +39,6 @@ std::optional<ShardName> parse_shard_name(std::string_view path) {
                    parse_integer(path.substr(path.size() - kDigits)).value_or(0)};
 }
 
-bool is_file(const fs::path& path) {
-  std::error_code absent;
-  return fs::is_regular_file(path, absent);
-}
-
 std::vector<std::string> all_shards(const ShardName& name) {
   std::vector<std::string> paths;
   for (int64_t shard = 0; shard < name.count; ++shard) {
@@ -56,59 +51,7 @@ std::vector<std::string> all_shards(const ShardName& name) {
   return paths;
 }
 
-fs::path resolved(const fs::path& path) {
-  std::error_code error;
-  fs::path real = fs::weakly_canonical(fs::path(".") / path, error);
-  if (error) throw FileError(fmt::format("cannot read '{}': {}", path.string(), error.message()));
-  return real;
-}
-
 }  // namespace
-
-bool is_present(const fs::path& path) {
-  std::error_code absent;
-  return fs::exists(fs::symlink_status(path, absent));
-}
-
-bool is_folder(const fs::path& path) {
-  std::error_code absent;
-  return fs::is_directory(path, absent);
-}
-
-std::vector<std::string> paths_in(const fs::path& folder) {
-  const fs::path listed = folder.empty() ? "." : folder;
-  std::vector<std::string> paths;
-  if (!is_folder(listed)) return paths;
-  try {
-    for (const fs::directory_entry& entry : fs::directory_iterator(listed)) {
-      paths.push_back(folder / entry.path().filename());
-    }
-  } catch (const fs::filesystem_error& error) {
-    throw FileError(fmt::format("cannot list '{}': {}", listed.string(), error.code().message()));
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
-
-bool lies_in(const fs::path& path, const fs::path& folder) {
-  const fs::path relative = path.lexically_relative(folder);
-  return !relative.empty() && *relative.begin() != "..";
-}
-
-// Download caches link each file of a model into one store, so links may lead to where the graph's
-// does.
-bool is_in_folder_of(const fs::path& file, const fs::path& path) {
-  const fs::path real = resolved(path);
-  return lies_in(real, resolved(file.parent_path() / ".")) ||
-         lies_in(real, resolved(file).parent_path());
-}
-
-std::optional<std::string> saved_model_file_in(const fs::path& folder) {
-  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (is_present(folder / name)) return folder / name;
-  }
-  return std::nullopt;
-}
 
 std::string index_path(const std::string& prefix) { return prefix + std::string(kIndexSuffix); }
 

@@ -6,19 +6,8 @@
 #include <string>
 #include <vector>
 
-// A model's files belong together by their names alone. Everything here throws FileError.
+// A checkpoint's files belong together by their names alone. Everything here throws FileError.
 namespace tensorferry::tf {
-
-/// True for a broken link too, so that reading it reports why.
-bool is_present(const std::filesystem::path& path);
-bool is_folder(const std::filesystem::path& path);
-/// Sorted; empty if there is no such folder. The empty path is the working folder.
-std::vector<std::string> paths_in(const std::filesystem::path& folder);
-/// By their spelling alone.
-bool lies_in(const std::filesystem::path& path, const std::filesystem::path& folder);
-/// Whether `path`, with its links followed, lies in the folder of the model's graph `file`.
-bool is_in_folder_of(const std::filesystem::path& file, const std::filesystem::path& path);
-std::optional<std::string> saved_model_file_in(const std::filesystem::path& folder);
 
 std::string index_path(const std::string& prefix);
 /// "<stem>-00001-of-00004".

@@ -4,13 +4,13 @@
 #include <map>
 #include <set>
 
-#include "formats/tf/checkpoint_paths.h"
 #include "formats/tf/damage.h"
 #include "formats/tf/declared_order.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/signature.h"
 #include "formats/tf/wire.h"
 #include "support/files.h"
+#include "support/paths.h"
 #include "support/text.h"
 
 namespace tensorferry::tf {
@@ -64,7 +64,7 @@ std::vector<std::string> init_nodes(const MessageMap& signatures, const MessageM
 std::string asset_path(const fs::path& file, std::string_view name) {
   const fs::path folder = file.parent_path();
   const fs::path path = folder / "assets" / name;
-  if (!lies_in(path.lexically_normal(), (folder / "assets").lexically_normal()) ||
+  if (!is_lexically_in(path.lexically_normal(), (folder / "assets").lexically_normal()) ||
       !is_in_folder_of(file, path)) {
     throw FileError(fmt::format(
         "'{}' uses the asset '{}', which lies outside the model's folder; export the model again",

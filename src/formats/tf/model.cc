@@ -12,6 +12,7 @@
 #include "formats/tf/text_format.h"
 #include "formats/tf/wire.h"
 #include "support/files.h"
+#include "support/paths.h"
 #include "support/text.h"
 
 namespace tensorferry::tf {
@@ -182,6 +183,13 @@ Model read_folder(const fs::path& folder, const Tags& tags) {
 }
 
 }  // namespace
+
+std::optional<std::string> saved_model_file_in(const fs::path& folder) {
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+    if (is_present(folder / name)) return folder / name;
+  }
+  return std::nullopt;
+}
 
 Model read_model(const std::string& path, const Tags& tags) {
   if (is_folder(path)) return read_folder(path, tags);

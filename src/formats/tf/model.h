@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,6 +53,9 @@ struct Model {
   /// What the user should know about how it was read.
   std::vector<std::string> notes;
 };
+
+/// The saved_model.pb or saved_model.pbtxt of a folder.
+std::optional<std::string> saved_model_file_in(const std::filesystem::path& folder);
 
 /// Finds the format from the content. `tags` picks among a SavedModel's graphs; with none, it is
 /// the only graph or the one tagged "serve". Throws FileError, or UsageError for unknown tags.

@@ -1,6 +1,7 @@
 #include "formats/tf/serving.h"
 
-#include "formats/tf/checkpoint_paths.h"
+#include "formats/tf/model.h"
+#include "support/paths.h"
 #include "support/text.h"
 
 namespace tensorferry::tf {

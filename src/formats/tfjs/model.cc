@@ -8,6 +8,7 @@
 #include "formats/tf/signature.h"
 #include "formats/tfjs/weights.h"
 #include "support/files.h"
+#include "support/paths.h"
 #include "support/text.h"
 
 namespace tensorferry::tfjs {
@@ -82,12 +83,12 @@ bool is_json_object(std::string_view content) {
 }  // namespace
 
 std::optional<std::string> find_model_file(const std::string& path) {
-  if (!tf::is_folder(path)) {
-    const bool is_json = tf::is_present(path) && is_json_object(map_file(path).view());
+  if (!is_folder(path)) {
+    const bool is_json = is_present(path) && is_json_object(map_file(path).view());
     return is_json ? std::optional(path) : std::nullopt;
   }
   const std::string file = fs::path(path) / "model.json";
-  if (!tf::is_present(file) || tf::saved_model_file_in(path)) return std::nullopt;
+  if (!is_present(file) || tf::saved_model_file_in(path)) return std::nullopt;
   // Training scripts keep their settings under this name, beside a checkpoint.
   const bool has_graph = map_file(file).view().find("\"modelTopology\"") != std::string_view::npos;
   return has_graph || tf::checkpoints_in(path).empty() ? std::optional(file) : std::nullopt;

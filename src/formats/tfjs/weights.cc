@@ -4,12 +4,12 @@
 #include <cmath>
 #include <filesystem>
 
-#include "formats/tf/checkpoint_paths.h"
 #include "formats/tf/damage.h"
 #include "formats/tf/tensor.h"
 #include "formats/tf/wire.h"
 #include "ir/tensor.h"
 #include "support/files.h"
+#include "support/paths.h"
 
 namespace tensorferry::tfjs {
 namespace {
@@ -124,7 +124,7 @@ Weights::Weights(const std::string& model_file, const std::vector<WeightGroup>& 
     for (const std::string& name : group.paths) {
       const std::string path =
           std::filesystem::path(model_file).replace_filename(name).lexically_normal();
-      if (!tf::is_in_folder_of(model_file, path)) {
+      if (!is_in_folder_of(model_file, path)) {
         throw FileError(fmt::format(
             "'{}' names the weight file '{}', which is outside its folder; move the file there, "
             "and correct its path in weightsManifest",

@@ -4,9 +4,9 @@
 #include <charconv>
 #include <filesystem>
 
-#include "formats/tf/checkpoint_paths.h"
 #include "import/tf/importer.h"
 #include "support/files.h"
+#include "support/paths.h"
 #include "support/text.h"
 
 namespace tensorferry::tf {
@@ -22,8 +22,7 @@ std::string locate(Importer& importer, const std::string& name) {
   const Model& model = importer.model();
   const fs::path graph_file = model.files.front();
   const auto is_usable = [&](const fs::path& path) {
-    std::error_code absent;
-    return fs::is_regular_file(path, absent) && is_in_folder_of(graph_file, path);
+    return is_file(path) && is_in_folder_of(graph_file, path);
   };
   const bool is_asset = std::ranges::count(model.assets, name, &Asset::path) > 0;
   const fs::path named = is_asset ? fs::path(name) : graph_file.parent_path() / name;
