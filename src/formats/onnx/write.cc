@@ -188,7 +188,6 @@ Message encode(const Model& model, DataFile* data) {
     kOpset = 8,
     kMetadata = 14
   };
-  enum MetadataField { kKey = 1, kValue = 2 };
   enum OpsetField { kDomain = 1, kVersion = 2 };
   Message message;
   message.number(kIrVersion, model.ir_version).text(kProducer, "tensorferry");
@@ -197,7 +196,7 @@ Message encode(const Model& model, DataFile* data) {
     message.child(kOpset, Message().text(kDomain, domain).number(kVersion, version));
   }
   for (const auto& [key, value] : model.metadata) {
-    message.child(kMetadata, Message().text(kKey, key).text(kValue, value));
+    message.child(kMetadata, entry(key, value));
   }
   return message;
 }

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "formats/tf/damage.h"
+#include "formats/tf/data_type.h"
 #include "formats/tf/tensor.h"
 #include "formats/tf/wire.h"
 #include "ir/tensor.h"
@@ -61,12 +62,10 @@ DataType data_type_named(const std::string& name) {
 
 /// The dtype of its numbers, of which a complex value has two.
 DType number_dtype(DataType dtype) {
-  if (dtype == DataType::kComplex64) return DType::kF32;
-  if (dtype == DataType::kComplex128) return DType::kF64;
-  for (int number = 0; number < static_cast<int>(DType::kString); ++number) {
-    if (name_of(static_cast<DType>(number)) == name_of(dtype)) return static_cast<DType>(number);
-  }
-  damaged("a weight of {} is used as numbers", name_of(dtype));
+  const std::optional<DType> found = tf::dtype_of_elements(dtype);
+  if (!found || *found == DType::kString)
+    damaged("a weight of {} is used as numbers", name_of(dtype));
+  return *found;
 }
 
 Tensor numbers_of(const TensorData& data) {

@@ -43,8 +43,7 @@ Operand import_constant(Builder& b, const TensorData& data) {
   if (stored >= count) {
     value = stored_elements(b, data, data.shape);
   } else if (stored == 0) {
-    const bool is_text = dtype == DType::kString;
-    value = b.full(dtype, shape, is_text ? Arg(b.constant(Tensor::of_strings({}, {""}))) : Arg(0));
+    value = b.full(dtype, shape, 0);
   } else if (stored == 1) {
     value = b.broadcast_to(stored_elements(b, data, {}), shape);
   } else {

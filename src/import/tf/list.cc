@@ -10,10 +10,6 @@ constexpr std::string_view kBlank = "blank";
 constexpr char kRagged = 'r';
 constexpr char kUniform = 'u';
 
-Value zero_of(Builder& b, DType dtype) {
-  return dtype == DType::kString ? b.constant(Tensor::of_strings({}, {""})) : b.scalar(dtype, 0);
-}
-
 std::optional<Dim> hinted_size(const List::Hint& hint, int64_t axis) {
   if (!hint || axis >= std::ssize(*hint) || !always_le(0, (*hint)[axis])) return std::nullopt;
   return (*hint)[axis];
@@ -140,7 +136,7 @@ List List::holding(Value rows) const {
 
 List List::with_rows(const std::function<Value(Value, Value)>& change) const {
   List list = *this;
-  list.buffer_ = change(buffer_, zero_of(*b_, buffer_.dtype()));
+  list.buffer_ = change(buffer_, b_->scalar(buffer_.dtype(), 0));
   for (Value& sizes : list.extents_) {
     if (sizes) sizes = change(sizes, b_->scalar(DType::kI64, -1));
   }
@@ -159,7 +155,7 @@ List List::filled(DType dtype, const Hint& hint, const Dims& trailing) const {
     }
     shape[axis] = max(shape[axis], 0);
   }
-  return holding(b_->broadcast_to(zero_of(*b_, dtype), chain({length()}, shape, trailing)));
+  return holding(b_->full(dtype, chain({length()}, shape, trailing), 0));
 }
 
 void List::track_sizes(int64_t axis) {
@@ -180,7 +176,7 @@ List List::widened(const List& other, const IsKnown& is_known) const {
       shape.push_back(is_uniform ? other.width(axis) : 0);
       if (!is_uniform) extents[axis] = b_->full(DType::kI64, {length()}, -1);
     }
-    list = list.holding(b_->broadcast_to(zero_of(*b_, other.buffer_.dtype()), shape));
+    list = list.holding(b_->full(other.buffer_.dtype(), shape, 0));
     list.extents_ = extents;
   }
   for (int64_t axis = 0; list.rank() == other.rank() && axis < other.rank(); ++axis) {
@@ -216,7 +212,7 @@ List List::make_room(Value items, int64_t leading) {
   items = as_declared(items, leading);
   const Dims counts = part(items.shape(), 0, leading);
   const Dims sizes = part(items.shape(), leading, items.rank());
-  const Value zero = zero_of(*b_, items.dtype());
+  const Value zero = b_->scalar(items.dtype(), 0);
   if (is_blank_ || length() == 0) *this = holding(b_->broadcast_to(zero, chain({length()}, sizes)));
   require(rank() == std::ssize(sizes), "the elements of a list have ranks {} and {}", rank(),
           sizes.size());
@@ -278,7 +274,7 @@ List List::split_from(Value x, Value lengths) const {
   // Places past the end of a piece read a row of zeros.
   const Value places =
       b_->select(b_->less(offsets, b_->unsqueeze(lengths, 1)), starts + offsets, x.dim(0));
-  List list = holding(b_->gather(b_->pad_axis(x, 0, 0, 1, zero_of(*b_, x.dtype())), places, 0));
+  List list = holding(b_->gather(b_->pad_axis(x, 0, 0, 1, b_->scalar(x.dtype(), 0)), places, 0));
   list.extents_.front() = lengths;
   return list;
 }
@@ -296,8 +292,8 @@ Value List::element(Value index, const Hint& hint) const {
   for (int64_t axis = 0; axis < rank(); ++axis) {
     if (!extents_[axis]) continue;
     const Dim size = size_from(*b_, loaded(*b_, sizes_along(axis), index));
-    item =
-        fitted(*b_, item, axis, hinted_size(hint, axis).value_or(size), zero_of(*b_, item.dtype()));
+    item = fitted(*b_, item, axis, hinted_size(hint, axis).value_or(size),
+                  b_->scalar(item.dtype(), 0));
   }
   return with_hinted_constants(*b_, item, hint, 0);
 }
@@ -313,7 +309,7 @@ Value List::trimmed(const Hint& hint, int64_t first_axis) const {
   for (int64_t axis = first_axis; axis < rank(); ++axis) {
     if (!extents_[axis]) continue;
     const Dim size = hinted_size(hint, axis).value_or(size_from(*b_, widest(axis)));
-    rows = fitted(*b_, rows, axis + 1, size, zero_of(*b_, rows.dtype()));
+    rows = fitted(*b_, rows, axis + 1, size, b_->scalar(rows.dtype(), 0));
   }
   return rows;
 }

@@ -121,12 +121,6 @@ Value ones_like(Builder& b, const SourceNode& node) {
   return b.full(node.input(0).dtype(), node.input(0).shape(), 1);
 }
 
-Operand complex_ones_like(Builder& b, const SourceNode& node) {
-  const Value real = any_part(node, 0);
-  return Operand::complex(b.full(real.dtype(), real.shape(), 1),
-                          b.full(real.dtype(), real.shape(), 0));
-}
-
 Value broadcast_to(Builder& b, const SourceNode& node) {
   return b.broadcast_to(node.input(0), node.sizes(1));
 }
@@ -160,7 +154,6 @@ void register_shape_ops(Registry& ops) {
   ops.add("Fill", fill, {.partwise = true});
   ops.add("ZerosLike", zeros_like, {.partwise = true});
   ops.add("OnesLike", ones_like);
-  ops.add_complex({"OnesLike"}, complex_ones_like);
   ops.add("BroadcastTo", broadcast_to, {.partwise = true});
   ops.add("Tile", tile, {.partwise = true});
   ops.add("OneHot", one_hot, {.partwise = true});

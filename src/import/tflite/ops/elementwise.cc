@@ -16,8 +16,6 @@ Value gelu(Builder& b, const Operation& op) {
   return b.make(Op::kGelu, {op.input(0)}, op.options().flag(0) ? Attrs{{"tanh", true}} : Attrs());
 }
 
-Value prelu(Builder& b, const Operation& op) { return b.make(Op::kLeakyRelu, op.inputs(0, 2)); }
-
 /// The importer itself dequantizes the operand, and quantizes the result.
 Value change_form(Builder& /*b*/, const Operation& op) {
   const Value x = op.input(0);
@@ -59,7 +57,7 @@ void register_elementwise_ops(Builtins& ops) {
   ops.add("RELU_0_TO_1", limit_to({0, 1}));
   ops.add("RELU_N1_TO_1", limit_to({-1, 1}));
   ops.add("LEAKY_RELU", like("LeakyRelu", {{"alpha", kReal}}));
-  ops.add("PRELU", prelu);
+  ops.add("PRELU", like("Prelu"));
   ops.add("HARD_SWISH", hard_swish);
   ops.add("GELU", gelu);
 

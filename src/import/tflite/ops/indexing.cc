@@ -70,10 +70,7 @@ Values hashtable_lookup(Builder& b, const Operation& op) {
       op.as_tensorflow("LowerBound", {b.unsqueeze(keys, 0), b.unsqueeze(wanted, 0)});
   const Value places = b.min(b.flatten(bounds.front().tensor()), keys.dim(0) - 1);
   const Value hits = b.equal(b.gather(keys, places, 0), wanted);
-  const Value values = op.input(2);
-  const Arg nothing =
-      values.dtype() == DType::kString ? Arg(b.constant(Tensor::of_strings({}, {""}))) : Arg(0);
-  return {gather_or(b, values, places, hits, 0, nothing), b.cast(hits, DType::kU8)};
+  return {gather_or(b, op.input(2), places, hits, 0, 0), b.cast(hits, DType::kU8)};
 }
 
 }  // namespace
