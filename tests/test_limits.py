@@ -139,3 +139,42 @@ def test_a_cycle(tmp_path):
     graph.add("Neg", "first", name="second")
     assert "cycle" in refusal(graph.write(tmp_path), "--outputs=second", status=1)
     assert "cycle" in refusal(graph.write(tmp_path), status=2)
+
+
+def test_a_tf1_loop_inside_itself(tmp_path):
+    graph = RawGraph()
+    start = graph.add("Enter", graph.add("Enter", graph.placeholder([])))
+    goes_on = graph.add("LoopCond", graph.add("Enter", graph.constant(False, bool)))
+    end = graph.add("Exit", graph.add("Switch", graph.add("Merge", start, "next"), goes_on))
+    graph.add("NextIteration", end, name="next")
+    graph.add("Neg", end)
+    assert "contains itself" in refusal(graph.write(tmp_path), status=1)
+
+
+def test_tf1_conditions_that_are_constant_and_nest_deeply(tmp_path):
+    graph = RawGraph()
+    value = graph.placeholder([])
+    switches = []
+    for _ in range(250):
+        switches.append(graph.add("Switch", value, graph.constant(True, bool)))
+        value = f"{switches[-1]}:1"
+    for switch in reversed(switches):
+        value = graph.add("Merge", switch, value)
+    graph.add("Neg", value)
+    assert "more than 200 deep" in refusal(graph.write(tmp_path), status=1)
+
+
+@pytest.mark.parametrize("index", [-1, 2**63 - 1])
+def test_a_result_number_that_no_node_has(index, tmp_path):
+    graph = RawGraph()
+    found = graph.add("TopKV2", graph.placeholder([2]), graph.constant(1))
+    graph.add("Neg", f"{found}:indices:{index}", name="y")
+    assert "node that it lacks" in refusal(graph.write(tmp_path), "--outputs=y", status=1)
+
+
+def test_a_named_result_of_a_function_that_is_used_as_an_op(tmp_path):
+    graph = RawGraph()
+    graph.function("pair").add("Neg", "x", name="y")
+    graph.proto.library.function[0].signature.output_arg.add(name="y")
+    graph.add("Neg", graph.add("pair", graph.placeholder([])) + ":y:0")
+    assert "several results" in refusal(graph.write(tmp_path), status=1)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string>
 #include <string_view>
 
@@ -19,7 +20,7 @@ struct Edge {
     const size_t last = node.rfind(':');
     if (last == std::string_view::npos) return;
     const auto number = parse_integer(node.substr(last + 1));
-    if (!number) return;
+    if (!number || *number < 0 || *number > std::numeric_limits<int32_t>::max()) return;
     index = *number;
     node = node.substr(0, last);
     if (const size_t middle = node.find(':'); middle != std::string_view::npos) {

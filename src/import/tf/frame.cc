@@ -1,13 +1,18 @@
 #include "import/tf/frame.h"
 
+#include <stdexcept>
+
 #include "import/tf/control_flow.h"
 #include "import/tf/edge.h"
 #include "ir/axes.h"
+#include "support/limits.h"
 
 namespace tensorferry::tf {
 namespace {
 
 constexpr const char* kRepair = "export the model again; if a tool edited it, check that edit";
+/// Those with constant conditions make no region, so the builder's own limit does not count them.
+constexpr int kDeepestConstruct = 200;
 
 /// The position of a result that a function names, such as the "indices" of "top_k:indices:0".
 int64_t result_position(const Edge& edge, std::string_view outputs, int64_t count) {
@@ -114,18 +119,32 @@ void Importer::Frame::finish(const NodeDef& def, Operands results) {
 }
 
 Operand Importer::Frame::pass_through(const NodeDef& def, const Operand& operand) {
-  return importer_.translate(def, prefix_ + def.name, {operand}, {""}).front();
+  return importer_.translate(def, prefix_ + def.name, {operand}, {""}).at(0);
+}
+
+void Importer::Frame::require_finite_nesting(const Construct& construct) const {
+  for (const Frame* around = this; around != nullptr; around = around->parent_) {
+    if (around->construct_ == &construct) {
+      throw Refusal("the graph has a loop or a condition that contains itself", kRepair);
+    }
+  }
+  require(importer_.construct_depth_ < kDeepestConstruct,
+          "branches and loops nest more than {} deep", kDeepestConstruct);
 }
 
 void Importer::Frame::run_construct(const Construct& construct, const Origin& origin) {
   importer_.builder_.set_origin(std::make_shared<Origin>(origin));
   Operand failed;
   try {
+    require_finite_nesting(construct);
+    const Nesting nesting(importer_.construct_depth_);
     return construct.loop_condition != nullptr ? run_loop(construct) : run_condition(construct);
   } catch (const Refusal& refusal) {
     failed = importer_.fail(origin, refusal);
   } catch (const InheritedFailure& inherited) {
     failed = importer_.inherit(inherited.causes);
+  } catch (const std::out_of_range&) {
+    failed = importer_.fail(origin, Refusal("a branch or a turn gives it no value", kRepair));
   }
   for (const NodeDef* end : construct.ends) finish(*end, {failed});
 }
@@ -232,8 +251,11 @@ std::pair<Operand, std::string> Importer::Frame::resolve(std::string_view text) 
             position < 0 ? name : fmt::format("{}{}:{}", prefix_, edge.node, position)};
   }
   const FunctionDef* function = importer_.model_.graph.library.find(def->op);
-  require(entry != nullptr || edge.output.empty() || function->results.size() == 1,
-          "a function with several results is used as an op inside another function");
+  if (entry == nullptr && !edge.output.empty() && function->results.size() != 1) {
+    const Refusal refusal(
+        "a function with several results is used as an op inside another function");
+    return {importer_.fail({def->op, def->name}, refusal), name};
+  }
   edge.index = result_position(edge, entry ? entry->traits.outputs : "", std::ssize(results));
   if (edge.index < 0 || edge.index >= std::ssize(results)) {
     return broken(def->op, fmt::format("its result '{}' is not available", text));

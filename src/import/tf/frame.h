@@ -28,6 +28,7 @@ class Importer::Frame {
   Frame& owner(const NodeDef& def);
 
   void run_up_to(std::string_view text);
+  void require_finite_nesting(const Construct& construct) const;
   /// If it is refused, each of its ends fails.
   void run_construct(const Construct& construct, const Origin& origin);
   void run_condition(const Construct& condition);

@@ -77,6 +77,7 @@ class Importer {
   std::map<std::string, int> op_counts_;
   std::vector<std::string> notes_;
   int call_depth_ = 0;
+  int construct_depth_ = 0;
   int64_t repeats_ = 0;
   int64_t unrolled_turns_ = 0;
 };
