@@ -178,3 +178,63 @@ def test_a_named_result_of_a_function_that_is_used_as_an_op(tmp_path):
     graph.proto.library.function[0].signature.output_arg.add(name="y")
     graph.add("Neg", graph.add("pair", graph.placeholder([])) + ":y:0")
     assert "several results" in refusal(graph.write(tmp_path), status=1)
+
+
+def split_endlessly(graph, x):
+    return graph.add("Split", graph.constant(0), x, num_split=2**40)
+
+
+def endless_equation(graph, x):
+    return graph.add("Einsum", x, equation="..." * 100_000 + "->")
+
+
+def segments_of_a_scalar(graph, x):
+    zero = graph.constant(0)
+    return graph.add("SparseSegmentSumWithNumSegments", x, zero, zero, graph.constant(1))
+
+
+def segment_ids_without_columns(graph, x):
+    return graph.add("SegmentSum", x, graph.constant(np.zeros([2, 0])))
+
+
+def dense_shape_without_columns(graph, x):
+    places, shape = (graph.constant(np.zeros(size), np.int64) for size in ([2, 2], [2, 0]))
+    dense = graph.constant(np.ones([2, 2]), np.float32)
+    return graph.add("SparseTensorDenseMatMul", places, x, shape, dense)
+
+
+def spare_complex_operand(graph, x):
+    return graph.add("Where", x, graph.add("Complex", x, x))
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        split_endlessly,
+        endless_equation,
+        segments_of_a_scalar,
+        segment_ids_without_columns,
+        dense_shape_without_columns,
+        spare_complex_operand,
+    ],
+)
+def test_operands_and_attributes_that_do_not_fit(add, tmp_path):
+    graph = RawGraph()
+    add(graph, graph.placeholder([2]))
+    message = refusal(graph.write(tmp_path), status=1)
+    assert graph.proto.node[-1].op in message
+    assert "internal error" not in message
+
+
+def test_a_table_that_only_one_branch_fills(tmp_path):
+    graph = RawGraph()
+    graph.function("same").add("Identity", "x", name="y")
+    nodes = graph.function("fill")
+    entries = nodes.constant([1, 2], np.int64)
+    filled = nodes.add("LookupTableImportV2", "x", entries, entries)
+    nodes.add("Identity", "x", f"^{filled}", name="y")
+    table = graph.add("MutableHashTableV2", key_dtype=tf.int64, value_dtype=tf.int64)
+    branches = {"then_branch": function_named("fill"), "else_branch": function_named("same")}
+    key = graph.placeholder([], tf.int64)
+    graph.add("LookupTableFindV2", graph.add("If", key, table, **branches), key, key)
+    assert "depend on the run" in refusal(graph.write(tmp_path), status=1)

@@ -163,6 +163,22 @@ def test_damage_is_an_error_and_never_a_crash(name, tmp_path):
     assert {None, False} <= outcomes
 
 
+def test_a_zero_point_beyond_32_bits(tmp_path):
+    g = Graph()
+    g.table.inputs = g.table.outputs = [g.tensor([1], "int8", scale=1, zero_point=-(2**63))]
+    assert "zero point" in run_command("check", saved(g, tmp_path), status=2).stderr
+
+
+def test_a_table_cannot_be_filled_from_a_file(tmp_path):
+    g = Graph()
+    types = {"keyDtype": schema.TensorType.STRING, "valueDtype": schema.TensorType.INT64}
+    table = g.op("HASHTABLE", [], "Hashtable", [g.tensor([1], "resource")], **types)
+    name = g.constant(np.array([1, 12, 16, 0x61616161], np.int32), [], "string")
+    g.op("InitializeTableFromTextFileV2", [table, name], results=0, custom=b"")
+    g.table.outputs = [g.op("HASHTABLE_SIZE", [table], results=[g.tensor([1], "int64")])]
+    assert "vocabulary file" in run_command("check", saved(g, tmp_path), status=1).stdout
+
+
 def test_a_custom_operator_with_the_name_of_a_tensorflow_op(tmp_path):
     settings = {"allow_custom_ops": True}
     path = by_converter("p", patches, f32("N", "H", "W", 3), settings=settings).write(tmp_path)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "formats/tf/damage.h"
 #include "ir/axes.h"
@@ -159,6 +160,9 @@ void TensorReader::read_quantization(const FlatTable& table, StoredTensor& tenso
   const int64_t axis = tensor.shape.size() > 1 ? table.integer(kAxis) : 0;
   tensor.quantization = {scales, budget_.counted(table.integers<int64_t>(kZeroPoints)), axis};
   if (tensor.quantization.zero_points.empty()) tensor.quantization.zero_points = {0};
+  for (const int64_t zero : tensor.quantization.zero_points) {
+    if (!std::in_range<int32_t>(zero)) damaged("the zero point {} does not fit 32 bits", zero);
+  }
 }
 
 Bytes TensorReader::buffer_content(uint32_t index) const {

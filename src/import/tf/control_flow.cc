@@ -71,6 +71,8 @@ Operand clash(Importer& importer, const Operand& x, const Operand& y,
               const Operand& condition = Value()) {
   Operands causes{x, y, condition};
   std::erase_if(causes, std::not_fn(&Operand::failed));
+  // What a refused Squeeze keeps is a value of the region that it was in.
+  for (Operand& cause : causes) cause.parts.clear();
   if (causes.size() == 1) return causes.front();
   if (!causes.empty()) return importer.inherit(causes);
   const Origin& origin = *importer.builder().origin();

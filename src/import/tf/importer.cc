@@ -1,6 +1,7 @@
 #include "import/tf/importer.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "import/tf/edge.h"
 #include "import/tf/frame.h"
@@ -13,6 +14,7 @@ using Kind = Operand::Kind;
 
 constexpr int kDeepestCall = 100;
 constexpr int64_t kMostRepeats = 500'000;
+constexpr const char* kMisfit = "its operands or attributes do not fit the op";
 
 Operand failed_operand(const Failure& failure) {
   Operand operand;
@@ -131,7 +133,10 @@ Operands Importer::translate(const NodeDef& def, const std::string& path, Operan
     failure.causes = inherited.causes;
   } catch (const std::out_of_range&) {
     // Translators index with checks, and so need not test each rank and list themselves.
-    failure.refusal = Refusal("its operands or attributes do not fit the op");
+    failure.refusal = Refusal(kMisfit);
+  } catch (const std::length_error&) {
+    // A rank that is too low makes a list of negative length.
+    failure.refusal = Refusal(kMisfit);
   }
   for (size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].failed()) failure.causes.push_back(operands[i]);

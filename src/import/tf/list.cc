@@ -55,10 +55,11 @@ Values pieces_of(Value rows) {
 }
 
 std::optional<Value> spliced(Builder& b, Value rows, int64_t index, Value row) {
+  if (index < 0) return std::nullopt;
   Values pieces = pieces_of(rows);
   for (auto piece = pieces.begin(); piece != pieces.end(); ++piece) {
     const Dim length = piece->dim(0);
-    if (always_lt(index, length) && index >= 0) {
+    if (always_lt(index, length)) {
       Values replacement{b.unsqueeze(row, 0)};
       if (index > 0) replacement.insert(replacement.begin(), b.slice_axis(*piece, 0, 0, index));
       const Dim rest = length - index - 1;

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "import/tf/importer.h"
+#include "support/checked.h"
 #include "support/files.h"
 #include "support/paths.h"
 #include "support/text.h"
@@ -20,6 +21,7 @@ constexpr int64_t kLineNumber = -1;
 
 std::string locate(Importer& importer, const std::string& name) {
   const Model& model = importer.model();
+  require(!model.files.empty(), "a model of this format cannot have a vocabulary file");
   const fs::path graph_file = model.files.front();
   const auto is_usable = [&](const fs::path& path) {
     return is_file(path) && is_in_folder_of(graph_file, path);
@@ -69,7 +71,7 @@ Tensor read_column(const SourceNode& node, const Lines& lines, int64_t column, D
     if (column == kWholeLine) {
       fields.push_back(line);
     } else if (column == kLineNumber) {
-      fields.push_back(std::to_string(std::ssize(fields) + node.integer("offset", 0)));
+      fields.push_back(std::to_string(checked_add(std::ssize(fields), node.integer("offset", 0))));
     } else {
       const auto cells = split(line, delimiter.front());
       require(0 <= column && column < std::ssize(cells),

@@ -138,7 +138,10 @@ Labelled contract(Builder& b, const Labelled& x, const Labelled& y, const Ints& 
 }
 
 Value einsum(Builder& b, const SourceNode& node) {
+  // Enough for three tensors of the highest rank.
+  constexpr size_t kLongestEquation = 256;
   const std::string equation = node.text("equation");
+  require(equation.size() <= kLongestEquation, "the equation has {} characters", equation.size());
   const size_t arrow = equation.find("->");
   const size_t comma = equation.find(',');
   require(arrow != std::string::npos && node.input_count() == (comma < arrow ? 2 : 1),

@@ -84,7 +84,7 @@ Value filter_axis(Builder& b, const SourceNode& node, Value x, int64_t axis, Dim
 
   // One spare tap at each end, since rounding decides whether the outermost ones count.
   const Value span = b.cast(b.apply(Op::kCeil, reach * 2), DType::kI64) + 2;
-  const Dim tap_count = min(b.dims_of(span, {.lower = 1}).front(), x.dim(axis));
+  const Dim tap_count = min(b.dims_of(span, {.lower = 1}).at(0), x.dim(axis));
   const Value first = b.max(b.apply(Op::kFloor, centres - reach - 0.5), 0);
   const Value taps = first + b.iota(tap_count, DType::kF32);
   const Value distance =

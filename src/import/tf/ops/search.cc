@@ -1,4 +1,5 @@
 // Finding elements: the true ones, the distinct ones, and their places in sorted lists.
+#include "import/tf/complex_operand.h"
 #include "import/tf/registry.h"
 #include "import/tf/runtime_axis.h"
 #include "ir/axes.h"
@@ -15,8 +16,8 @@ Value where(Builder& b, const SourceNode& node) {
 }
 
 Value complex_where(Builder& b, const SourceNode& node) {
-  const Values& parts = node.operand(0).parts;
-  return b.nonzero(b.cast(parts[0], DType::kBool) | b.cast(parts[1], DType::kBool));
+  const Complex z = complex_input(node, 0);
+  return b.nonzero(b.cast(z.real, DType::kBool) | b.cast(z.imaginary, DType::kBool));
 }
 
 Values unique(Builder& b, const SourceNode& node) {

@@ -37,7 +37,7 @@ Value reduce_segments(Builder& b, Value data, Value ids, Dim count, Combine comb
 /// One more than the last of these sorted ids.
 Dim segment_count(Builder& b, Value ids) {
   const Value last = b.take(b.pad_axis(ids, 0, 1, 0, -1), 0, ids.dim(0));
-  return b.dims_of(last + 1, {.lower = 0}).front();
+  return b.dims_of(last + 1, {.lower = 0}).at(0);
 }
 
 Translator sorted_segments(Combine combine, Scale scale = Scale::kNone) {

@@ -57,7 +57,8 @@ Values split_by(Builder& b, Value x, int64_t axis, const Dims& sizes) {
 Values split_evenly(Builder& b, const SourceNode& node) {
   const Value x = node.input(1);
   const int64_t count = node.integer("num_split");
-  require(count > 0, "num_split is {}", count);
+  constexpr int64_t kMostPieces = 500'000;
+  require(0 < count && count <= kMostPieces, "num_split is {}", count);
   return along_axis(b, node.dim(0), x.rank(), [&](int64_t axis) {
     return split_by(b, x, axis, Dims(count, floor_div(x.dim(axis), count)));
   });

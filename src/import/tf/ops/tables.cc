@@ -93,6 +93,7 @@ Operands fill_from_file(Builder& b, const SourceNode& node) {
 
 Value find(Builder& b, const SourceNode& node) {
   const Operand table = filled_table_of(node);
+  require(table.parts[0].constant() != nullptr, "the keys of its table depend on the run");
   const Tensor& keys = *table.parts[0].constant();
   const Value values = table.parts[1];
   const Value x = node.input(1);
