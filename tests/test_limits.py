@@ -139,3 +139,102 @@ def test_a_cycle(tmp_path):
     graph.add("Neg", "first", name="second")
     assert "cycle" in refusal(graph.write(tmp_path), "--outputs=second", status=1)
     assert "cycle" in refusal(graph.write(tmp_path), status=2)
+
+
+def test_a_tf1_loop_inside_itself(tmp_path):
+    graph = RawGraph()
+    start = graph.add("Enter", graph.add("Enter", graph.placeholder([])))
+    goes_on = graph.add("LoopCond", graph.add("Enter", graph.constant(False, bool)))
+    end = graph.add("Exit", graph.add("Switch", graph.add("Merge", start, "next"), goes_on))
+    graph.add("NextIteration", end, name="next")
+    graph.add("Neg", end)
+    assert "contains itself" in refusal(graph.write(tmp_path), status=1)
+
+
+def test_tf1_conditions_that_are_constant_and_nest_deeply(tmp_path):
+    graph = RawGraph()
+    value = graph.placeholder([])
+    switches = []
+    for _ in range(250):
+        switches.append(graph.add("Switch", value, graph.constant(True, bool)))
+        value = f"{switches[-1]}:1"
+    for switch in reversed(switches):
+        value = graph.add("Merge", switch, value)
+    graph.add("Neg", value)
+    assert "more than 200 deep" in refusal(graph.write(tmp_path), status=1)
+
+
+@pytest.mark.parametrize("index", [-1, 2**63 - 1])
+def test_a_result_number_that_no_node_has(index, tmp_path):
+    graph = RawGraph()
+    found = graph.add("TopKV2", graph.placeholder([2]), graph.constant(1))
+    graph.add("Neg", f"{found}:indices:{index}", name="y")
+    assert "node that it lacks" in refusal(graph.write(tmp_path), "--outputs=y", status=1)
+
+
+def test_a_named_result_of_a_function_that_is_used_as_an_op(tmp_path):
+    graph = RawGraph()
+    graph.function("pair").add("Neg", "x", name="y")
+    graph.proto.library.function[0].signature.output_arg.add(name="y")
+    graph.add("Neg", graph.add("pair", graph.placeholder([])) + ":y:0")
+    assert "several results" in refusal(graph.write(tmp_path), status=1)
+
+
+def split_endlessly(graph, x):
+    return graph.add("Split", graph.constant(0), x, num_split=2**40)
+
+
+def endless_equation(graph, x):
+    return graph.add("Einsum", x, equation="..." * 100_000 + "->")
+
+
+def segments_of_a_scalar(graph, x):
+    zero = graph.constant(0)
+    return graph.add("SparseSegmentSumWithNumSegments", x, zero, zero, graph.constant(1))
+
+
+def segment_ids_without_columns(graph, x):
+    return graph.add("SegmentSum", x, graph.constant(np.zeros([2, 0])))
+
+
+def dense_shape_without_columns(graph, x):
+    places, shape = (graph.constant(np.zeros(size), np.int64) for size in ([2, 2], [2, 0]))
+    dense = graph.constant(np.ones([2, 2]), np.float32)
+    return graph.add("SparseTensorDenseMatMul", places, x, shape, dense)
+
+
+def spare_complex_operand(graph, x):
+    return graph.add("Where", x, graph.add("Complex", x, x))
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        split_endlessly,
+        endless_equation,
+        segments_of_a_scalar,
+        segment_ids_without_columns,
+        dense_shape_without_columns,
+        spare_complex_operand,
+    ],
+)
+def test_operands_and_attributes_that_do_not_fit(add, tmp_path):
+    graph = RawGraph()
+    add(graph, graph.placeholder([2]))
+    message = refusal(graph.write(tmp_path), status=1)
+    assert graph.proto.node[-1].op in message
+    assert "internal error" not in message
+
+
+def test_a_table_that_only_one_branch_fills(tmp_path):
+    graph = RawGraph()
+    graph.function("same").add("Identity", "x", name="y")
+    nodes = graph.function("fill")
+    entries = nodes.constant([1, 2], np.int64)
+    filled = nodes.add("LookupTableImportV2", "x", entries, entries)
+    nodes.add("Identity", "x", f"^{filled}", name="y")
+    table = graph.add("MutableHashTableV2", key_dtype=tf.int64, value_dtype=tf.int64)
+    branches = {"then_branch": function_named("fill"), "else_branch": function_named("same")}
+    key = graph.placeholder([], tf.int64)
+    graph.add("LookupTableFindV2", graph.add("If", key, table, **branches), key, key)
+    assert "depend on the run" in refusal(graph.write(tmp_path), status=1)

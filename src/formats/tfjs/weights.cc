@@ -4,12 +4,13 @@
 #include <cmath>
 #include <filesystem>
 
-#include "formats/tf/checkpoint_paths.h"
 #include "formats/tf/damage.h"
+#include "formats/tf/data_type.h"
 #include "formats/tf/tensor.h"
 #include "formats/tf/wire.h"
 #include "ir/tensor.h"
 #include "support/files.h"
+#include "support/paths.h"
 
 namespace tensorferry::tfjs {
 namespace {
@@ -61,12 +62,10 @@ DataType data_type_named(const std::string& name) {
 
 /// The dtype of its numbers, of which a complex value has two.
 DType number_dtype(DataType dtype) {
-  if (dtype == DataType::kComplex64) return DType::kF32;
-  if (dtype == DataType::kComplex128) return DType::kF64;
-  for (int number = 0; number < static_cast<int>(DType::kString); ++number) {
-    if (name_of(static_cast<DType>(number)) == name_of(dtype)) return static_cast<DType>(number);
-  }
-  damaged("a weight of {} is used as numbers", name_of(dtype));
+  const std::optional<DType> found = tf::dtype_of_elements(dtype);
+  if (!found || *found == DType::kString)
+    damaged("a weight of {} is used as numbers", name_of(dtype));
+  return *found;
 }
 
 Tensor numbers_of(const TensorData& data) {
@@ -124,7 +123,7 @@ Weights::Weights(const std::string& model_file, const std::vector<WeightGroup>& 
     for (const std::string& name : group.paths) {
       const std::string path =
           std::filesystem::path(model_file).replace_filename(name).lexically_normal();
-      if (!tf::is_in_folder_of(model_file, path)) {
+      if (!is_in_folder_of(model_file, path)) {
         throw FileError(fmt::format(
             "'{}' names the weight file '{}', which is outside its folder; move the file there, "
             "and correct its path in weightsManifest",
