@@ -9,7 +9,7 @@ from harness.routes import build_source
 from harness.stablehlo_target import StablehloModel
 
 import tensorferry
-from tensorferry._verify.runtimes import RunError
+from tensorferry._verify.protocols import RunError
 
 
 def converted(the_case: Case, folder, *flags) -> StablehloModel:
@@ -121,7 +121,6 @@ def kept_rows(x, keep):
 
 
 def test_sizes_may_depend_on_data_inside_a_model(tmp_path):
-
     subject = case("kept_rows", kept_rows, f32("N", 3), boolean("N"))
     subject = StablehloModel.limits.stand_in(subject, [])
     model = converted(subject, tmp_path, "--shape=x00=N,3", "--shape=x01=N")

@@ -1,7 +1,4 @@
-"""Turns whatever the user calls a model into files that the native library reads.
-
-A format leaves this module when the library gains a reader for it.
-"""
+"""Turns whatever the user calls a model into files that the native library reads."""
 
 import os
 import tempfile

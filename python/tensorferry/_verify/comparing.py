@@ -1,9 +1,11 @@
+"""Decides whether two results match."""
+
 from dataclasses import dataclass
 
 import numpy as np
 
 from tensorferry._verification import shape_text
-from tensorferry._verify.runtimes import Array
+from tensorferry._verify.protocols import Array
 
 _DEFAULT_RTOL = {"bfloat16": 5e-2, "float16": 1e-2, "float32": 1e-3, "float64": 1e-3}
 # Runtimes round a quantized model's sums differently, and each operator passes that on.

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from tensorferry._errors import Error
 from tensorferry._verify.comparing import Tolerance
 from tensorferry._verify.pairing import Pairing
+from tensorferry._verify.protocols import Arrays, Converted, Port, RunError, Source
 from tensorferry._verify.reconverting import EXACT, Reconverter
-from tensorferry._verify.runtimes import Arrays, Converted, Port, RunError, Source, open_converted
+from tensorferry._verify.runtimes import open_converted
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tensorferry._packages import is_installed, require
-from tensorferry._verify.runtimes import Array, decoded
+from tensorferry._verify.protocols import Array, decoded
 
 
 def _module(in_litert: str, in_tensorflow: str) -> Any:

@@ -14,7 +14,7 @@ from tensorferry._errors import FileError, gist
 from tensorferry._options import NativeOptions
 from tensorferry._report import Endpoint
 from tensorferry._staging import FilePath
-from tensorferry._verify.runtimes import Array, Arrays, RunError
+from tensorferry._verify.protocols import Array, Arrays, RunError
 
 _ONLY_FATAL_MESSAGES = 4
 

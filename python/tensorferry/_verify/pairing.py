@@ -12,7 +12,8 @@ from tensorferry._errors import UsageError
 from tensorferry._options import NativeOptions, encode
 from tensorferry._packages import require
 from tensorferry._staging import Staged
-from tensorferry._verify.runtimes import Arrays, Converted, SourceMap, map_source
+from tensorferry._verify.protocols import Arrays, Converted
+from tensorferry._verify.source_map import SourceMap, map_source
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tensorferry import _native
 from tensorferry._options import NativeOptions, encode
 from tensorferry._verify.pairing import Pairing
-from tensorferry._verify.runtimes import Converted
+from tensorferry._verify.protocols import Converted
 
 EXACT: NativeOptions = {"weights": ""}
 

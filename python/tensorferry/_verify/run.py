@@ -1,3 +1,5 @@
+"""Runs the trials on both models, and explains a mismatch."""
+
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,15 +11,9 @@ from tensorferry._verification import Comparison, Verification
 from tensorferry._verify.comparing import Tolerance
 from tensorferry._verify.divergence import Investigation
 from tensorferry._verify.pairing import Pairing, pair
+from tensorferry._verify.protocols import Arrays, Converted, RunError, Source
 from tensorferry._verify.reconverting import Reconverter
-from tensorferry._verify.runtimes import (
-    Arrays,
-    Converted,
-    RunError,
-    Source,
-    open_converted,
-    open_source,
-)
+from tensorferry._verify.runtimes import open_converted, open_source
 from tensorferry._verify.sizes import DeclaredShapes
 from tensorferry._verify.trials import Trial, TrialMaker
 from tensorferry._verify.weight_cost import WeightCost
@@ -49,19 +45,20 @@ def verify_source(
             warnings.append("the source is quantized, so the tolerance is wider; --atol sets it")
         tolerance = Tolerance(rtol, atol, source.rounding)
         cost = WeightCost(weights, reconverter, tolerance) if weights and not has_bound else None
-        bench = _Bench(pairing, source, converted, tolerance, cost, warnings)
+        comparer = _Comparer(pairing, source, converted, tolerance, cost, warnings)
         trials: dict[str, Trial] = {}
         comparisons: list[Comparison] = []
-        for trial in bench.trials(data, seed):
+        for trial in comparer.trials(data, seed):
             trials[trial.name] = trial
             progress("running the models", 0.3 + 0.15 * len(trials))
-            comparisons += bench.compare(trial)
-        bench.warn_of_constants(list(trials.values()))
+            comparisons += comparer.compare(trial)
+        comparer.warn_of_constants(list(trials.values()))
         warnings += cost.warnings() if cost else []
         node = None
         if wrong := next((item for item in comparisons if item.problem), None):
             progress("looking for the first node that diverges", 0.9)
-            node = bench.explain(reconverter, trials[wrong.trial], pairing.outputs[wrong.output])
+            output = pairing.outputs[wrong.output]
+            node = comparer.explain(reconverter, trials[wrong.trial], output)
     return Verification(
         ok=not wrong,
         comparisons=tuple(comparisons),
@@ -72,7 +69,7 @@ def verify_source(
 
 
 @dataclass(frozen=True)
-class _Bench:
+class _Comparer:
     pairing: Pairing
     source: Source
     converted: Converted

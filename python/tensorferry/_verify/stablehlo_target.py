@@ -12,7 +12,7 @@ from tensorflow.compiler.tf2xla.python import xla
 from tensorferry._errors import FileError, gist
 from tensorferry._options import NativeOptions
 from tensorferry._report import Endpoint
-from tensorferry._verify.runtimes import Array, Arrays, RunError
+from tensorferry._verify.protocols import Array, Arrays, RunError
 
 # The first version of the op in which every feature that we use exists, and one that stays.
 _CALLING_CONVENTION = 9

@@ -12,7 +12,8 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from tensorferry._errors import FileError, gist
 from tensorferry._verify.inlining import inline_calls
-from tensorferry._verify.runtimes import Array, Arrays, Port, RunError, SourceMap, decoded
+from tensorferry._verify.protocols import Array, Arrays, Port, RunError, decoded
+from tensorferry._verify.source_map import SourceMap
 from tensorferry._verify.tfjs_graph import load_graph
 
 v1 = tf.compat.v1

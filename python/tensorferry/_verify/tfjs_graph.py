@@ -17,7 +17,7 @@ import tensorflow as tf
 from google.protobuf import json_format
 from tensorflow.python.framework import op_def_registry
 
-from tensorferry._verify.runtimes import Array, Arrays
+from tensorferry._verify.protocols import Array, Arrays
 
 v1 = tf.compat.v1
 

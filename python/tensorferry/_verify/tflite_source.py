@@ -10,7 +10,8 @@ import numpy as np
 
 from tensorferry._errors import FileError, gist
 from tensorferry._verify import litert
-from tensorferry._verify.runtimes import Array, Arrays, Port, RunError, SourceMap
+from tensorferry._verify.protocols import Array, Arrays, Port, RunError
+from tensorferry._verify.source_map import SourceMap
 
 _TYPES = litert.schema().TensorType
 _INTEGERS = {_TYPES.UINT8: "uint8", _TYPES.INT8: "int8", _TYPES.INT16: "int16", _TYPES.INT4: "int8"}

@@ -8,7 +8,7 @@ from tensorferry._errors import FileError, gist
 from tensorferry._options import NativeOptions
 from tensorferry._report import Endpoint
 from tensorferry._verify import litert
-from tensorferry._verify.runtimes import Array, Arrays, RunError
+from tensorferry._verify.protocols import Array, Arrays, RunError
 
 # The description in the files that we write.
 _OWN_MARK = re.compile(rb"tensorferry [0-9.]+(?: --weights (\w+))?\0")

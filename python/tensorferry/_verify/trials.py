@@ -12,7 +12,7 @@ import numpy as np
 from tensorferry._errors import FileError, UsageError, gist
 from tensorferry._options import suggestion
 from tensorferry._staging import FilePath
-from tensorferry._verify.runtimes import Array, Arrays, RunError
+from tensorferry._verify.protocols import Array, Arrays, RunError
 from tensorferry._verify.sizes import (
     Choice,
     DeclaredShapes,

@@ -7,8 +7,9 @@ import numpy as np
 
 from tensorferry._errors import Error
 from tensorferry._verify.comparing import Tolerance
+from tensorferry._verify.protocols import Array, Converted, RunError
 from tensorferry._verify.reconverting import EXACT, Reconverter
-from tensorferry._verify.runtimes import Array, Converted, RunError, open_converted
+from tensorferry._verify.runtimes import open_converted
 from tensorferry._verify.trials import Trial
 
 # Where activations are rounded too, two sound conversions need not agree with each other.

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tensorferry._errors import FileError, UsageError, gist
 from tensorferry._options import NativeOptions
 from tensorferry._report import Endpoint
-from tensorferry._verify.runtimes import Array, Arrays, Port, RunError
+from tensorferry._verify.protocols import Array, Arrays, Port, RunError
 from tensorferry._verify.tensorflow_source import as_converted
 
 

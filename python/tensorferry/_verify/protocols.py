@@ -1,0 +1,83 @@
+"""What a source and a converted file must offer to be verified."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tensorferry._options import NativeOptions
+from tensorferry._report import Endpoint
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+
+
+class RunError(Exception):
+    """A runtime rejected these inputs."""
+
+    def __init__(self, message: str, node: str | None = None) -> None:
+        super().__init__(message)
+        self.node = node
+
+
+@dataclass(frozen=True)
+class Port:
+    """Where an endpoint of the report lies in the source."""
+
+    tensor: str
+    nchw: bool = False
+
+    def to_source(self, array: Array, is_complex: bool) -> Array:
+        """From the form in which a conversion takes it."""
+        if is_complex:
+            array = array[..., 0] + 1j * array[..., 1]
+        return np.moveaxis(array, 1, 3) if self.nchw else array
+
+    def from_source(self, array: Array) -> Array:
+        """To the form in which a conversion gives it."""
+        if self.nchw:
+            array = np.moveaxis(array, 3, 1)
+        if array.dtype.kind == "c":
+            return np.stack([array.real, array.imag], axis=-1)
+        return array
+
+
+class Source(Protocol):
+    """Takes and gives arrays in the form that a conversion does, and starts afresh on each run."""
+
+    rounding: float | None
+    """For a quantized model, the largest step of its outputs, or 0; otherwise None."""
+
+    def run(self, inputs: Arrays, outputs: Sequence[Port]) -> list[Array]:
+        """Raises RunError."""
+
+    def dataflow(self) -> Mapping[str, Sequence[str]]:
+        """The tensors from which each tensor is computed, named as --outputs names them."""
+
+    def close(self) -> None: ...
+
+
+class Converted(Protocol):
+    inputs: list[Endpoint]
+    """Those that must be fed. A size without a name is ""."""
+    outputs: list[str]
+    own_options: NativeOptions | None
+    """The target's options with which tensorferry wrote it; None if another converter did."""
+
+    def run(self, inputs: Arrays) -> Arrays:
+        """Raises RunError."""
+
+    def first_departure(
+        self, sound: bytes, inputs: Arrays, agree: Callable[[Array, Array], bool]
+    ) -> str | None:
+        """The first source node at which it departs from a sound conversion of the same model."""
+
+
+def decoded(array: Array) -> Array:
+    """Byte strings as `str` objects, which is how they are compared; any other array as it is."""
+    if array.dtype.kind not in "OS":
+        return array
+    texts = [item.decode(errors="replace") for item in array.flat]
+    return np.array(texts, object).reshape(array.shape)
