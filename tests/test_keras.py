@@ -174,6 +174,22 @@ def test_a_damaged_file(suffix, tmp_path):
         tensorferry.convert(path)
 
 
+@pytest.mark.parametrize(
+    ("member", "text"),
+    [
+        ("metadata.json", "[]"),
+        ("config.json", "[" * 100_000),
+        ("config.json", '{"a":' * 600 + "0" + "}" * 600),
+    ],
+    ids=["no_object", "too_deep_to_parse", "too_deep_to_search"],
+)
+def test_a_damaged_description(member, text, tmp_path):
+    chain(keras, keras.layers.ReLU()).save(path := tmp_path / "model.keras")
+    rewrite(path, member, lambda content: text)
+    with pytest.raises(tensorferry.FileError, match="is damaged"):
+        tensorferry.convert(path)
+
+
 def test_the_missing_keras_is_named(tmp_path, monkeypatch):
     chain(tf_keras, tf_keras.layers.ReLU()).save(path := tmp_path / "model.h5")
     monkeypatch.setitem(sys.modules, "tf_keras", None)

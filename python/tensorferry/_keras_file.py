@@ -6,6 +6,7 @@ import io
 import json
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ _WEIGHTS = "model.weights.h5"
 _CODE_CLASSES = {"Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper"}
 # Keras files a function that is known by its bare name, such as an activation, under "builtins".
 _OWN_MODULES = {"builtins", "keras", "tf_keras"}
+# RuntimeError covers JSON that nests too deeply, and a member that zipfile cannot unpack.
+_DAMAGE = (OSError, KeyError, RuntimeError, TypeError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 def load(path: Path, trust_code: bool) -> Any:
@@ -26,9 +29,10 @@ def load(path: Path, trust_code: bool) -> Any:
         is_archive = file.read(2) == b"PK"
     try:
         version, config = (_describe_archive if is_archive else _describe_hdf5)(path)
-    except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
+        code = None if trust_code else next(_code_in(config), None)
+    except _DAMAGE as error:
         raise FileError(f"'{path}' is damaged: {gist(error)}") from error
-    if not trust_code and (code := next(_code_in(config), None)):
+    if code:
         raise UsageError(
             f"'{path}' would run Python code of its own ({code}); if you trust its author, pass "
             "--trust-code"
