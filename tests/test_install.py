@@ -1,10 +1,8 @@
 """The installed command, and the library as another CMake project finds it."""
 
-import subprocess
-
 import pytest
 from harness import run_command
-from harness.command import executable
+from harness.command import executable, output_of
 from harness.handmade import EXAMPLE
 
 CONSUMER_BUILD = """\
@@ -28,12 +26,6 @@ int main(int, char** argv) {
   }
 }
 """
-
-
-def output_of(*command):
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 @pytest.fixture(scope="module")

@@ -3,17 +3,10 @@
 import json
 import os
 import re
-import subprocess
 import sys
 
-from harness.command import BUILD_DIR, CHECKOUT
+from harness.command import BUILD_DIR, CHECKOUT, output_of
 from harness.handmade import EXAMPLE
-
-
-def output_of(*command, status=0, **settings):
-    result = subprocess.run(command, capture_output=True, text=True, **settings)
-    assert result.returncode == status, result.stdout + result.stderr
-    return result.stdout if status == 0 else result.stderr
 
 
 def build_wheel(folder):

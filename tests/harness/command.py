@@ -3,6 +3,7 @@
 import os
 import subprocess
 from pathlib import Path
+from typing import Any
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD_DIR = CHECKOUT / "build" / "dev"
@@ -14,6 +15,13 @@ CAPS = ["prlimit", f"--as={2 * 10**9}", "--cpu=10", "--core=0"]
 
 def executable() -> Path:
     return Path(os.environ.get("TENSORFERRY", BUILD_DIR / "tensorferry")).absolute()
+
+
+def output_of(*command: object, status: int = 0, **settings: Any) -> str:
+    """Runs any program. Gives its standard output, or its standard error if it is meant to fail."""
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **settings)
+    assert result.returncode == status, result.stdout + result.stderr
+    return result.stdout if status == 0 else result.stderr
 
 
 def run_command(
