@@ -1,6 +1,7 @@
 """The benchmark models and the inputs each is checked on."""
 
 import argparse
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -54,14 +55,15 @@ MODELS = {
 }
 
 
-def add_names_argument(parser: argparse.ArgumentParser) -> None:
+def add_names_argument(parser: argparse.ArgumentParser, default: Iterable[str] = MODELS) -> None:
+    names = list(default)
     parser.add_argument(
         "names",
         metavar="NAME",
         nargs="*",
         type=_known_name,
-        default=list(MODELS),
-        help=f"any of {', '.join(MODELS)} (default: all)",
+        default=names,
+        help=f"the models (default: {', '.join(names)})",
     )
 
 

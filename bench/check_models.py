@@ -7,16 +7,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from catalog import MODELS, add_names_argument
-from measuring import (
-    TOLERANCE,
-    CheckError,
-    Cost,
-    add_tensorferry_argument,
-    error_relative_to_peak,
-    run_measured,
-)
-from model_store import add_dir_argument, load_references, model_path
+from accuracy import TOLERANCE, error_relative_to_peak
+from catalog import add_names_argument
+from check_error import CheckError
+from model_store import add_dir_argument, load_built
+from processes import Cost, add_tensorferry_argument, run_measured
 from runtimes import LoadedModel, count_nodes
 
 # The suffix of each target's files, by which runtimes.py knows them.
@@ -58,11 +53,7 @@ class Result:
 
 
 def check(name: str, models_dir: Path, tensorferry: str, suffix: str, options: list[str]) -> Result:
-    folder = models_dir / name
-    references = load_references(folder)
-    if not references:
-        raise CheckError(f"not built in {models_dir}; run bench/build_models.py {name}")
-    model = model_path(folder, MODELS[name].framework)
+    model, references = load_built(name, models_dir)
     with tempfile.TemporaryDirectory() as scratch:
         converted = Path(scratch) / (name + suffix)
         cost = run_measured([tensorferry, "convert", str(model), "-o", str(converted), *options])

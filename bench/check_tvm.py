@@ -3,7 +3,6 @@
 
 import argparse
 import multiprocessing
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -13,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from accuracy import TOLERANCE, error_relative_to_peak
 from environments import use_packages
-from measuring import TOLERANCE, add_tensorferry_argument, error_relative_to_peak
 from model_store import Array, Reference
+from processes import add_tensorferry_argument, run_checked
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,7 @@ def compile_in_tvm(path: Path) -> Callable[[Array], Array]:
 
 def check(trial: Trial, source: Path, references: list[Reference], tensorferry: str) -> float:
     converted = source.with_suffix(".onnx")
-    command = [tensorferry, "convert", str(source), "-o", str(converted), "--shape", trial.shape]
-    subprocess.run(command, check=True, capture_output=True)
+    run_checked(tensorferry, "convert", source, "-o", converted, "--shape", trial.shape)
     # TVM's errors have no common base class below Exception.
     try:
         run = compile_in_tvm(converted)

@@ -15,8 +15,8 @@ from catalog import MODELS, add_names_argument
 from contest import Contest
 from converters import CONVERTERS, DEFAULT_CONVERTERS
 from goals import is_wrong, judge
-from measuring import add_tensorferry_argument
 from model_store import CACHE, add_dir_argument
+from processes import add_tensorferry_argument
 
 
 def parse_arguments() -> argparse.Namespace:

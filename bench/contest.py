@@ -8,10 +8,11 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from catalog import MODELS
+from accuracy import error_relative_to_peak
+from check_error import CheckError
 from converters import CONVERTERS, Job
-from measuring import CheckError, Cost, error_relative_to_peak, run_measured
-from model_store import Reference, load_references, model_path
+from model_store import Reference, load_built
+from processes import Cost, run_measured
 from runtimes import RUNTIMES, LoadedModel, count_nodes
 
 # In CPU time, so that a busy machine does not cut a peer short.
@@ -43,8 +44,7 @@ class Contest:
     rounds: int
 
     def run(self, name: str, converters: list[str]) -> dict[str, Entry]:
-        reference = load_references(self.models_dir / name)[0]
-        model = model_path(self.models_dir / name, MODELS[name].framework)
+        model, (reference, *_) = load_built(name, self.models_dir)
         folder = self.results_dir / name
         folder.mkdir(parents=True, exist_ok=True)
         entries, loaded = {}, {}

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import geometric_mean
 
+from accuracy import TOLERANCE
 from contest import Entry
-from measuring import TOLERANCE
 
 # By model, then by converter.
 Results = dict[str, dict[str, Entry]]

@@ -3,7 +3,6 @@
 
 import argparse
 import statistics
-import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -12,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 from contest import latencies
-from measuring import add_tensorferry_argument
 from model_store import Reference
 from onnx import TensorProto, helper, numpy_helper, save
+from processes import add_tensorferry_argument, run_checked
 from runtimes import LoadedModel
 
 LEAST_SPEEDUP = 4
@@ -89,8 +88,7 @@ def measure(shape: Shape, tensorferry: str, folder: Path) -> dict[str, float]:
     write_identity_convolution(shape, folder / "convolution.onnx")
     sizes = ",".join(map(str, shape.image))
     for name, flags in {"static": ["--shape", f"x:0={sizes}"], "dynamic": []}.items():
-        command = [tensorferry, "convert", str(source), "-o", str(folder / f"{name}.onnx"), *flags]
-        subprocess.run(command, check=True, capture_output=True)
+        run_checked(tensorferry, "convert", source, "-o", folder / f"{name}.onnx", *flags)
 
     x = np.random.default_rng(0).random(shape.image, np.float32)
     reference = Reference({"x:0": x}, {"y:0": shape.patches(x).numpy()})

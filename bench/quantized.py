@@ -6,7 +6,6 @@ It needs the models of build_models.py, and tf2onnx, which ./dev bench installs:
 """
 
 import argparse
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -16,9 +15,10 @@ import onnx
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from converters import OPSET
-from measuring import add_tensorferry_argument
 from model_store import CACHE, Array, add_dir_argument
+from processes import add_tensorferry_argument, run_checked
 from runtimes import LoadedModel, count_nodes
+from tflite_converter import converter_at_shape
 
 SHAPE = (1, 224, 224, 3)
 ENDPOINTS = {"int8": tf.int8, "float32": tf.float32}
@@ -29,12 +29,7 @@ def draw_image(seed: int) -> Array:
 
 
 def quantize(saved_model: Path, endpoints: tf.DType) -> bytes:
-    model = tf.saved_model.load(str(saved_model))
-    signature = model.signatures["serving_default"]
-    (name,) = signature.structured_input_signature[1]
-    function = tf.function(lambda x: signature(**{name: x}))
-    fixed = function.get_concrete_function(tf.TensorSpec(SHAPE, tf.float32, name))
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([fixed], model)
+    converter = converter_at_shape(saved_model, SHAPE)
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.representative_dataset = lambda: ([draw_image(seed)] for seed in range(4))
     converter.inference_input_type = converter.inference_output_type = endpoints
@@ -92,11 +87,9 @@ def main() -> None:
         if not source.exists():
             source.write_bytes(quantize(args.dir / "mobilenet_v2" / "saved_model", dtype))
         flags = ["--tflite", str(source), "--opset", OPSET, "--output"]
-        ours = [args.tensorferry, "convert", *flags, str(files["tensorferry"])]
-        subprocess.run(ours, check=True, capture_output=True)
+        run_checked(args.tensorferry, "convert", *flags, files["tensorferry"])
         if not files["tf2onnx"].exists():
-            theirs = [sys.executable, "-m", "tf2onnx.convert", *flags, str(files["tf2onnx"])]
-            subprocess.run(theirs, check=True, capture_output=True)
+            run_checked(sys.executable, "-m", "tf2onnx.convert", *flags, files["tf2onnx"])
         compare(source, files, args.runs)
 
 

@@ -11,7 +11,7 @@ import onnxruntime
 import stablehlo_modules
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
-from measuring import CheckError
+from check_error import CheckError
 from model_store import Tensors
 
 Runner = Callable[[Tensors], Tensors]

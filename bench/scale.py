@@ -12,9 +12,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
+from accuracy import TOLERANCE
 from huge_graphs import KINDS, huge_graph
-from measuring import TOLERANCE, Cost, add_tensorferry_argument, run_measured
 from model_store import Tensors
+from processes import Cost, add_tensorferry_argument, run_measured
 from runtimes import LoadedModel
 
 TARGETS = ("onnx", "tflite")

@@ -2,9 +2,20 @@
 """TensorFlow's own TFLite converter as a command, with builtin operators only."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 import tensorflow as tf
+
+
+def converter_at_shape(saved_model: Path, shape: Sequence[int]) -> tf.lite.TFLiteConverter:
+    """For a model with one input."""
+    model = tf.saved_model.load(str(saved_model))
+    signature = model.signatures["serving_default"]
+    ((name, declared),) = signature.structured_input_signature[1].items()
+    function = tf.function(lambda x: signature(**{name: x}))
+    fixed = function.get_concrete_function(tf.TensorSpec(shape, declared.dtype, name))
+    return tf.lite.TFLiteConverter.from_concrete_functions([fixed], model)
 
 
 def converter_for(args: argparse.Namespace) -> tf.lite.TFLiteConverter:
@@ -14,12 +25,7 @@ def converter_for(args: argparse.Namespace) -> tf.lite.TFLiteConverter:
         return tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(str(args.model), *names, shapes)
     if not args.shape:
         return tf.lite.TFLiteConverter.from_saved_model(str(args.model))
-    model = tf.saved_model.load(str(args.model))
-    signature = model.signatures["serving_default"]
-    ((name, declared),) = signature.structured_input_signature[1].items()
-    function = tf.function(lambda x: signature(**{name: x}))
-    fixed = function.get_concrete_function(tf.TensorSpec(args.shape, declared.dtype, name))
-    return tf.lite.TFLiteConverter.from_concrete_functions([fixed], model)
+    return converter_at_shape(args.model, args.shape)
 
 
 def main() -> None:

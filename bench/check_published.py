@@ -7,7 +7,6 @@ steps) and an io.npz with TensorFlow's inputs and outputs as `in:NAME` and `out:
 
 import argparse
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,16 +15,11 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
+from check_error import CheckError
+from model_store import Tensors
+from processes import add_tensorferry_argument
 
 FORMATS = ("graphdef", "saved_model", "checkpoint", "h5", "keras", "tflite", "tfjs")
-DEFAULT_TENSORFERRY = Path(__file__).resolve().parents[1] / "build" / "release" / "tensorferry"
-
-Arrays = dict[str, NDArray[Any]]
-
-
-class CheckError(Exception):
-    """The model does not behave as its case says."""
 
 
 def run(*command: object) -> subprocess.CompletedProcess[str]:
@@ -37,12 +31,12 @@ def run(*command: object) -> subprocess.CompletedProcess[str]:
     return result
 
 
-def recorded(folder: Path, prefix: str) -> Arrays:
+def recorded(folder: Path, prefix: str) -> Tensors:
     with np.load(folder / "io.npz") as arrays:
         return {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
 
 
-def flag_choices(inputs: Arrays, outputs: Arrays) -> dict[str, list[str]]:
+def flag_choices(inputs: Tensors, outputs: Tensors) -> dict[str, list[str]]:
     """Ever more help for the converter, so that the table can tell how much a model needs."""
     endpoints = ["--inputs", ",".join(inputs), "--outputs", ",".join(outputs)]
     shapes = [
@@ -52,7 +46,7 @@ def flag_choices(inputs: Arrays, outputs: Arrays) -> dict[str, list[str]]:
     return {"none": [], "ranks": shapes, "endpoints": endpoints, "both": endpoints + shapes}
 
 
-def run_converted(path: Path, inputs: Arrays, outputs: Arrays) -> Arrays | None:
+def run_converted(path: Path, inputs: Tensors, outputs: Tensors) -> Tensors | None:
     """The results, or None if the file does not have these endpoints."""
     # ONNX Runtime's errors have no common base class below Exception.
     try:
@@ -66,7 +60,7 @@ def run_converted(path: Path, inputs: Arrays, outputs: Arrays) -> Arrays | None:
         raise CheckError(f"ONNX Runtime: {error}") from error
 
 
-def largest_error(actual: Arrays, expected: Arrays, rtol: float, atol: float) -> float:
+def largest_error(actual: Tensors, expected: Tensors, rtol: float, atol: float) -> float:
     errors = []
     for name, wanted in expected.items():
         got = actual[name]
@@ -109,15 +103,8 @@ def main() -> int:
     )
     parser.add_argument("dir", metavar="DIR", type=Path, help="the folder of cases")
     parser.add_argument("names", metavar="NAME", nargs="*", help="cases to check (default: all)")
-    parser.add_argument(
-        "--tensorferry",
-        metavar="PATH",
-        default=str(DEFAULT_TENSORFERRY),
-        help="the converter (default: build/release/tensorferry)",
-    )
+    add_tensorferry_argument(parser)
     args = parser.parse_args()
-    if not shutil.which(args.tensorferry):
-        parser.error(f"{args.tensorferry} is not an executable file")
     cases = {
         path.parent.name: case
         for path in sorted(args.dir.glob("*/case.json"))
