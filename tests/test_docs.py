@@ -58,6 +58,16 @@ def test_examples(page, tmp_path, monkeypatch):
             assert language in NOT_RUN, f"{page}:{line}: mark it sh, python or one of {NOT_RUN}"
 
 
+def test_the_recipes_quote_real_messages():
+    table = (CHECKOUT / "docs" / "recipes.md").read_text().partition("## From tensorferry")[2]
+    quoted = re.findall(r'"([^"]+)"', table)
+    files = [*CHECKOUT.glob("src/**/*.cc"), *CHECKOUT.glob("python/**/*.py")]
+    # A long message is several literals in a row.
+    code = re.sub(r'"\n +f?"', "", "".join(path.read_text() for path in files))
+    assert quoted
+    assert [message for message in quoted if message not in code] == []
+
+
 @pytest.mark.parametrize("block", ["./dev run convrt\ntrue", "tensorferry --version  # exits 1"])
 def test_a_broken_example_fails(block):
     with pytest.raises(AssertionError):
