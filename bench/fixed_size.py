@@ -29,7 +29,8 @@ def check_at_fixed_size(args: argparse.Namespace, suffix: str, run: Run) -> bool
                 error = error_relative_to_peak(run(converted, reference), reference)
         except CheckError as failure:
             print(f"| {name} | | FAILED |", flush=True)
-            print(f"{name}: {failure}", file=sys.stderr)
+            # A compiler may print the whole model, weights and all.
+            print(f"{name}: {str(failure)[:2000]}", file=sys.stderr)
             all_match = False
         else:
             verdict = "" if error <= TOLERANCE else " FAILED"
