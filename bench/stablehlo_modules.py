@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 
 from model_store import Tensors
@@ -10,7 +11,7 @@ from model_store import Tensors
 def port_names(path: Path) -> tuple[list[str], list[str]]:
     """Of main's arguments and of its results, in order."""
     with path.open() as module:
-        signature = "".join(iter(module.readline, "  ) {\n"))
+        signature = "".join(takewhile(lambda line: line != "  ) {\n", module))
     arguments, results = (
         re.findall(r'tensorferry\.name = "([^"]*)"', part) for part in signature.split(") -> (")
     )

@@ -1,8 +1,8 @@
 // A V1 checkpoint, or the index of a V2 bundle followed by its one data file.
-#include "formats/tf/checkpoint_formats.h"
+#include "formats/tf/checkpoint/formats.h"
 
 #include "../harness.h"
-#include "formats/tf/table.h"
+#include "formats/tf/checkpoint/table.h"
 #include "support/crc32c.h"
 
 // Stands in for the library's, as no mutation would get past a real checksum.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "formats/common/output.h"
-#include "support/files.h"
+#include "support/atomic_file.h"
 
 namespace tensorferry {
 

@@ -4,10 +4,11 @@
 #include <algorithm>
 
 #include "api/back_end.h"
+#include "api/blame.h"
 #include "api/output_files.h"
 #include "api/rename.h"
 #include "api/source.h"
-#include "api/xla_pipeline.h"
+#include "api/xla/pipeline.h"
 #include "passes/passes.h"
 #include "support/errors.h"
 #include "support/progress.h"
@@ -57,7 +58,7 @@ Graph lower(Graph graph, const BackEnd& back_end, const Target& target, const Op
 
 tf::Imported import_graph(const Source& source, const Options& options) {
   report_progress("importing", 0.1);
-  tf::Imported imported = source.import(options);
+  tf::Imported imported = blaming_the_model([&] { return source.import(options); });
   rename_endpoints(imported.graph, imported.report, options);
   return imported;
 }
@@ -73,7 +74,9 @@ Writer compile(tf::Imported& imported, const BackEnd& back_end, const Target& ta
   // Even a graph that is not whole is lowered, so that all obstacles show at once.
   Graph lowered;
   try {
-    lowered = lower(std::move(imported.graph), back_end, target, options, imported.report.notes);
+    lowered = blaming_the_model([&] {
+      return lower(std::move(imported.graph), back_end, target, options, imported.report.notes);
+    });
   } catch (const ConversionError& error) {
     auto& all = imported.report.obstacles;
     for (const Obstacle& obstacle : error.obstacles()) {
@@ -82,7 +85,8 @@ Writer compile(tf::Imported& imported, const BackEnd& back_end, const Target& ta
   }
   require_whole(imported);
   report_progress("writing", 0.7);
-  return back_end.export_graph(lowered, options, imported.report.notes);
+  return blaming_the_model(
+      [&] { return back_end.export_graph(lowered, options, imported.report.notes); });
 }
 
 }  // namespace
@@ -149,8 +153,8 @@ Report inspect(const std::string& model, const Options& options) {
 std::string list_graph(const std::string& model, const Options& options) {
   tf::Imported imported = import_graph(read_source(model, options), options);
   require_whole(imported);
-  return to_string(options.optimize ? optimize(std::move(imported.graph))
-                                    : std::move(imported.graph));
+  if (!options.optimize) return to_string(imported.graph);
+  return blaming_the_model([&] { return to_string(optimize(std::move(imported.graph))); });
 }
 
 SourceMap map_source(const std::string& model, const Options& options) {

@@ -1,6 +1,6 @@
 #include "api/source.h"
 
-#include "formats/tf/checkpoint_paths.h"
+#include "formats/tf/checkpoint/paths.h"
 #include "formats/tf/damage.h"
 #include "formats/tf/serving.h"
 #include "formats/tfjs/model.h"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <string>
 #include <string_view>
 
@@ -10,37 +11,7 @@ namespace tensorferry {
 /// Maps a whole file read-only. Throws FileError.
 Bytes map_file(const std::string& path);
 
-/// A file that appears at its path whole, on commit(), or not at all. It keeps the permissions of
-/// the file that it replaces. Throws FileError.
-///
-/// Where the file system allows, the draft has no name, so it vanishes however the process ends.
-class AtomicFile {
- public:
-  explicit AtomicFile(std::string path);
-  ~AtomicFile();
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-
-  /// Where the file will be. A symbolic link is written through, not replaced.
-  [[nodiscard]] const std::string& path() const { return path_; }
-  /// Makes it appear under another name in the same folder.
-  void redirect(std::string path) { path_ = std::move(path); }
-
-  void write(std::string_view bytes);
-  /// Hands all that was written to the system, so that a full disk shows before commit().
-  void flush();
-  void commit();
-
- private:
-  void write_now(std::string_view bytes);
-  /// Finds a free name for the draft. `create` returns false, with errno, if it cannot use one.
-  template <typename Create>
-  void name_draft(Create create);
-
-  std::string path_;
-  std::string draft_path_;  // Empty while the draft has no name.
-  int draft_ = -1;
-  std::string unwritten_;
-};
+/// Throws a FileError that tells what the system's error `code` means for this action on the path.
+[[noreturn]] void fail_to(std::string_view action, const std::string& path, int code = errno);
 
 }  // namespace tensorferry

@@ -78,4 +78,9 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& ca
   return text;
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
+}
+
 }  // namespace tensorferry

@@ -27,4 +27,6 @@ std::optional<int64_t> parse_integer(std::string_view text);
 /// "; did you mean 'x'?" for the candidate nearest to `name`, or "" if none is near.
 std::string suggestion(std::string_view name, const std::vector<std::string>& candidates);
 
+std::string_view without_byte_order_mark(std::string_view text);
+
 }  // namespace tensorferry

@@ -1,4 +1,4 @@
-#include "ir/quantization.h"
+#include "ir/families/quantization.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
-#include "formats/tf/checkpoint.h"
-#include "formats/tf/slices.h"
+#include "formats/tf/checkpoint/checkpoint.h"
+#include "formats/tf/checkpoint/slices.h"
 #include "tf_files.h"
 
 namespace tensorferry::tf::test {

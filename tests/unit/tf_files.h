@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "formats/tf/checkpoint/table.h"
 #include "formats/tf/graph_def.h"
-#include "formats/tf/table.h"
 #include "support/crc32c.h"
 #include "tensorferry/error.h"
 

@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "formats/tf/text_format.h"
+#include "formats/tf/text/format.h"
 #include "tf_files.h"
 
 namespace tensorferry::tf::test {

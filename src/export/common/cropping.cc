@@ -1,7 +1,7 @@
 #include "export/common/cropping.h"
 
 #include "ir/axes.h"
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry {
 

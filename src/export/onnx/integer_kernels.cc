@@ -5,8 +5,8 @@
 #include <unordered_set>
 
 #include "ir/axes.h"
+#include "ir/families/quantization.h"
 #include "ir/op_info.h"
-#include "ir/quantization.h"
 #include "ir/rewriter.h"
 
 namespace tensorferry::onnx {

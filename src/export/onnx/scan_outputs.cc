@@ -4,7 +4,7 @@
 
 #include "ir/axes.h"
 #include "ir/builder.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 namespace tensorferry::onnx {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "export/stablehlo/rules.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 namespace tensorferry::stablehlo {
 

@@ -47,6 +47,9 @@ const Rule* find_rule(Op op);
 Refusal missing_arithmetic();
 
 /// A size or setting as a field of an options table.
-inline int32_t field(int64_t number) { return static_cast<int32_t>(number); }
+inline int32_t field(int64_t number) {
+  require(std::in_range<int32_t>(number), "the setting {} is beyond TFLite's 32 bits", number);
+  return static_cast<int32_t>(number);
+}
 
 }  // namespace tensorferry::tflite

@@ -1,8 +1,8 @@
 #include "export/xla/open_sizes.h"
 
 #include "ir/axes.h"
-#include "ir/indexing.h"
-#include "ir/spatial.h"
+#include "ir/families/indexing.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::xla {
 namespace {

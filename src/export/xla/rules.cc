@@ -4,8 +4,8 @@
 #include "export/xla/open_sizes.h"
 #include "formats/tf/data_type.h"
 #include "ir/axes.h"
-#include "ir/indexing.h"
-#include "ir/spatial.h"
+#include "ir/families/indexing.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::xla {
 namespace {

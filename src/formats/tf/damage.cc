@@ -61,7 +61,7 @@ constexpr size_t kLookAhead = 512;
 
 // A storage service reports a refusal in XML.
 bool is_web_page(std::string_view content) {
-  if (content.starts_with("\xef\xbb\xbf")) content.remove_prefix(3);
+  content = without_byte_order_mark(content);
   std::string start(trim(content.substr(0, kLookAhead)));
   for (char& letter : start) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';

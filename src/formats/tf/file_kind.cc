@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "formats/tf/fields.h"
-#include "formats/tf/text_scanner.h"
+#include "formats/tf/text/scanner.h"
 #include "formats/tf/wire.h"
 
 namespace tensorferry::tf {

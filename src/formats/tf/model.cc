@@ -3,13 +3,13 @@
 #include <filesystem>
 #include <optional>
 
-#include "formats/tf/checkpoint_paths.h"
+#include "formats/tf/checkpoint/paths.h"
+#include "formats/tf/checkpoint/table.h"
 #include "formats/tf/damage.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/file_kind.h"
 #include "formats/tf/meta_graph.h"
-#include "formats/tf/table.h"
-#include "formats/tf/text_format.h"
+#include "formats/tf/text/format.h"
 #include "formats/tf/wire.h"
 #include "support/files.h"
 #include "support/paths.h"

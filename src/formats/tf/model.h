@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/tf/checkpoint.h"
+#include "formats/tf/checkpoint/checkpoint.h"
 #include "formats/tf/graph_def.h"
 
 namespace tensorferry::tf {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "formats/tf/checkpoint_paths.h"
+#include "formats/tf/checkpoint/paths.h"
 #include "formats/tf/damage.h"
 #include "formats/tf/signature.h"
 #include "formats/tfjs/weights.h"
@@ -72,9 +72,8 @@ tf::Model assemble(const std::string& file, const Document& document) {
 }
 
 bool is_json_object(std::string_view content) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   constexpr size_t kLookAhead = 256;
-  if (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
+  content = without_byte_order_mark(content);
   content = trim(content.substr(0, kLookAhead));
   // Binary files begin with a brace now and then.
   return content.starts_with('{') && trim(content.substr(1)).find_first_of("\"}") == 0;

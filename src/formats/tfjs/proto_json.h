@@ -3,7 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "formats/tf/text_schema.h"
+#include "formats/tf/text/schema.h"
 
 namespace tensorferry::tfjs {
 

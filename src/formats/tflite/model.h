@@ -7,7 +7,7 @@
 
 #include "formats/common/output.h"
 #include "formats/tflite/builtin.h"
-#include "ir/quantization.h"
+#include "ir/families/quantization.h"
 
 // A TFLite model as plain structs, with just the fields that we write.
 namespace tensorferry::tflite {

@@ -7,7 +7,7 @@
 
 #include "formats/tf/graph_def.h"
 #include "formats/tflite/flat_table.h"
-#include "ir/quantization.h"
+#include "ir/families/quantization.h"
 
 // A TFLite model as it is read, with just the fields that we use. Every index has been checked, but
 // for those inside an operator's options.

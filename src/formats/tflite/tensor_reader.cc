@@ -95,10 +95,13 @@ Tensor unpack_numbers(const Bytes& content, const ElementType& type, Ints shape)
 }
 
 Tensor densified(const Tensor& values, Ints positions, const Ints& shape) {
-  constexpr int64_t kLargestDense = int64_t{1} << 31;
+  constexpr int64_t kAlwaysAllowed = int64_t{64} << 20;
+  constexpr int64_t kSparsest = 1000;
   const size_t width = size_of(values.dtype());
   const int64_t size = element_count(shape) * width;
-  if (size > kLargestDense) damaged("it is sparse, and would take {} bytes", size);
+  if (size > kAlwaysAllowed + kSparsest * values.byte_size()) {
+    damaged("it is sparse, and would take {} bytes", size);
+  }
   const auto spread = [values, positions = std::move(positions), width, size] {
     const Bytes stored = values.bytes();
     std::string dense(size, 0);

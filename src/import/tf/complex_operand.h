@@ -1,7 +1,7 @@
 #pragma once
 
 #include "import/tf/source_node.h"
-#include "ir/complex.h"
+#include "ir/families/complex.h"
 
 namespace tensorferry::tf {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/tf/checkpoint.h"
+#include "formats/tf/checkpoint/checkpoint.h"
 #include "formats/tf/data_type.h"
 #include "import/tf/operand.h"
 #include "ir/builder.h"

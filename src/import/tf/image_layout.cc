@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "import/tf/importer.h"
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tf {
 

@@ -1,7 +1,7 @@
 #include "import/tf/patch_gradient.h"
 
 #include "ir/axes.h"
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tf {
 namespace {

@@ -1,7 +1,7 @@
 #include "import/tf/patch_windows.h"
 
 #include "import/tf/image_layout.h"
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tf {
 namespace {

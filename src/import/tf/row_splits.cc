@@ -1,6 +1,6 @@
 #include "import/tf/row_splits.h"
 
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 #include "support/errors.h"
 
 namespace tensorferry::tf {

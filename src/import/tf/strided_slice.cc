@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "ir/axes.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 namespace tensorferry::tf {
 namespace {

@@ -1,8 +1,8 @@
 // Convolutions and pools. A convolution may have a third operand, a bias for each output channel.
 // The decompositions serve dtypes for which a target has no kernel.
 #include "ir/axes.h"
+#include "ir/families/spatial.h"
 #include "ir/op_info.h"
-#include "ir/spatial.h"
 #include "support/errors.h"
 
 namespace tensorferry {
@@ -30,8 +30,10 @@ std::pair<Dim, Dim> filter_channels(const Node& node) {
   require(filter.rank() == node.input(0).rank() && groups > 0,
           "a filter of shape {} does not fit {}", to_string(filter.shape()),
           to_string(node.input(0).type()));
-  if (is_channels_first(node)) return {filter.dim(1) * groups, filter.dim(0)};
-  return {filter.dim(-2) * groups, filter.dim(-1)};
+  const Dim outputs = filter.dim(is_channels_first(node) ? 0 : -1);
+  require(!outputs.is_constant() || outputs.value() % groups == 0,
+          "{} output channels do not divide into {} groups", outputs.str(), groups);
+  return {filter.dim(is_channels_first(node) ? 1 : -2) * groups, outputs};
 }
 
 void require_channels(const Node& node, Dim expected) {

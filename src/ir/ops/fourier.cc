@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "ir/axes.h"
-#include "ir/complex.h"
+#include "ir/families/complex.h"
 #include "ir/op_info.h"
 #include "support/errors.h"
 

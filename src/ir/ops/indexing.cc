@@ -1,5 +1,5 @@
 // Ops that read or write at indices, or find them.
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 #include "ir/axes.h"
 #include "ir/constants/strided.h"
 #include "ir/op_info.h"

@@ -2,9 +2,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "ir/gelu.h"
-#include "ir/guarded.h"
-#include "ir/indexing.h"
+#include "ir/families/gelu.h"
+#include "ir/families/guarded.h"
+#include "ir/families/indexing.h"
 #include "ir/op_info.h"
 #include "ir/ops/decomposition.h"
 

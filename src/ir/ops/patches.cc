@@ -1,8 +1,8 @@
 // Patches and its adjoint, Fold. Elements are moved and never multiplied, so every dtype works and
 // a NaN stays where it is. The number of nodes does not depend on the size of the kernel.
 #include "ir/axes.h"
+#include "ir/families/spatial.h"
 #include "ir/op_info.h"
-#include "ir/spatial.h"
 #include "support/errors.h"
 
 namespace tensorferry {

@@ -1,5 +1,5 @@
 // Quantize and dequantize. ir/quantization.h says what they mean.
-#include "ir/quantization.h"
+#include "ir/families/quantization.h"
 
 #include <cmath>
 

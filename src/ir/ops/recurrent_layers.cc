@@ -1,7 +1,7 @@
 // LSTM and GRU; ir/recurrent.h describes their operands.
 #include "ir/axes.h"
+#include "ir/families/recurrent.h"
 #include "ir/op_info.h"
-#include "ir/recurrent.h"
 
 namespace tensorferry {
 namespace {

@@ -4,7 +4,7 @@
 #include "ir/axes.h"
 #include "ir/constants/strided.h"
 #include "ir/extremes.h"
-#include "ir/guarded.h"
+#include "ir/families/guarded.h"
 #include "ir/numbers.h"
 #include "ir/op_info.h"
 #include "support/errors.h"

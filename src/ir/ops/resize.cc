@@ -1,8 +1,8 @@
 // Resize, one axis at a time. Places are computed in float32 and in the order written here: their
 // rounding decides ties, and shows in the result once an image is a few hundred pixels wide.
 #include "ir/axes.h"
+#include "ir/families/sampling.h"
 #include "ir/op_info.h"
-#include "ir/sampling.h"
 #include "support/errors.h"
 
 namespace tensorferry {

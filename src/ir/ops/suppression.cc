@@ -1,4 +1,4 @@
-#include "ir/suppression.h"
+#include "ir/families/suppression.h"
 
 #include <cmath>
 

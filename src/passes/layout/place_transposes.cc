@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "ir/axes.h"
-#include "ir/quantization.h"
+#include "ir/families/quantization.h"
 #include "ir/rewriter.h"
 #include "passes/layout/layout_cost.h"
 #include "passes/layout/permuted_op.h"

@@ -1,7 +1,7 @@
 #include "passes/padding/padded.h"
 
 #include "ir/axes.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 namespace tensorferry {
 

@@ -2,7 +2,7 @@
 // Indices in the padding can be anything, so the target's gathers must not fail on them.
 #include "ir/axes.h"
 #include "ir/extremes.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 #include "ir/op_info.h"
 #include "passes/padding/padded.h"
 #include "support/errors.h"

@@ -1,7 +1,7 @@
 // The ops whose result is as long as what they find.
 #include "ir/axes.h"
 #include "ir/extremes.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 #include "passes/padding/padded.h"
 
 namespace tensorferry {

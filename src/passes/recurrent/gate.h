@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/recurrent.h"
+#include "ir/families/recurrent.h"
 #include "passes/recurrent/counted_loop.h"
 
 namespace tensorferry {

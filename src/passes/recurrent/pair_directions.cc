@@ -1,5 +1,5 @@
 #include "ir/axes.h"
-#include "ir/recurrent.h"
+#include "ir/families/recurrent.h"
 #include "ir/rewriter.h"
 #include "passes/passes.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/recurrent.h"
+#include "ir/families/recurrent.h"
 
 namespace tensorferry {
 

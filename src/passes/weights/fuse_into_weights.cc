@@ -1,8 +1,8 @@
 #include "ir/axes.h"
+#include "ir/families/quantization.h"
+#include "ir/families/spatial.h"
 #include "ir/numbers.h"
-#include "ir/quantization.h"
 #include "ir/rewriter.h"
-#include "ir/spatial.h"
 #include "passes/passes.h"
 
 namespace tensorferry {

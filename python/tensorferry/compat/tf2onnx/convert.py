@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -110,8 +112,16 @@ def _convert(
     if name:
         proto.graph.name = name
         if output_path is not None:
-            Path(output_path).write_bytes(proto.SerializeToString())
+            _replace(Path(output_path).resolve(), proto.SerializeToString())
     return proto, None
+
+
+def _replace(path: Path, content: bytes) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(content)
+        shutil.copymode(path, draft)
+        draft.replace(path)
 
 
 def _renames(report: tensorferry.Report, new_names: Mapping[str, str]) -> dict[str, list[str]]:

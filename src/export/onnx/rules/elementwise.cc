@@ -2,7 +2,7 @@
 
 #include "export/onnx/rules.h"
 #include "export/onnx/rules/barrier.h"
-#include "ir/guarded.h"
+#include "ir/families/guarded.h"
 
 namespace tensorferry::onnx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "export/onnx/rules.h"
 #include "ir/axes.h"
-#include "ir/complex.h"
+#include "ir/families/complex.h"
 
 namespace tensorferry::onnx {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ir/quantization.h"
+#include "ir/families/quantization.h"
 
 #include "export/onnx/rules.h"
 

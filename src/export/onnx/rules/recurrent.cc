@@ -1,8 +1,8 @@
-#include "ir/recurrent.h"
+#include "ir/families/recurrent.h"
 
 #include "export/onnx/rules.h"
 #include "ir/axes.h"
-#include "ir/guarded.h"
+#include "ir/families/guarded.h"
 
 namespace tensorferry::onnx {
 namespace {

@@ -1,9 +1,9 @@
 #include "export/onnx/rules.h"
 #include "ir/axes.h"
 #include "ir/extremes.h"
-#include "ir/guarded.h"
+#include "ir/families/guarded.h"
+#include "ir/families/spatial.h"
 #include "ir/op_info.h"
-#include "ir/spatial.h"
 
 namespace tensorferry::onnx {
 namespace {

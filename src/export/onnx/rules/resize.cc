@@ -5,8 +5,8 @@
 
 #include "export/onnx/rules.h"
 #include "ir/axes.h"
-#include "ir/sampling.h"
-#include "ir/spatial.h"
+#include "ir/families/sampling.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::onnx {
 namespace {

@@ -1,5 +1,5 @@
 // ONNX is channels-first. Each op is wrapped in transposes here, and a later pass cancels them.
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 #include "export/common/cropping.h"
 #include "export/onnx/rules.h"

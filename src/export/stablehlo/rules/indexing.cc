@@ -1,5 +1,5 @@
 // A gather clamps an index that is out of range, and a scatter skips it.
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 #include "export/stablehlo/rules.h"
 

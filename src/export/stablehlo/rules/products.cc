@@ -1,6 +1,6 @@
 // Matrix products and Fourier transforms.
 #include "export/stablehlo/rules.h"
-#include "ir/complex.h"
+#include "ir/families/complex.h"
 
 namespace tensorferry::stablehlo {
 namespace {

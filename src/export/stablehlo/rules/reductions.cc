@@ -1,8 +1,8 @@
 // Ops that work along axes.
 #include "export/stablehlo/rules.h"
 #include "ir/extremes.h"
-#include "ir/guarded.h"
-#include "ir/indexing.h"
+#include "ir/families/guarded.h"
+#include "ir/families/indexing.h"
 #include "ir/op_info.h"
 
 namespace tensorferry::stablehlo {

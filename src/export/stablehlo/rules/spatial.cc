@@ -1,5 +1,5 @@
 // Convolutions and pools. Their padding is an attribute, so any that depends on sizes is made real.
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 #include "export/common/cropping.h"
 #include "export/stablehlo/rules.h"

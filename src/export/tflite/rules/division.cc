@@ -3,7 +3,7 @@
 
 #include "export/tflite/ranks.h"
 #include "export/tflite/rules.h"
-#include "ir/guarded.h"
+#include "ir/families/guarded.h"
 #include "ir/op_info.h"
 
 namespace tensorferry::tflite {

@@ -1,6 +1,6 @@
 #include "export/tflite/ranks.h"
 #include "export/tflite/rules.h"
-#include "ir/quantization.h"
+#include "ir/families/quantization.h"
 
 namespace tensorferry::tflite {
 namespace {

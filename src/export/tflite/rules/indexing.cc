@@ -1,4 +1,4 @@
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 #include "export/tflite/rules.h"
 #include "ir/axes.h"

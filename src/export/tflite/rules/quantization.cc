@@ -1,6 +1,6 @@
 // Quantized ops are written as float operators between DEQUANTIZE and QUANTIZE. Where a builtin has
 // an integer kernel, integer_kernels.cc then takes those two away.
-#include "ir/quantization.h"
+#include "ir/families/quantization.h"
 
 #include "export/tflite/rules.h"
 

@@ -2,7 +2,7 @@
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
 #include "ir/extremes.h"
-#include "ir/guarded.h"
+#include "ir/families/guarded.h"
 #include "ir/op_info.h"
 
 namespace tensorferry::tflite {

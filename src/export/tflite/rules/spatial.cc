@@ -1,11 +1,11 @@
 // Kernels slide over two axes, or three for CONV_3D, and pad as SAME does or not at all.
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 #include "export/common/cropping.h"
 #include "export/tflite/rules.h"
 #include "export/tflite/short_images.h"
 #include "ir/axes.h"
-#include "ir/sampling.h"
+#include "ir/families/sampling.h"
 
 namespace tensorferry::tflite {
 namespace {

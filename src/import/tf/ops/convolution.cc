@@ -4,7 +4,7 @@
 #include "import/tf/registry.h"
 #include "ir/axes.h"
 #include "ir/extremes.h"
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tf {
 namespace {

@@ -1,7 +1,7 @@
 // Diagonals and bands of matrices. Elements are moved and never multiplied by a mask.
 #include "import/tf/registry.h"
 #include "ir/axes.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 namespace tensorferry::tf {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "import/tf/registry.h"
 #include "ir/axes.h"
-#include "ir/sampling.h"
+#include "ir/families/sampling.h"
 
 namespace tensorferry::tf {
 namespace {

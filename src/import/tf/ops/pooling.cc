@@ -1,7 +1,7 @@
 #include "import/tf/image_layout.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tf {
 namespace {

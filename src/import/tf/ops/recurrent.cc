@@ -1,5 +1,5 @@
 // TensorFlow's fused recurrent cells, as plain arithmetic, and the decoder that follows them.
-#include "ir/recurrent.h"
+#include "ir/families/recurrent.h"
 
 #include "import/tf/registry.h"
 #include "ir/axes.h"

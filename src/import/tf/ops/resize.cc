@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "import/tf/registry.h"
-#include "ir/sampling.h"
+#include "ir/families/sampling.h"
 
 namespace tensorferry::tf {
 namespace {

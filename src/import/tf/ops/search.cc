@@ -3,7 +3,7 @@
 #include "import/tf/registry.h"
 #include "import/tf/runtime_axis.h"
 #include "ir/axes.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 namespace tensorferry::tf {
 namespace {

@@ -4,7 +4,7 @@
 #include "import/tf/row_splits.h"
 #include "ir/axes.h"
 #include "ir/extremes.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 namespace tensorferry::tf {
 namespace {

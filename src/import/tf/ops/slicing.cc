@@ -3,7 +3,7 @@
 #include "import/tf/runtime_axis.h"
 #include "import/tf/strided_slice.h"
 #include "ir/axes.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 namespace tensorferry::tf {
 namespace {

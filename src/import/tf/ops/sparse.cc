@@ -2,7 +2,7 @@
 #include "import/tf/registry.h"
 #include "import/tf/wildcard.h"
 #include "ir/axes.h"
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 namespace tensorferry::tf {
 namespace {

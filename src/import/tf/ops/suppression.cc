@@ -1,5 +1,5 @@
 // Choosing among overlapping boxes.
-#include "ir/suppression.h"
+#include "ir/families/suppression.h"
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 // Ops that read images at places that depend on data.
 #include "import/tf/registry.h"
-#include "ir/sampling.h"
+#include "ir/families/sampling.h"
 
 namespace tensorferry::tf {
 namespace {

@@ -3,7 +3,7 @@
 #include "import/tf/constants.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tf {
 namespace {

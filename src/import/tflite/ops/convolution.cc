@@ -2,7 +2,7 @@
 #include "formats/tflite/builtin.h"
 #include "import/tflite/builtins.h"
 #include "ir/axes.h"
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tflite {
 namespace {

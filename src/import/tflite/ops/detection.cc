@@ -3,7 +3,7 @@
 
 #include "import/tflite/builtins.h"
 #include "ir/axes.h"
-#include "ir/suppression.h"
+#include "ir/families/suppression.h"
 
 namespace tensorferry::tflite {
 namespace {

@@ -1,5 +1,5 @@
 // Reading and writing at indices, and finding them.
-#include "ir/indexing.h"
+#include "ir/families/indexing.h"
 
 #include "import/tflite/builtins.h"
 #include "ir/axes.h"

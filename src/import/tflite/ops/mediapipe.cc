@@ -2,7 +2,7 @@
 #include "import/tflite/builtins.h"
 #include "ir/axes.h"
 #include "ir/extremes.h"
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tflite {
 namespace {

@@ -1,7 +1,7 @@
 // Reshaping, cutting, joining, padding and resizing.
 #include "import/tflite/builtins.h"
 #include "ir/axes.h"
-#include "ir/spatial.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tflite {
 namespace {

@@ -1,5 +1,5 @@
 // The fused recurrent operators. Their state is in variable tensors, and lasts from call to call.
-#include "ir/recurrent.h"
+#include "ir/families/recurrent.h"
 
 #include "import/tf/control_flow.h"
 #include "import/tf/importer.h"

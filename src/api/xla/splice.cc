@@ -1,0 +1,121 @@
+#include "api/xla/splice.h"
+
+#include "export/xla/emitter.h"
+#include "ir/axes.h"
+
+namespace tensorferry {
+namespace {
+
+/// The node that has the old one's name and results. It records all that is known of their shapes,
+/// which TensorFlow could not infer again.
+tf::NewNode successor(const tf::NodeDef& node, const tf::Lifted& lifted,
+                      const xla::Wires& results) {
+  const std::vector<tf::DataType>& types = lifted.result_types;
+  tf::NewNode next{node.name, types.size() == 1 ? "Identity" : "IdentityN", {}, {}, node.name};
+  std::vector<tf::PartialShape> shapes;
+  for (size_t i = 0; i < types.size(); ++i) {
+    next.inputs.push_back(results[i].edge);
+    Ints& shape = *shapes.emplace_back(xla::fixed_sizes_of(lifted.graph.main.results[i], types[i]));
+    const tf::PartialShape old = tf::recorded_shape(node, i);
+    if (old && old->size() == shape.size())
+      std::ranges::transform(shape, *old, shape.begin(), std::ranges::max);
+  }
+  next.attrs = {{"T", types.size() == 1 ? tf::type_attr(types[0]) : tf::types_attr(types)},
+                {"_output_shapes", tf::shapes_attr(shapes)}};
+  return next;
+}
+
+}  // namespace
+
+Splicer::Splicer(const tf::Surroundings& around)
+    : around_(around), has_frames_(std::ranges::any_of(around.body.nodes(), [](const auto& node) {
+        return node.op.ends_with("Switch") || node.op == "_SwitchN";
+      })) {
+  for (const tf::NodeDef& node : around.body.nodes()) count_reads(node.inputs, 1);
+  if (const tf::FunctionDef* function = around.body.function()) {
+    count_reads(chain(function->results, function->control_results), 1);
+  }
+}
+
+void Splicer::replace(const tf::NodeDef& node, const tf::Lifted& lifted) {
+  const Graph& graph = lifted.graph;
+  xla::Site site{around_.body.free_prefix(node.name + "/xla"), node.name,
+                 around_.body.function() != nullptr, tf::control_inputs(node)};
+  std::vector<tf::NewNode> added;
+  if (has_frames_) {
+    // In TF1, a constant belongs to a loop or a branch only through a control edge from inside.
+    require(!graph.inputs.empty(), "it is a constant inside a loop or a branch");
+    added.push_back({site.prefix + "frame",
+                     "Identity",
+                     {graph.inputs[0].name},
+                     {{"T", tf::type_attr(lifted.input_types[0])}},
+                     node.name});
+    site.after.push_back("^" + added.back().name);
+  }
+  xla::Emitter emitter(site);
+  xla::Wires inputs;
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    // The shapes that a file records are only hints, so they are checked. But XLA cannot work out a
+    // constant through that check, so it is left out for what may be a size.
+    const Value param = graph.main.params[i];
+    const xla::Wire input{graph.inputs[i].name, lifted.input_types[i]};
+    const bool may_be_size = param.rank() <= (is_index(param.dtype()) ? 2 : 0);
+    inputs.push_back(may_be_size ? input : emitter.ensure_shape(input, param));
+  }
+  const xla::Wires results = emitter.write(graph, inputs, lifted.result_types);
+  added = chain(added, emitter.finish(results), {successor(node, lifted, results)});
+
+  std::vector<std::string>& reads = new_inputs_[&node];
+  for (tf::NewNode& each : added) {
+    std::ranges::copy_if(each.inputs, std::back_inserter(reads), [&](const std::string& edge) {
+      return around_.body.producer(edge) != nullptr;
+    });
+    edit_.added.push_back(std::move(each));
+  }
+  count_reads(reads, 1);
+  count_reads(node.inputs, -1);
+  edit_.removed.insert(node.name);
+}
+
+void Splicer::sweep_behind(const tf::NodeDef& node, bool (*is_pure)(std::string_view)) {
+  for (std::vector<std::string> pending = node.inputs; !pending.empty();) {
+    const tf::NodeDef* producer = around_.body.producer(pending.back());
+    pending.pop_back();
+    if (producer == nullptr || reads_[producer] > 0 || is_gone(*producer) ||
+        !is_pure(producer->op) || around_.endpoints.contains(producer->name)) {
+      continue;
+    }
+    edit_.removed.insert(producer->name);
+    count_reads(producer->inputs, -1);
+    pending = chain(pending, producer->inputs);
+  }
+}
+
+const std::vector<std::string>& Splicer::inputs_of(const tf::NodeDef& node) const {
+  const auto found = new_inputs_.find(&node);
+  return found == new_inputs_.end() ? node.inputs : found->second;
+}
+
+tf::BodyEdit Splicer::edit() const {
+  tf::BodyEdit edit = edit_;
+  const tf::Body& body = around_.body;
+  if (body.function() == nullptr) return edit;
+  // A function's edges name the results of their producer's op.
+  const auto respell = [&](const std::string& edge) {
+    const tf::NodeDef* producer = edge.starts_with('^') ? nullptr : body.producer(edge);
+    if (!new_inputs_.contains(producer)) return edge;
+    return edit.inputs[edge] = fmt::format("{}:output:{}", producer->name, body.position(edge));
+  };
+  for (const tf::NodeDef& node : body.nodes()) std::ranges::for_each(node.inputs, respell);
+  std::ranges::for_each(body.function()->results, respell);
+  for (tf::NewNode& node : edit.added)
+    std::ranges::transform(node.inputs, node.inputs.begin(), respell);
+  edit.results = edit.inputs;
+  return edit;
+}
+
+void Splicer::count_reads(const std::vector<std::string>& edges, int change) {
+  for (const std::string& edge : edges) reads_[around_.body.producer(edge)] += change;
+}
+
+}  // namespace tensorferry

@@ -1,0 +1,141 @@
+#include "import/tf/lifting/survey.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "import/tf/attempt.h"
+#include "import/tf/input_shapes.h"
+#include "ir/axes.h"
+
+namespace tensorferry::tf {
+namespace {
+
+/// A computation of sizes is short. Anything longer is taken to be the model itself.
+constexpr size_t kLongestSizeComputation = 256;
+
+Dependence dependence_of(Value value) {
+  Dependence dependence = Dependence::kShapes;
+  std::unordered_set<const Node*> seen{value.node};
+  for (std::vector<const Node*> pending{value.node}; !pending.empty();) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    if (node.op == Op::kRandom || node.op == Op::kWhile || seen.size() > kLongestSizeComputation) {
+      return Dependence::kData;
+    }
+    if (node.op == Op::kParameter) {
+      const bool is_setting = is_index(node.type().dtype) || node.type().shape.empty();
+      if (node.origin->op != "Placeholder" || !is_setting) return Dependence::kData;
+      dependence = Dependence::kSmallInput;
+    }
+    Values sources = node.inputs;
+    for (const Region& branch : node.regions) sources = chain(sources, branch.results);
+    for (const Value source : sources) {
+      if (seen.insert(source.node).second) pending.push_back(source.node);
+    }
+  }
+  return dependence;
+}
+
+Value tensor_in(const Operand& operand) {
+  const bool is_tensor =
+      operand.kind == Operand::Kind::kTensor || operand.kind == Operand::Kind::kComplex;
+  return is_tensor ? operand.parts.front() : Value();
+}
+
+PartialShape to_partial_shape(const Dims& shape) {
+  Ints sizes;
+  for (const Dim size : shape) sizes.push_back(size.is_constant() ? size.value() : -1);
+  return sizes;
+}
+
+PartialShape common_part(PartialShape shape, const PartialShape& other) {
+  if (!shape || !other || shape->size() != other->size()) return std::nullopt;
+  std::ranges::transform(*shape, *other, shape->begin(),
+                         [](int64_t one, int64_t two) { return one == two ? one : -1; });
+  return shape;
+}
+
+/// How many elements XLA sets aside for it, or no value if a size has no bound.
+std::optional<double> room_for(Value value) {
+  double room = 1;
+  for (const Dim size : value.shape()) {
+    if (size.bounds().upper == Bounds::kNoUpper) return std::nullopt;
+    room *= static_cast<double>(size.bounds().upper);
+  }
+  return room;
+}
+
+class Surveyor {
+ public:
+  explicit Surveyor(Sightings& sightings) : sightings_(sightings) {}
+
+  void see_operands(const SourceNode& node) {
+    const auto [entry, is_first] = sightings_.try_emplace(&node.def());
+    Sighting& sighting = entry->second;
+    sighting.shapes.resize(node.input_count());
+    sighting.dependences.resize(node.input_count());
+    for (int64_t i = 0; i < node.input_count(); ++i) {
+      const Value x = tensor_in(node.operands()[i]);
+      const PartialShape shape = x ? to_partial_shape(x.shape()) : std::nullopt;
+      sighting.shapes[i] = is_first ? shape : common_part(sighting.shapes[i], shape);
+      if (!x) continue;
+      const bool may_be_setting = is_integer(x.dtype()) || x.rank() <= 1;
+      sighting.dependences[i] =
+          std::max(sighting.dependences[i], may_be_setting ? dependence_of(x) : Dependence::kData);
+      for (const Atom* symbol : symbols_of(x)) {
+        if (symbol->bounds.upper != Bounds::kNoUpper || counts_.contains(symbol->name)) {
+          sighting.bounded_sizes.insert(symbol->name);
+        }
+      }
+    }
+  }
+
+  void see_results(const SourceNode& node, const Operands& results) {
+    if (results.empty() || node.input_count() == 0) return;
+    const Value from = tensor_in(node.operands().front());
+    const Value to = tensor_in(results.front());
+    if (!from || !to) return;
+    if (node.op() == "Where" || node.op().starts_with("Unique")) {
+      for (const Atom* symbol : symbols_of(to)) counts_.insert(symbol->name);
+    }
+    if (room_for(from) && room_for(to) && room_for(from) != room_for(to)) {
+      sightings_[&node.def()].bounds_differ = true;
+    }
+  }
+
+ private:
+  static std::vector<const Atom*> symbols_of(Value x) {
+    std::vector<const Atom*> symbols;
+    for (const Dim size : x.shape()) std::ranges::copy(size.symbols(), std::back_inserter(symbols));
+    return symbols;
+  }
+
+  Sightings& sightings_;
+  std::set<std::string> counts_;  // The sizes that depend on data.
+};
+
+}  // namespace
+
+Imported survey_model(const Model& model, const Options& options, Sightings& sightings) {
+  Surveyor surveyor(sightings);
+  Registry watched;
+  for (const auto& [op, entry] : registry().all()) {
+    const auto translate = [&surveyor, &inner = entry](Builder& b, const SourceNode& node) {
+      surveyor.see_operands(node);
+      Operands results = inner.apply(b, node);
+      surveyor.see_results(node, results);
+      return results;
+    };
+    OpTraits traits = entry.traits;
+    traits.partwise = false;  // `apply` sees to that.
+    watched.add(op, translate, traits);
+  }
+  // Ranks are found by trying wrong ones too, so they are settled before anything is recorded.
+  Imported imported = import_model(model, options);
+  Plan plan = imported.plan;
+  name_open_sizes(plan);
+  const Attempt attempt(model, watched, options, plan);
+  return imported;
+}
+
+}  // namespace tensorferry::tf
