@@ -14,3 +14,7 @@ def pytest_generate_tests(metafunc):
 @pytest.mark.parametrize("flags", [[], ["--no-optimize"]], ids=["optimized", "plain"])
 def test_random_graph(seed, translation, flags, tmp_path):
     check(dataclasses.replace(random_case(seed), flags=flags), translation, tmp_path)
+
+
+def test_patched_random_graph(seed, tmp_path):
+    check(random_case(seed), "xla", tmp_path)

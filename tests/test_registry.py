@@ -41,9 +41,6 @@ PHRASES = {
     "changes its size from turn to turn": "growing state",
 }
 
-# Every other target converts 90% of the ops. XLA is short of that; docs/xla.md says what it lacks.
-LEAST_SHARES = {"xla": 0.83}
-
 # Placeholders are fed, and the others run as a model is loaded, so no report counts them. They are
 # tested in cases/tables.py, cases/graph.py, test_vocabularies.py and test_formats.py.
 LOADING_OPS = {
@@ -145,5 +142,5 @@ def test_every_op_has_a_case_and_the_page_is_current(registry, tmp_path, pytestc
     assert not untested, f"these ops have no case: {untested}"
     for target in TARGETS:
         converting = [op for op in registry if op in outcomes and outcomes[op][target].converts]
-        assert len(converting) >= LEAST_SHARES.get(target, 0.9) * len(registry), target
+        assert len(converting) >= 0.9 * len(registry), target
     assert PAGE.read_text() == page, "docs/ops.md is stale; run this test with --update-docs"

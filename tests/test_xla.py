@@ -174,6 +174,12 @@ def test_names_devices_annotations_and_unknown_ops_are_kept(tmp_path):
     assert patched.SerializeToString().endswith(unknown_field)
 
 
+def doubling(x):
+    return tf.while_loop(
+        lambda y: tf.size(y) < 999, lambda y: [tf.concat([y, y], 0)], [x], [IMAGES.shape]
+    )
+
+
 @pytest.mark.parametrize(
     ("function", "flags", "op", "reason"),
     [
@@ -185,6 +191,8 @@ def test_names_devices_annotations_and_unknown_ops_are_kept(tmp_path):
             "Reshape",
             "ambiguous",
         ),
+        (lambda x: [tf.where(x > 0)] * 2, [], "Identity", "returned twice"),
+        (doubling, [], "StatelessWhile", "cannot grow"),
     ],
 )
 def test_check_tells_what_xla_would_refuse(function, flags, op, reason, tmp_path):

@@ -31,6 +31,11 @@ def windows(x):
     return tf.reshape(x, [tf.shape(x)[0], tf.shape(x)[1] // 4, 4, 4, 4])
 
 
+def batch_norm(x):
+    y, _, variance = tf.compat.v1.nn.fused_batch_norm(x, tf.ones(4), tf.zeros(4))
+    return y * tf.stop_gradient(variance)
+
+
 def with_gradient(f):
     def both(x):
         with tf.GradientTape() as tape:
@@ -72,6 +77,13 @@ FAULTS = {
     "concat": (lambda x: tf.concat([x, 2 * x], 1), BATCH_AND_HEIGHT),
     "windows": (windows, BATCH_AND_HEIGHT),
     "cumsum": (lambda x: tf.cumsum(x, 1, exclusive=True, reverse=True), BATCH_AND_HEIGHT),
+    "cumsum_of_a_vector": (lambda x: tf.cumsum(tf.reshape(x, [-1]) / 9), BATCH),
+    "boolean_mask": (lambda x: tf.boolean_mask(x, x[:, :, 0, 0] > 0), BATCH_AND_HEIGHT),
+    "batch_norm": (batch_norm, BATCH),
+    "contrast": (
+        lambda x: x * tf.stop_gradient(tf.image.adjust_contrast(x, 0.3)),
+        BATCH_AND_HEIGHT,
+    ),
     "max_pool": (lambda x: tf.nn.max_pool2d(x, 3, 2, "SAME"), BATCH_AND_HEIGHT),
     "avg_pool": (lambda x: tf.nn.avg_pool2d(x, 3, 2, "SAME"), BATCH_AND_HEIGHT),
     "ones_like": (lambda x: x / tf.reduce_sum(tf.ones_like(x)), BATCH),
@@ -99,6 +111,7 @@ def test_fault_is_mended_with_its_gradient(name):
         "atrous_batch",
         "reflect_batch",
         "concat",
+        "batch_norm",
     ],
 )
 def test_gradient_that_is_already_in_the_graph(name):
@@ -133,6 +146,12 @@ def test_boolean_mask_bounds_the_batch():
 
     x = tf.constant(normal(6, 5, 4, 2))
     assert_close(tf.function(masked(legalize(patches)), jit_compile=True)(x), masked(patches)(x))
+
+
+@pytest.mark.parametrize("size", [0, 1, 9, 20, 300])
+def test_places_in_a_bounded_mask(size):
+    mask = normal(size) > 0
+    np.testing.assert_array_equal(run_bounded(legalize(tf.where), [mask], [BATCH]), tf.where(mask))
 
 
 def test_unknown_rank_asks_for_shapes():

@@ -19,7 +19,7 @@ def argument(op: Any, arg: Any) -> str:
     defaults = {attr.name: attr.default_value.type for attr in op.attr}
     default = arg.type or defaults[arg.type_attr]
     count = f"*{arg.number_attr}" if arg.number_attr else ""
-    return f"{arg.type_attr}{f'={default}' if default else ''}{count}"
+    return f"{'&' if arg.is_ref else ''}{arg.type_attr}{f'={default}' if default else ''}{count}"
 
 
 def op_rows(ops: list[Any]) -> list[str]:
@@ -27,7 +27,8 @@ def op_rows(ops: list[Any]) -> list[str]:
     for op in ops:
         inputs = " ".join(argument(op, arg) for arg in op.input_arg)
         outputs = " ".join(f"{arg.name}:{argument(op, arg)}" for arg in op.output_arg)
-        rows.append(f'{{"{op.name}", "{inputs}", "{outputs}"}},')
+        state = ", true" if op.is_stateful else ""
+        rows.append(f'{{"{op.name}", "{inputs}", "{outputs}"{state}}},')
     return rows
 
 

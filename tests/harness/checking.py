@@ -42,13 +42,16 @@ def check(case: Case, target: str = "onnx", folder: Path | None = None) -> None:
         with _noting(f"{case.name}: tensorferry convert {model} {' '.join(flags)}"):
             if case.refused is not None:
                 _assert_refused(case, [model, "-o", folder / "refused", "--to", target, *flags])
-            elif obstacles := _foreseen_obstacles(case, model, flags, target):
-                if stand_in := TARGETS[target].limits.stand_in(case, obstacles):
+                continue
+            report = _foreseen(case, model, flags, target)
+            if not TARGETS[target].limits.writes_despite(report["obstacles"]):
+                if stand_in := TARGETS[target].limits.stand_in(case, report["obstacles"]):
                     check(stand_in, target)
                 else:
                     _check_other_outputs(case, source, model, flags, target)
             else:
                 converted = convert(model, folder, *flags, target=target)
+                converted.heed(case, report)
                 _assert_same_endpoints(converted, source)
                 _assert_same_results(case, converted, source)
                 converted.check_structure(case)
@@ -80,17 +83,17 @@ def _assert_refused(case: Case, arguments: list[object]) -> None:
         assert text in message, f"the refusal lacks '{text}':\n{message}"
 
 
-def _foreseen_obstacles(case: Case, model: Path, flags: list[str], target: str) -> list[dict]:
-    """Why the target refuses the model, which it may only as its limits foresee."""
+def _foreseen(case: Case, model: Path, flags: list[str], target: str) -> dict:
+    """What `check` says. The target may refuse the model only as its limits foresee."""
     __tracebackhide__ = True
     limits = TARGETS[target].limits
     if not limits.refuses_some:
-        return []
-    report = run_command("check", model, "--to", target, "--json", *flags, status=range(2))
-    obstacles = json.loads(report.stdout)["obstacles"]
-    unforeseen = [each for each in obstacles if not limits.may_refuse(case, each)]
+        return {"obstacles": [], "notes": []}
+    result = run_command("check", model, "--to", target, "--json", *flags, status=range(2))
+    report = json.loads(result.stdout)
+    unforeseen = [each for each in report["obstacles"] if not limits.may_refuse(case, each)]
     assert not unforeseen, f"the model is refused: {unforeseen}"
-    return obstacles
+    return report
 
 
 def _check_other_outputs(
@@ -101,10 +104,11 @@ def _check_other_outputs(
     choices = [flag for flag in flags if flag.startswith("--outputs=")]
     others = [flag for flag in flags if flag not in choices]
     kept = [
-        flag for flag in choices if not _foreseen_obstacles(case, model, [*others, flag], target)
+        flag for flag in choices if not _foreseen(case, model, [*others, flag], target)["obstacles"]
     ]
     if kept and not case.compare:
         converted = convert(model, model.parent, *others, *kept, target=target)
+        converted.heed(case, _foreseen(case, model, [*others, *kept], target))
         _assert_same_results(case, converted, source, [choices.index(flag) for flag in kept])
 
 

@@ -28,6 +28,10 @@ class Limits:
         """Whether this obstacle is expected. The outputs that it leaves must still match."""
         return False
 
+    def writes_despite(self, obstacles: Sequence[Mapping[str, Any]]) -> bool:
+        """Whether `convert` still gives a result."""
+        return not obstacles
+
     def stand_in(self, case: Case, obstacles: Sequence[Mapping[str, Any]]) -> Case | None:
         """A case that tests the same ops without meeting these obstacles."""
         return None

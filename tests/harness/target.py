@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -34,6 +34,9 @@ class ConvertedModel(ABC):
     @abstractmethod
     def check_structure(self, case: Case) -> None:
         """Asserts what the case expects of the file itself."""
+
+    def heed(self, case: Case, report: Mapping[str, Any]) -> None:  # noqa: B027
+        """Takes what `check` said of the conversion, before any run."""
 
     def runners(self, inputs: list[np.ndarray]) -> dict[str, Runner]:
         """Each way in which the target's users can run the file on these inputs, by name."""

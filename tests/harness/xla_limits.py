@@ -1,71 +1,73 @@
-"""All that is expected of XLA differently from what a case says. See docs/xla.md.
-
-The cases named here meet limits of XLA's own kernels that the patch does not mend, and that `check`
-does not foresee. Each is still converted, and compared without XLA.
-"""
+"""All that is expected of XLA differently from what a case says. See docs/xla.md."""
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from harness.comparison import Tolerance, assert_matches
 from harness.definition import Case
+from harness.inputs import f32, i32
 from harness.limits import Limits
 
-# XLA rounds differently, or has other conventions for NaN and for operands out of range.
-_OTHER_CORNERS = [
-    "approximate_equal",
-    "bad_indices_ignored",
-    "(binary|unary)_corners_.*",
-    "bits_u?int.*",
-    "clip_by_value_(float32|int64)",
-    "cross_entropy_extremes",
-    "fake_quant_(args|vars|per_channel)",
-    "in_top_k",
-    "lgamma_near_its_zeros",
-    "multinomial",
-    "neutral_operands_that_do_something",
-    "one_hot_uint8",
-    "places_skip_nan",
-    "pow_int(16|64)",
-    "quantize_and_dequantize_float(32|64)",
-    "reduce_extreme_u?int32",
-    "reduce_nan_and_infinity_.*",
-    "search_sorted_(5|64)",
-    "shuffle",
-    "tails_float32",
-    "truncate_float64",
-    "uniform_b?float16",
+
+def _same_where_not_nan(actual: list[np.ndarray], expected: list[np.ndarray]) -> None:
+    for ours, theirs in zip(actual, expected, strict=True):
+        assert_matches(np.where(theirs != theirs, theirs, ours), theirs)
+
+
+def _within_a_step(actual: list[np.ndarray], expected: list[np.ndarray]) -> None:
+    """The step is the least gap in a column, each of which has a grid of its own."""
+    for ours, theirs in zip(actual, expected, strict=True):
+        for got, wanted in zip(ours.T, theirs.T, strict=True):
+            if (gaps := np.diff(np.unique(wanted))).size:
+                assert_matches(got, wanted, tolerance=Tolerance(1e-4, absolute=gaps.min()))
+
+
+def _uniform_up_to_one(actual: list[np.ndarray], _: list[np.ndarray]) -> bool:
+    x = actual[0].astype(np.float64)
+    return x.min() >= 0 and x.max() <= 1 and np.allclose([x.mean(), x.var()], [1 / 2, 1 / 12], 0.03)
+
+
+def _loosely_shuffled(actual: list[np.ndarray], _: list[np.ndarray]) -> bool:
+    x, y = actual
+    return np.array_equal(x[np.argsort(x[:, 0])], y) and np.corrcoef(x[:, 0], y[:, 0])[0, 1] < 0.1
+
+
+_LOGITS_WITHOUT_NAN = (
+    f32(values=[[0, np.log(3), -np.inf, -np.inf], [-np.inf, 900, 900, 900]]),
+    i32(values=40_000),
+)
+
+#: For each deviation that `check` tells of: its words, the cases that show it, and what holds then.
+_DEVIATIONS: list[tuple[str, str, dict[str, Any]]] = [
+    (
+        "follows from a NaN",
+        "(binary|unary)_corners_.*|reduce_nan_and_infinity_.*|cross_entropy_extremes|clip_.*_float32",
+        {"compare": _same_where_not_nan},
+    ),
+    ("follows from a NaN", "places_skip_nan", {"inputs": (f32(9, 4, choices=[1, 2, 3]),)}),
+    ("follows from a NaN", "multinomial", {"inputs": _LOGITS_WITHOUT_NAN}),
+    ("it can give 1", "uniform_b?float16", {"compare": _uniform_up_to_one}),
+    ("slightly correlated", "shuffle", {"compare": _loosely_shuffled}),
+    ("next step of the grid", "fake_quant_(args|vars|per_channel)", {"compare": _within_a_step}),
+    ("next step of the grid", "quantize_and_dequantize_float.*", {"compare": None}),
+    ("near its zeros", "lgamma_near_its_zeros", {"tolerance": Tolerance(5e-5, absolute=1e-6)}),
+    ("near its zeros", "tails_float32", {"tolerance": Tolerance(5e-5, absolute=1e-6)}),
 ]
-# Compiling fails: XLA needs shapes that stay the same in loops, branches and lists.
-_CHANGING_SHAPES = [
-    "appending(_to_unnamed_sizes)?",
-    "differing_sizes_(graphdef|v1)",
-    "element_shape",
-    "map_sizes_from_data",
-    "overwritten_with_smaller",
-    "(popped|pushed)_in_loop",
-    "pushed_and_popped",
-    "split_(graphdef|v1)",
-    "while_growing_graphdef",
-    "while_reads_what_grows",
-    "written_in_one_branch",
-]
-# Compiling fails on a setting that TensorFlow's own kernel takes.
-_OTHER_SETTINGS = [
-    "(avg|max)_pool2d_of_too_short_an_image",
-    "bands_(dynamic|LEFT_LEFT|LEFT_RIGHT|RIGHT_RIGHT)",
-    "earlier_versions",
-    "equal_incompatible_shapes",
-    "half_overlap_rounds_to_the_threshold",
-    "identity_n",
-    "if_on_(number|tensor)",
-    "strided_slice_update",
-    "truncate_float32",
-    # They sort or cut the bounded tensors that tf.sparse.from_dense gives.
-    *("reorder", "reshape", "slice"),
-]
-_NOT_UNDER_XLA = re.compile("|".join([*_OTHER_CORNERS, *_CHANGING_SHAPES, *_OTHER_SETTINGS]))
+_CHANGES: dict[str, dict[str, Any]] = {
+    # XLA drops the addition of 0, so -0.0 stays.
+    "neutral_operands_that_do_something": {"exact": False, "tolerance": Tolerance()},
+    # TensorFlow does not trace these for an image that it knows to be too short.
+    **{
+        f"{pool}_pool2d_of_too_short_an_image": {
+            "sizes": [{"H": 4, "W": 1}, {"H": 7, "W": 3}, {"H": 2, "W": 5}]
+        }
+        for pool in ("avg", "max")
+    },
+}
 
 _NOT_WITH_BOUNDS = [
     # XLA garbles the sizes of a bounded tensor that is returned twice.
@@ -86,28 +88,49 @@ _NOT_WITH_BOUNDS = [
 _NOT_BOUNDED = re.compile("|".join(_NOT_WITH_BOUNDS))
 
 # The obstacles that tell a fact about XLA, or that the rows of a bounded batch cannot be padded.
+_UNPADDED = "mix(es)? rows|ignores a bounded size|fails on its replacement|fails on a bounded size|two sizes are bounded"
 _FORESEEN = re.compile(
-    "XLA has no kernel|lists cannot grow|must be a constant|mix(es)? rows|ignores a bounded size"
+    f"XLA has no kernel|cannot grow|must be a constant|returned twice|{_UNPADDED}"
 )
+
+
+def _deviation(case: Case) -> tuple[str, dict[str, Any]]:
+    found = (row[::2] for row in _DEVIATIONS if re.fullmatch(row[1], case.name))
+    return next(found, ("", {}))
 
 
 class XlaLimits(Limits):
     refuses_some = True
     seed_step = 2
 
+    def __init__(self, notes: Sequence[str] = ()) -> None:
+        """`notes` are those of `check`: XLA may fail or differ only where they say so."""
+        self._notes = "\n".join(notes)
+
     def covers(self, case: Case) -> bool:
         # What the other targets cannot translate is left as it is, and is often no valid model.
         return case.refused is None
 
     def adapt(self, case: Case) -> Case:
-        return dataclasses.replace(case, flags=[flag for flag in case.flags if flag != "--unroll"])
+        changes = _CHANGES.get(case.name, _deviation(case)[1])
+        flags = [flag for flag in case.flags if flag != "--unroll"]
+        return dataclasses.replace(case, flags=flags, **changes)
+
+    def assert_foretold(self, case: Case) -> None:
+        words = _deviation(case)[0]
+        assert words in self._notes, f"check does not say '{words}':\n{self._notes}"
 
     def may_refuse(self, case: Case, obstacle: Mapping[str, Any]) -> bool:
         return bool(_FORESEEN.search(obstacle["reason"]))
 
+    def writes_despite(self, obstacles: Sequence[Mapping[str, Any]]) -> bool:
+        return not any(re.search(_UNPADDED, each["reason"]) for each in obstacles)
+
+    def may_fail(self, case: Case, arrays: Sequence[np.ndarray]) -> bool:
+        return "XLA may refuse" in self._notes
+
     def leaves_out(self, case: Case, runtime: str) -> bool:
         if runtime == "TensorFlow":
             return case.reference is not None
-        if "bounded" in runtime and _NOT_BOUNDED.fullmatch(case.name):
-            return True
-        return bool(_NOT_UNDER_XLA.fullmatch(case.name))
+        is_warned = "a bounded size would break" in self._notes
+        return "bounded" in runtime and (is_warned or bool(_NOT_BOUNDED.fullmatch(case.name)))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
@@ -15,8 +16,9 @@ from harness.oracle import tf
 from harness.target import ConvertedModel, Runner
 from harness.xla_limits import XlaLimits
 
-# A compilation takes far longer than the rest of a case, so each way is tried at one size.
-_COMPILED_RUN, _BOUNDED_RUN = 0, 2
+# A compilation takes far longer than the rest of a case, so each way is tried at one size. The
+# first run has the smallest sizes, which show the least.
+_COMPILED_RUN, _BOUNDED_RUN = 1, 2
 # The ops that may stand beside a replacement in a run with bounded sizes.
 _PLAIN_OPS = {
     *(
@@ -48,6 +50,8 @@ class XlaModel(ConvertedModel):
         self.output_names = sorted(self._function.structured_outputs, key=_natural_order)
         self._takes_bounds = _is_mostly_patch(path)
         self._runs = count()
+        self._compiled_run = 0
+        self._compiles = True
 
     @staticmethod
     def flag_sets(case: Case | None) -> list[list[str]]:
@@ -56,18 +60,31 @@ class XlaModel(ConvertedModel):
     def check_structure(self, case: Case) -> None:
         """Cases count only ONNX's nodes."""
 
+    def heed(self, case: Case, report: Mapping[str, Any]) -> None:
+        self.limits = XlaLimits(report["notes"])
+        self.limits.assert_foretold(case)
+        self._compiled_run = _COMPILED_RUN if case.sizes is None or len(case.sizes) > 1 else 0
+        self._compiles = not report["obstacles"]
+
     def runners(self, inputs: list[np.ndarray]) -> dict[str, Runner]:
+        if not self._compiles:
+            return {"TensorFlow": self.run}
         run = next(self._runs)
         if run == _BOUNDED_RUN and self._takes_bounds and any(self._open_axes()):
             return {"XLA with bounded sizes": self._run_bounded}
-        return {"XLA": self._run_compiled} if run == _COMPILED_RUN else {"TensorFlow": self.run}
+        return (
+            {"XLA": self._run_compiled} if run == self._compiled_run else {"TensorFlow": self.run}
+        )
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return self._results(self._call(*self._tensors(inputs)))
 
     def _run_compiled(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         compiled = tf.function(self._call, jit_compile=True, autograph=False)
-        return self._results(compiled(*self._tensors(inputs)))
+        try:
+            return self._results(compiled(*self._tensors(inputs)))
+        except tf.errors.OpError as error:
+            raise RuntimeError(error.message) from None
 
     def _run_bounded(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return self._results(run_bounded(self._call, self._tensors(inputs), self._open_axes()))

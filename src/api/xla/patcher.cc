@@ -7,7 +7,6 @@
 #include "export/xla/kernels.h"
 #include "export/xla/rules.h"
 #include "formats/tf/op_defs.h"
-#include "import/tf/edge.h"
 #include "import/tf/lifting/stock_gradient.h"
 #include "ir/axes.h"
 #include "passes/passes.h"
@@ -17,7 +16,6 @@ namespace {
 
 using Kind = Finding::Kind;
 using When = xla::Fault::When;
-using Names = std::set<std::string, std::less<>>;
 
 /// The inputs of a graph whose elements decide the size of one of its tensors.
 Ints inputs_that_set_sizes(const Graph& graph) {
@@ -60,11 +58,12 @@ void legalize_for_xla(tf::Lifted& lifted) {
 class BodyPatcher {
  public:
   BodyPatcher(tf::Body body, const tf::GraphDef& graph, const tf::Sightings& sightings,
-              Names endpoints, std::vector<Finding>& findings)
+              Names endpoints, tf::FunctionNamer& namer, std::vector<Finding>& findings)
       : body_(std::move(body)),
         graph_(graph),
         endpoints_(std::move(endpoints)),
         around_{body_, sightings, endpoints_},
+        splicer_(around_, namer),
         findings_(findings) {
     for (const tf::NodeDef& node : body_.nodes()) replace_stock_gradient(node);
     for (const tf::NodeDef& node : body_.nodes()) {
@@ -72,7 +71,6 @@ class BodyPatcher {
     }
   }
 
-  [[nodiscard]] const tf::Body& body() const { return body_; }
   [[nodiscard]] const Splicer& splicer() const { return splicer_; }
 
  private:
@@ -96,6 +94,12 @@ class BodyPatcher {
     if (tf::find_op_def(node.op) == nullptr) {
       return report(Kind::kUnchecked, node, "it is not one of TensorFlow's own ops");
     }
+    if (const std::string_view deviation = xla::deviation_of(node); !deviation.empty()) {
+      report(Kind::kDeviates, node, deviation);
+    }
+    if (const std::string_view doubt = xla::doubt_about(node); !doubt.empty()) {
+      report(Kind::kMayRefuse, node, doubt);
+    }
     const std::optional<std::string> missing = xla::missing_kernel(node);
     const xla::Fault* fault = xla::fault_of(node);
     if (missing || (fault != nullptr && may_meet(*fault, node))) {
@@ -106,17 +110,20 @@ class BodyPatcher {
         if (missing)
           return report(Kind::kRefused, node, why, "run it outside the compiled function");
         if (fault->when != When::kComputesSize) {
-          report(Kind::kAtRisk, node, fmt::format("{}, and {}", why, refusal.what()),
-                 refusal.advice());
+          report(fault->when == When::kSomeValues ? Kind::kDeviates : Kind::kAtRisk, node,
+                 fmt::format("{}, and {}", why, refusal.what()), refusal.advice());
         }
       }
     }
     check_constants(node, xla::constant_operands(node.op));
+    check_steady_shapes(node);
   }
 
   /// Most nodes have fixed shapes, and need not be lifted to tell.
   [[nodiscard]] bool may_meet(const xla::Fault& fault, const tf::NodeDef& node) const {
-    if (fault.when == When::kAlways || fault.when == When::kComputesSize) return true;
+    if (fault.when == When::kShapesClash)
+      return xla::shapes_clash(around_.shape_of(node, 0), around_.shape_of(node, 1));
+    if (!xla::needs_open_size(fault)) return true;
     return std::ranges::any_of(axis_range(0, std::ssize(tf::data_inputs(node))), [&](int64_t i) {
       const tf::PartialShape shape = around_.shape_of(node, i);
       return !shape || contains(*shape, -1);
@@ -127,22 +134,38 @@ class BodyPatcher {
   bool rewrite(const tf::NodeDef& node, const xla::Fault* fault, bool lacks_kernel) {
     require(!lacks_kernel || !is_dropped_by_import(node.op), "it has no other form");
     tf::Lifter lifter(around_);
-    tf::Lifted lifted =
-        lifter.finish(lifter.translate(node, fault != nullptr ? fault->rank : std::nullopt));
+    const tf::Operands results =
+        lifter.translate(node, fault != nullptr ? fault->rank : std::nullopt);
+    const std::optional<int64_t> only = lacks_kernel ? std::nullopt : fault->only_result;
+    tf::Lifted lifted = lifter.finish(only ? tf::Operands{results.at(*only)} : results);
     if (!lacks_kernel && !xla::meets(*fault, lifted.graph)) return false;
-    require(lacks_kernel || fault->when != When::kBeyondRepair, "it has no other form");
+    require(lacks_kernel || xla::has_cure(*fault), "it has no other form");
     require(node.find("_gradient_op_type") == nullptr, "it has a gradient of its own");
     require(!lacks_kernel || std::ranges::count(chain(lifted.input_types, lifted.result_types),
                                                 tf::DataType::kString) == 0,
             "XLA has no strings");
+    // XLA crashes on longer computations with such sizes.
+    require(node.op == "Where" || !uses_op(lifted.graph.main, Op::kNonZero),
+            "its other form has sizes that depend on data");
     legalize_for_xla(lifted);
     // XLA's own slices take sizes that it learns only as it runs, and a gather does not.
-    const Ints settings = pick(lifted.operands, inputs_that_set_sizes(lifted.graph));
+    const Ints setters = inputs_that_set_sizes(lifted.graph);
+    const Ints settings = pick(lifted.operands, setters);
     if (!lacks_kernel && fault->when == When::kAlongOpenSize && !settings.empty()) return false;
     require(lacks_kernel || fault->when == When::kAlways || !reads_inputs(node, settings),
             "its settings are known only at run time");
-    splicer_.replace(node, lifted);
+    splicer_.replace(node, lifted, only);
     check_constants(node, settings);
+    if (xla::needs_fixed_sizes(node, lifted.graph)) {
+      report(Kind::kAtRisk, node, "XLA fails on its replacement then");
+    }
+    const auto is_open = [&](int64_t input) {
+      return !is_static(lifted.graph.main.params[input].shape());
+    };
+    if (reads_inputs(node, settings) &&
+        (uses_op(lifted.graph.main, Op::kWhile) || std::ranges::any_of(setters, is_open))) {
+      report(Kind::kMayRefuse, node, "it may not work out the sizes that come from an input");
+    }
     return true;
   }
 
@@ -176,6 +199,35 @@ class BodyPatcher {
     }
   }
 
+  void check_steady_shapes(const tf::NodeDef& node) {
+    const auto seen = around_.sightings.find(&node);
+    if (seen == around_.sightings.end()) return;
+    switch (seen->second.unsteadiness) {
+      case tf::Unsteadiness::kNone:
+        return;
+      case tf::Unsteadiness::kElementsMayDiffer:
+        return report(Kind::kMayRefuse, node, "the elements of its list must have one fixed shape");
+      case tf::Unsteadiness::kLoopVariableMayChange:
+        return report(Kind::kMayRefuse, node, "its variables must keep their shapes");
+      case tf::Unsteadiness::kCountsToOne:
+        return report(Kind::kMayRefuse, node, "it cannot reshape around a size whose bound is 1");
+      case tf::Unsteadiness::kElementsFollowData:
+        return report(Kind::kRefused, node,
+                      "XLA's list elements cannot grow or shrink with the data",
+                      "pad them to one size");
+      case tf::Unsteadiness::kListHasNoBound:
+        return report(Kind::kRefused, node, "XLA's lists cannot grow",
+                      "give the list max_num_elements, or its loop maximum_iterations");
+      case tf::Unsteadiness::kLengthChanges:
+        return report(Kind::kRefused, node,
+                      "XLA's lists cannot grow or shrink, so this sees all of their room",
+                      "use a TensorArray of a fixed size, and count its elements yourself");
+      case tf::Unsteadiness::kLoopVariableGrows:
+        return report(Kind::kRefused, node, "XLA's loop variables cannot grow",
+                      "write to a TensorArray of a fixed size instead");
+    }
+  }
+
   void report(Kind kind, const tf::NodeDef& node, std::string_view reason,
               std::string advice = {}) {
     findings_.push_back({kind, &node, std::string(reason), std::move(advice)});
@@ -185,65 +237,32 @@ class BodyPatcher {
   const tf::GraphDef& graph_;
   Names endpoints_;
   tf::Surroundings around_;
-  Splicer splicer_{around_};
+  Splicer splicer_;
   std::vector<Finding>& findings_;
 };
-
-using Patchers = std::map<std::string, BodyPatcher, std::less<>>;
-
-std::set<const tf::NodeDef*> needed_nodes(const Patchers& patchers, const Names& fed,
-                                          const std::vector<std::string>& outputs) {
-  std::set<const tf::NodeDef*> needed;
-  std::vector<std::pair<const BodyPatcher*, const tf::NodeDef*>> pending;
-  const auto need = [&](const BodyPatcher& patcher, const std::vector<std::string>& edges) {
-    for (const std::string& edge : edges) {
-      const tf::NodeDef* node = patcher.body().producer(edge);
-      if (node == nullptr || (patcher.body().function() == nullptr && fed.contains(node->name)))
-        continue;
-      if (needed.insert(node).second) pending.emplace_back(&patcher, node);
-    }
-  };
-  const auto need_function = [&](const std::string& name) {
-    const auto callee = patchers.find(name);
-    if (callee == patchers.end() || name.empty()) return;
-    const tf::FunctionDef& function = *callee->second.body().function();
-    need(callee->second, chain(function.results, function.control_results));
-  };
-  need(patchers.at(""), outputs);
-  while (!pending.empty()) {
-    const auto [patcher, node] = pending.back();
-    pending.pop_back();
-    need(*patcher, patcher->splicer().inputs_of(*node));
-    need_function(node->op);
-    for (const auto& [name, attr] : node->attrs) std::ranges::for_each(attr.strings, need_function);
-  }
-  return needed;
-}
-
-Names nodes_of(const std::vector<std::string>& tensors) {
-  Names names;
-  for (const std::string& tensor : tensors) names.emplace(tf::Edge(tensor).node);
-  return names;
-}
 
 }  // namespace
 
 XlaPatch patch_for_xla(const tf::GraphDef& graph, const tf::Sightings& sightings,
-                       const std::vector<std::string>& inputs,
-                       const std::vector<std::string>& outputs) {
+                       const GraphEnds& ends) {
   XlaPatch patch;
-  Patchers patchers;
-  patchers.try_emplace("", tf::Body(graph), graph, sightings, nodes_of(chain(inputs, outputs)),
-                       patch.findings);
+  tf::FunctionNamer namer(graph.library);
+  std::map<const tf::NodeDef*, std::vector<std::string>> new_inputs;
+  const auto patch_body = [&](const tf::Body& body, Names endpoints) {
+    const BodyPatcher patcher(body, graph, sightings, std::move(endpoints), namer, patch.findings);
+    const Splicer& splicer = patcher.splicer();
+    new_inputs.insert(splicer.new_inputs().begin(), splicer.new_inputs().end());
+    if (tf::BodyEdit edit = splicer.edit(); !edit.removed.empty())
+      patch.edit[body.name()] = std::move(edit);
+  };
+  patch_body(tf::Body(graph), nodes_of(chain(ends.inputs, ends.outputs)));
   for (const std::string& name : graph.library.names()) {
-    patchers.try_emplace(name, tf::Body(*graph.library.find(name)), graph, sightings, Names(),
-                         patch.findings);
+    if (!name.empty()) patch_body(tf::Body(*graph.library.find(name)), {});
   }
-  for (const auto& [name, patcher] : patchers) {
-    tf::BodyEdit edit = patcher.splicer().edit();
-    if (!edit.removed.empty()) patch.edit[name] = std::move(edit);
-  }
-  patch.needed = needed_nodes(patchers, nodes_of(inputs), outputs);
+  patch.needed = needed_nodes(graph, ends, [&](const tf::NodeDef& node) -> const auto& {
+    const auto found = new_inputs.find(&node);
+    return found != new_inputs.end() ? found->second : node.inputs;
+  });
   return patch;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/xla/needed.h"
 #include "formats/tf/edit.h"
 #include "import/tf/lifting/survey.h"
 #include "support/errors.h"
@@ -12,6 +13,8 @@ struct Finding {
     kRewritten,
     kRefused,     // XLA cannot compile it.
     kAtRisk,      // XLA fails on it if a size is bounded.
+    kMayRefuse,   // XLA fails on it for some shapes.
+    kDeviates,    // XLA's result differs for some operands.
     kRecompiles,  // XLA compiles it anew for each value of an input.
     kUnchecked,
   };
@@ -25,13 +28,11 @@ struct XlaPatch {
   tf::GraphEdit edit;
   std::vector<Finding> findings;
   /// The nodes that the main graph's outputs need after the edit, in functions too.
-  std::set<const tf::NodeDef*> needed;
+  NodeSet needed;
 };
 
 /// Replaces each node that XLA refuses or gets wrong, wherever in the graph or its functions.
-/// `inputs` and `outputs` are the main graph's tensors that callers feed and fetch.
 XlaPatch patch_for_xla(const tf::GraphDef& graph, const tf::Sightings& sightings,
-                       const std::vector<std::string>& inputs,
-                       const std::vector<std::string>& outputs);
+                       const GraphEnds& ends);
 
 }  // namespace tensorferry

@@ -7,6 +7,7 @@
 #include "api/xla/output.h"
 #include "api/xla/padding.h"
 #include "api/xla/patcher.h"
+#include "api/xla/upgrade/upgrade.h"
 #include "formats/tf/file_kind.h"
 #include "import/tf/lifting/body.h"
 #include "ir/axes.h"
@@ -59,9 +60,10 @@ class XlaConversion {
         file_(map_file(model_.files.front())) {
     report_progress("importing", 0.1);
     blaming_the_model([&] {
-      survey();
+      find_endpoints();
       padded_ = choose_padded_sizes(imported_);
       report_progress("optimizing", 0.4);
+      upgrade();
       patch();
     });
   }
@@ -71,7 +73,7 @@ class XlaConversion {
   /// `to_compile` is whether all of the model must compile.
   [[nodiscard]] Report report(bool to_compile) const {
     Report report = imported_.report;
-    std::map<Kind, ObstacleList> groups;
+    std::map<Kind, ObstacleList> groups{{Kind::kRewritten, upgraded_.replaced}};
     ObstacleList obstacles;
     for (const auto& [kind, node, reason, advice] : findings()) {
       if (kind != Kind::kRewritten && !patch_.needed.contains(node)) continue;
@@ -81,30 +83,34 @@ class XlaConversion {
     }
     report.obstacles = chain(report.obstacles, obstacles.grouped());
     // In the order of Kind.
-    constexpr std::array<std::string_view, 5> kVerdicts{
-        "rewrote", "XLA cannot compile", "a bounded size would break",
-        "XLA compiles anew for each value of", "unchecked:"};
+    constexpr std::array<std::string_view, 7> kVerdicts{
+        "rewrote",        "XLA cannot compile", "a bounded size would break",
+        "XLA may refuse", "XLA may differ in",  "XLA compiles anew for each value of",
+        "unchecked:"};
     for (const auto& [kind, list] : groups) {
       for (const Obstacle& group : list.grouped()) {
         report.notes.push_back(describe(group, kVerdicts.at(static_cast<size_t>(kind))));
       }
     }
+    for (const Obstacle& group : upgraded_.left.grouped()) {
+      report.notes.push_back(describe(group, "could not rewrite"));
+    }
     report.ops.clear();
-    for (const tf::NodeDef* node : patch_.needed) ++report.ops[node->op];
+    for (const tf::NodeDef* node : needed_nodes(model_.graph, ends(options_.signature)))
+      ++report.ops[node->op];
     return report;
   }
 
   [[nodiscard]] std::string saved_model() const {
     if (model_.format == tf::Format::kSavedModel) {
-      return tf::with_graph_def(file_.view(), options_.tags, graph_def_);
+      return tf::with_graph_def(file_.view(), options_.tags, graph_def_, upgraded_.collections);
     }
     return tf::saved_model_around(graph_def_, signature_of_plan(), model_.init_nodes);
   }
 
  private:
-  /// Finds the endpoints and what the importer can tell about each node. What it cannot convert is
-  /// no obstacle here.
-  void survey() {
+  /// Finds the endpoints. What the importer cannot convert is no obstacle here.
+  void find_endpoints() {
     Options options = options_;
     if (model_.format == tf::Format::kSavedModel) {
       if (model_.signatures.empty() && options.outputs.empty() && options.shapes.empty()) {
@@ -118,7 +124,7 @@ class XlaConversion {
         options.signature = all.front().key;
       }
     }
-    imported_ = tf::survey_model(model_, options, sightings_);
+    imported_ = tf::import_model(model_, options);
     imported_.report.notes = imported_.plan.notes;
     describe_as_in_source();
     require_whole_signature();
@@ -177,20 +183,32 @@ class XlaConversion {
     return signature;
   }
 
-  void patch() {
-    std::vector<std::string> inputs;
-    std::vector<std::string> outputs;
+  /// The outputs are those of one signature, or of all.
+  [[nodiscard]] GraphEnds ends(const std::string& key) const {
+    GraphEnds found;
     for (const tf::Signature& signature : chain(model_.signatures, {signature_of_plan()})) {
-      const bool is_chosen = options_.signature.empty() || signature.key == options_.signature;
-      for (const auto& input : signature.inputs) inputs.push_back(input.tensor);
+      for (const auto& input : signature.inputs) found.inputs.push_back(input.tensor);
       for (const auto& output : signature.outputs) {
-        if (is_chosen) outputs.push_back(output.tensor);
+        if (key.empty() || signature.key == key) found.outputs.push_back(output.tensor);
       }
     }
-    patch_ = patch_for_xla(model_.graph, sightings_, inputs, outputs);
+    return found;
+  }
+
+  void upgrade() {
     const bool is_saved_model = model_.format == tf::Format::kSavedModel;
-    graph_def_ = tf::edit_graph_def(
-        is_saved_model ? tf::graph_def_in(file_.view(), options_.tags) : file_.view(), patch_.edit);
+    upgraded_ = upgrade_for_xla(
+        is_saved_model ? file_.share(tf::graph_def_in(file_.view(), options_.tags)) : file_,
+        ends(""));
+    modern_ = model_;
+    modern_.graph = std::move(upgraded_.graph);
+  }
+
+  void patch() {
+    if (!imported_.plan.outputs.empty())
+      sightings_ = tf::survey_model(modern_, options_, imported_.plan);
+    patch_ = patch_for_xla(modern_.graph, sightings_, ends(options_.signature));
+    graph_def_ = tf::edit_graph_def(upgraded_.serialized.view(), patch_.edit);
     if (padded_.empty()) return;
     try {
       const tf::GraphDef patched = tf::parse_graph_def(Bytes(graph_def_));
@@ -219,9 +237,26 @@ class XlaConversion {
                        "choose bounds that it divides evenly"});
       }
     }
+    for (const tf::NodeDef* node : repeated_bounded_outputs()) {
+      all.push_back({Kind::kRefused, node, "XLA garbles a bounded tensor that is returned twice",
+                     "return it once"});
+    }
     std::ranges::sort(all, {},
                       [](const Finding& each) { return std::tie(each.node->name, each.reason); });
     return all;
+  }
+
+  [[nodiscard]] std::vector<const tf::NodeDef*> repeated_bounded_outputs() const {
+    const tf::Body main(modern_.graph);
+    const Values& results = imported_.graph.main.results;
+    std::vector<const tf::NodeDef*> nodes;
+    if (results.size() < imported_.plan.outputs.size()) return nodes;
+    for (size_t i = 0; i < imported_.plan.outputs.size(); ++i) {
+      const tf::NodeDef* node = main.producer(imported_.plan.outputs[i].tensor);
+      if (node != nullptr && is_bounded(*node) && std::ranges::count(results, results[i]) > 1)
+        nodes.push_back(node);
+    }
+    return nodes;
   }
 
   /// Whether the node is known to see a size that is dynamic inside XLA.
@@ -237,9 +272,11 @@ class XlaConversion {
   std::shared_ptr<const tf::Model> source_;
   const tf::Model& model_;
   Bytes file_;
-  tf::Sightings sightings_;
   tf::Imported imported_;
   Dims padded_;
+  UpgradedGraph upgraded_;
+  tf::Model modern_;  // The model with that graph, whose nodes the sightings and the patch are of.
+  tf::Sightings sightings_;
   XlaPatch patch_;
   std::string graph_def_;
 };
@@ -262,14 +299,14 @@ Report check_for_xla(const std::string& model, const Options& options) {
 }
 
 std::string patch_graph_def(std::string_view graph_def, std::vector<Obstacle>& risks) {
-  const tf::GraphDef graph = tf::parse_graph_def(Bytes(std::string(graph_def)));
-  const XlaPatch patch = patch_for_xla(graph, {}, {}, {});
+  const UpgradedGraph upgraded = upgrade_for_xla(Bytes(std::string(graph_def)), {});
+  const XlaPatch patch = patch_for_xla(upgraded.graph, {}, {});
   ObstacleList list;
   for (const auto& [kind, node, reason, advice] : patch.findings) {
     if (kind == Kind::kAtRisk) list.add(node->op, node->name, Refusal(reason, advice));
   }
   risks = list.grouped();
-  return tf::edit_graph_def(graph_def, patch.edit);
+  return tf::edit_graph_def(upgraded.serialized.view(), patch.edit);
 }
 
 }  // namespace tensorferry

@@ -1,6 +1,7 @@
 #include "api/xla/splice.h"
 
 #include "export/xla/emitter.h"
+#include "formats/tf/op_defs.h"
 #include "ir/axes.h"
 
 namespace tensorferry {
@@ -25,10 +26,31 @@ tf::NewNode successor(const tf::NodeDef& node, const tf::Lifted& lifted,
   return next;
 }
 
+/// A copy of the node, and a successor that gives its results but for one.
+std::vector<tf::NewNode> beside_copy(const tf::Body& body, const tf::NodeDef& node,
+                                     const xla::Site& site, int64_t position,
+                                     const xla::Wire& result) {
+  tf::NodeDef copy = node;
+  copy.name = site.prefix + "stock";
+  const std::vector<tf::DataType> types = body.sibling_types(node.name);
+  tf::NewNode next{node.name, "IdentityN", {}, {{"T", tf::types_attr(types)}}, node.name};
+  std::vector<tf::PartialShape> shapes;
+  for (int64_t i = 0; i < std::ssize(types); ++i) {
+    next.inputs.push_back(site.in_function ? tf::edge_in_function(copy, i)
+                                           : tf::output_edge(copy.name, i, false));
+    shapes.push_back(tf::recorded_shape(node, i));
+  }
+  next.inputs.at(position) = result.edge;
+  next.attrs["_output_shapes"] = tf::shapes_attr(shapes);
+  return {{copy.name, "", node.inputs, {}, node.name}, next};
+}
+
 }  // namespace
 
-Splicer::Splicer(const tf::Surroundings& around)
-    : around_(around), has_frames_(std::ranges::any_of(around.body.nodes(), [](const auto& node) {
+Splicer::Splicer(const tf::Surroundings& around, tf::FunctionNamer& namer)
+    : around_(around),
+      namer_(namer),
+      has_frames_(std::ranges::any_of(around.body.nodes(), [](const auto& node) {
         return node.op.ends_with("Switch") || node.op == "_SwitchN";
       })) {
   for (const tf::NodeDef& node : around.body.nodes()) count_reads(node.inputs, 1);
@@ -37,19 +59,17 @@ Splicer::Splicer(const tf::Surroundings& around)
   }
 }
 
-void Splicer::replace(const tf::NodeDef& node, const tf::Lifted& lifted) {
+void Splicer::replace(const tf::NodeDef& node, const tf::Lifted& lifted,
+                      std::optional<int64_t> only) {
   const Graph& graph = lifted.graph;
   xla::Site site{around_.body.free_prefix(node.name + "/xla"), node.name,
-                 around_.body.function() != nullptr, tf::control_inputs(node)};
+                 around_.body.function() != nullptr, tf::control_inputs(node), &namer_};
   std::vector<tf::NewNode> added;
   if (has_frames_) {
     // In TF1, a constant belongs to a loop or a branch only through a control edge from inside.
     require(!graph.inputs.empty(), "it is a constant inside a loop or a branch");
-    added.push_back({site.prefix + "frame",
-                     "Identity",
-                     {graph.inputs[0].name},
-                     {{"T", tf::type_attr(lifted.input_types[0])}},
-                     node.name});
+    added.push_back(tf::identity_node(site.prefix + "frame", {graph.inputs[0].name},
+                                      lifted.input_types[0], node.name));
     site.after.push_back("^" + added.back().name);
   }
   xla::Emitter emitter(site);
@@ -63,7 +83,9 @@ void Splicer::replace(const tf::NodeDef& node, const tf::Lifted& lifted) {
     inputs.push_back(may_be_size ? input : emitter.ensure_shape(input, param));
   }
   const xla::Wires results = emitter.write(graph, inputs, lifted.result_types);
-  added = chain(added, emitter.finish(results), {successor(node, lifted, results)});
+  added = chain(added, emitter.finish(results),
+                only ? beside_copy(around_.body, node, site, *only, results.front())
+                     : std::vector{successor(node, lifted, results)});
 
   std::vector<std::string>& reads = new_inputs_[&node];
   for (tf::NewNode& each : added) {
@@ -72,6 +94,7 @@ void Splicer::replace(const tf::NodeDef& node, const tf::Lifted& lifted) {
     });
     edit_.added.push_back(std::move(each));
   }
+  edit_.functions = chain(std::move(edit_.functions), emitter.functions());
   count_reads(reads, 1);
   count_reads(node.inputs, -1);
   edit_.removed.insert(node.name);
@@ -89,11 +112,6 @@ void Splicer::sweep_behind(const tf::NodeDef& node, bool (*is_pure)(std::string_
     count_reads(producer->inputs, -1);
     pending = chain(pending, producer->inputs);
   }
-}
-
-const std::vector<std::string>& Splicer::inputs_of(const tf::NodeDef& node) const {
-  const auto found = new_inputs_.find(&node);
-  return found == new_inputs_.end() ? node.inputs : found->second;
 }
 
 tf::BodyEdit Splicer::edit() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/tf/edit.h"
+#include "formats/tf/new_control_flow.h"
 #include "import/tf/lifting/lift.h"
 
 namespace tensorferry {
@@ -9,10 +10,11 @@ namespace tensorferry {
 /// annotations and control edges, so the rest of the model cannot tell.
 class Splicer {
  public:
-  explicit Splicer(const tf::Surroundings& around);
+  Splicer(const tf::Surroundings& around, tf::FunctionNamer& namer);
 
-  /// `lifted` is legal for the XLA target. Throws Refusal, and then changes nothing.
-  void replace(const tf::NodeDef& node, const tf::Lifted& lifted);
+  /// `lifted` is legal for the XLA target. If it gives `only` one result, the others come from a
+  /// copy of the node. Throws Refusal, and then changes nothing.
+  void replace(const tf::NodeDef& node, const tf::Lifted& lifted, std::optional<int64_t> only = {});
   /// Removes the producers of a replaced node that nothing reads any more, as far as they are of
   /// ops that `is_pure` names.
   void sweep_behind(const tf::NodeDef& node, bool (*is_pure)(std::string_view op));
@@ -20,14 +22,15 @@ class Splicer {
   [[nodiscard]] bool is_gone(const tf::NodeDef& node) const {
     return edit_.removed.contains(node.name);
   }
-  /// The edges from the old graph that a node reads now.
-  [[nodiscard]] const std::vector<std::string>& inputs_of(const tf::NodeDef& node) const;
+  /// For each replaced node, the edges from the old graph that it reads now.
+  [[nodiscard]] const auto& new_inputs() const { return new_inputs_; }
   [[nodiscard]] tf::BodyEdit edit() const;
 
  private:
   void count_reads(const std::vector<std::string>& edges, int change);
 
   const tf::Surroundings& around_;
+  tf::FunctionNamer& namer_;
   bool has_frames_;
   tf::BodyEdit edit_;
   std::map<const tf::NodeDef*, std::vector<std::string>> new_inputs_;

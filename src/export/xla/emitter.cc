@@ -17,6 +17,23 @@ using tf::DataType;
 
 std::string node_of(const std::string& edge) { return edge.substr(0, edge.find(':')); }
 
+std::vector<tf::NewNode> needed_for(const Wires& results, std::vector<tf::NewNode> nodes) {
+  std::set<std::string> needed;
+  for (const Wire& result : results) needed.insert(node_of(result.edge));
+  for (const tf::NewNode& node : std::views::reverse(nodes)) {
+    if (!needed.contains(node.name)) continue;
+    for (const std::string& input : node.inputs) needed.insert(node_of(input));
+  }
+  std::erase_if(nodes, [&](const tf::NewNode& node) { return !needed.contains(node.name); });
+  return nodes;
+}
+
+std::vector<tf::PartialShape> shapes_of(const Values& values) {
+  std::vector<tf::PartialShape> shapes;
+  for (const Value value : values) shapes.emplace_back(fixed_sizes_of(value, DataType::kInvalid));
+  return shapes;
+}
+
 }  // namespace
 
 Ints fixed_sizes_of(Value value, DataType dtype) {
@@ -28,22 +45,15 @@ Ints fixed_sizes_of(Value value, DataType dtype) {
 
 Wires Emitter::write(const Graph& graph, const Wires& inputs,
                      const std::vector<DataType>& results) {
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Value param = graph.main.params.at(i);
-    Wire x = inputs[i];
-    if (is_complex(x.dtype)) {
-      const DataType real = tf::data_type_for(param.dtype());
-      x = op("Pack", {op("Real", {x}, {}, real), op("Imag", {x}, {}, real)},
-             {{"axis", tf::integer_attr(-1)}});
-    }
-    learn_shape(param.shape(), wires_[param] = x);
+  Wires params = inputs;
+  for (size_t i = 0; i < params.size(); ++i) {
+    Wire& x = params[i];
+    if (!is_complex(x.dtype)) continue;
+    const DataType real = tf::data_type_for(graph.main.params.at(i).dtype());
+    x = op("Pack", {op("Real", {x}, {}, real), op("Imag", {x}, {}, real)},
+           {{"axis", tf::integer_attr(-1)}});
   }
-  for (const Node* node : graph.main.nodes) {
-    const Wires written = emit(*this, *node);
-    for (size_t i = 0; i < written.size(); ++i) {
-      learn_shape(node->types.at(i).shape, wires_[node->results()[i]] = written[i]);
-    }
-  }
+  write_nodes(graph.main, params);
   Wires outputs = wires(graph.main.results);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!is_complex(results.at(i))) continue;
@@ -54,15 +64,113 @@ Wires Emitter::write(const Graph& graph, const Wires& inputs,
   return outputs;
 }
 
-std::vector<tf::NewNode> Emitter::finish(const Wires& results) {
-  std::set<std::string> needed;
-  for (const Wire& result : results) needed.insert(node_of(result.edge));
-  for (const tf::NewNode& node : std::views::reverse(nodes_)) {
-    if (!needed.contains(node.name)) continue;
-    for (const std::string& input : node.inputs) needed.insert(node_of(input));
+void Emitter::write_nodes(const Region& region, const Wires& params) {
+  for (size_t i = 0; i < params.size(); ++i) {
+    learn_shape(region.params.at(i).shape(), wires_[region.params[i]] = params[i]);
   }
-  std::erase_if(nodes_, [&](const tf::NewNode& node) { return !needed.contains(node.name); });
-  return std::move(nodes_);
+  for (const Node* node : region.nodes) {
+    const Wires written = emit(*this, *node);
+    for (size_t i = 0; i < written.size(); ++i) {
+      learn_shape(node->types.at(i).shape, wires_[node->results()[i]] = written[i]);
+    }
+  }
+}
+
+std::vector<tf::NewNode> Emitter::finish(const Wires& results) {
+  return needed_for(results, std::move(scopes_.front().nodes));
+}
+
+std::vector<tf::NewFunction::Port> Emitter::Arguments::ports() const {
+  std::vector<tf::NewFunction::Port> all;
+  for (const Wire& operand : operands)
+    all.push_back({tf::argument_name(all.size()), operand.dtype});
+  return all;
+}
+
+tf::NewFunction Emitter::function_of(const Region& region, Arguments& arguments) {
+  Wires params;
+  for (size_t i = arguments.operands.size() - region.params.size(); i < arguments.operands.size();
+       ++i) {
+    params.push_back({tf::argument_name(i), arguments.operands[i].dtype, scopes_.size()});
+  }
+  scopes_.push_back({&arguments});
+  enter_region();
+  write_nodes(region, params);
+  tf::NewFunction function{site_.namer->next()};
+  Wires results;
+  for (const Value result : region.results) {
+    results.push_back(op("Identity", {wire(result)}));
+    function.results.push_back({results.back().edge, results.back().dtype});
+  }
+  function.nodes = needed_for(results, std::move(scopes_.back().nodes));
+  leave_region();
+  scopes_.pop_back();
+  return function;
+}
+
+Wire Emitter::brought_in(Wire wire) {
+  while (wire.depth + 1 < scopes_.size()) {
+    Arguments& arguments = *scopes_[wire.depth + 1].arguments;
+    const auto [known, is_new] =
+        arguments.positions.try_emplace(wire.edge, arguments.operands.size());
+    if (is_new) arguments.operands.push_back(wire);
+    wire = {tf::argument_name(known->second), wire.dtype, wire.depth + 1};
+  }
+  return wire;
+}
+
+tf::NewNode Emitter::new_node(std::string_view label, const Wires& inputs) {
+  tf::NewNode node{.name = fmt::format("{}{}_{}", site_.prefix, label, node_count_++),
+                   .like = site_.like};
+  for (const Wire& input : inputs) node.inputs.push_back(brought_in(input).edge);
+  const auto is_new = [&](const std::string& edge) { return edge.starts_with(site_.prefix); };
+  if (scopes_.size() == 1 && std::ranges::none_of(node.inputs, is_new)) {
+    node.inputs = chain(node.inputs, site_.after);
+  }
+  return node;
+}
+
+Wires Emitter::results_of(const tf::NewNode& call, int64_t first, const Types& types) const {
+  Wires results;
+  for (const Type& type : types) {
+    results.push_back({tf::output_edge(call.name, first++, is_in_function()),
+                       tf::data_type_for(type.dtype), scopes_.size() - 1});
+  }
+  return results;
+}
+
+Wires Emitter::choice(const Node& node) {
+  Arguments arguments;
+  std::vector<tf::NewFunction> branches;
+  for (const Region& branch : std::views::reverse(node.regions)) {
+    branches.push_back(function_of(branch, arguments));
+  }
+  for (tf::NewFunction& branch : branches) branch.arguments = arguments.ports();
+  const tf::NewNode call = new_node("If", chain(wires(node.inputs), arguments.operands));
+  scopes_.back().nodes.push_back(
+      tf::choice_node(call, DataType::kBool, branches, shapes_of(node.results())));
+  functions_ = chain(std::move(functions_), branches);
+  return results_of(call, 0, node.types);
+}
+
+/// Its variables are the condition, the state, and what it reads from outside.
+Wires Emitter::loop(const Node& node) {
+  Arguments arguments{wires(node.inputs)};
+  tf::NewFunction turn = function_of(node.regions.front(), arguments);
+  turn.arguments = arguments.ports();
+  turn.results = chain(turn.results,
+                       part(turn.arguments, std::ssize(node.inputs), std::ssize(turn.arguments)));
+  tf::NewFunction test{site_.namer->next(), turn.arguments, {turn.arguments.front()}};
+  std::vector<tf::PartialShape> shapes = shapes_of(node.inputs);
+  shapes.resize(turn.arguments.size());
+  tf::NewNode call = new_node("While", arguments.operands);
+  // Its counters are constants, which need the control inputs whatever the loop itself reads.
+  if (scopes_.size() == 1 && !call.inputs.back().starts_with('^'))
+    call.inputs = chain(call.inputs, site_.after);
+  std::vector<tf::NewNode>& nodes = scopes_.back().nodes;
+  nodes = chain(std::move(nodes), tf::loop_nodes(call, test, turn, shapes, is_in_function()));
+  functions_ = chain(std::move(functions_), {test, turn});
+  return results_of(call, tf::kLoopCounters + 1, node.types);
 }
 
 Wires Emitter::op_with_results(std::string_view op, const Wires& inputs, tf::NewAttrs attrs,
@@ -83,27 +191,22 @@ Wires Emitter::op_with_results(std::string_view op, const Wires& inputs, tf::New
   }
   if (result != DataType::kInvalid) set_type(def.outputs.front(), result);
 
-  tf::NewNode node{fmt::format("{}{}_{}", site_.prefix, op, nodes_.size()),
-                   std::string(op),
-                   {},
-                   std::move(attrs),
-                   site_.like};
-  for (const Wire& input : inputs) node.inputs.push_back(input.edge);
+  tf::NewNode node = new_node(op, inputs);
+  node.op = op;
+  node.attrs = std::move(attrs);
   std::string key = fmt::format("{} {}", op, join(node.inputs));
   for (const auto& [name, value] : node.attrs) key += tf::map_entry(name, value);
-  const auto [known, is_new] = written_.try_emplace(key);
+  const auto [known, is_new] = scopes_.back().written.try_emplace(key);
   if (!is_new) return known->second;
 
   for (const tf::ArgDef& arg : def.outputs) {
     const bool is_given = !arg.type_attr.empty() && types.contains(arg.type_attr);
-    known->second.push_back({site_.in_function
+    known->second.push_back({is_in_function()
                                  ? fmt::format("{}:{}:0", node.name, arg.name)
                                  : fmt::format("{}:{}", node.name, known->second.size()),
-                             is_given ? types[arg.type_attr] : arg.dtype});
+                             is_given ? types[arg.type_attr] : arg.dtype, scopes_.size() - 1});
   }
-  const auto is_new_node = [&](const Wire& input) { return input.edge.starts_with(site_.prefix); };
-  if (std::ranges::none_of(inputs, is_new_node)) node.inputs = chain(node.inputs, site_.after);
-  nodes_.push_back(std::move(node));
+  scopes_.back().nodes.push_back(std::move(node));
   return known->second;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "export/common/size_writer.h"
-#include "formats/tf/new_node.h"
+#include "formats/tf/new_control_flow.h"
 
 namespace tensorferry::xla {
 
@@ -12,6 +12,8 @@ namespace tensorferry::xla {
 struct Wire {
   std::string edge;
   tf::DataType dtype = tf::DataType::kInvalid;
+  /// How many new branches and loops it lies in.
+  size_t depth = 0;
 };
 using Wires = std::vector<Wire>;
 
@@ -25,6 +27,8 @@ struct Site {
   bool in_function = false;
   /// Control inputs for each node that reads no other new one.
   std::vector<std::string> after;
+  /// For the functions of branches and loops; null if there will be none.
+  tf::FunctionNamer* namer = nullptr;
 };
 
 /// The shape of the tensor of `dtype` that `value` stands for, with -1 for each open size.
@@ -39,6 +43,11 @@ class Emitter : public SizeWriter<Wire> {
   Wires write(const Graph& graph, const Wires& inputs, const std::vector<tf::DataType>& results);
   /// The nodes that these tensors need. The emitter is spent afterwards.
   std::vector<tf::NewNode> finish(const Wires& results);
+  /// Those that the nodes call.
+  [[nodiscard]] const std::vector<tf::NewFunction>& functions() const { return functions_; }
+
+  Wires choice(const Node& node);
+  Wires loop(const Node& node);
 
   /// The attributes that follow from the inputs are filled in. `result` is for an op whose first
   /// result has a dtype of its own.
@@ -67,6 +76,30 @@ class Emitter : public SizeWriter<Wire> {
   Wire shape_from(Value x, const Dims& sizes);
 
  private:
+  /// What the functions of one branch or loop take. An outer tensor joins when they first read it.
+  struct Arguments {
+    Wires operands;
+    std::map<std::string, size_t> positions;  // By edge.
+    [[nodiscard]] std::vector<tf::NewFunction::Port> ports() const;
+  };
+  /// The old body, or a new function.
+  struct Scope {
+    Arguments* arguments = nullptr;
+    std::vector<tf::NewNode> nodes;
+    std::map<std::string, Wires> written;  // By op, inputs and attributes.
+  };
+
+  void write_nodes(const Region& region, const Wires& params);
+  /// The region's parameters are the last of the arguments so far. They are left for the caller to
+  /// declare.
+  tf::NewFunction function_of(const Region& region, Arguments& arguments);
+  /// The tensor as the current scope knows it.
+  Wire brought_in(Wire wire);
+  /// A node without an op, and with the site's control inputs if it needs them.
+  tf::NewNode new_node(std::string_view label, const Wires& inputs);
+  Wires results_of(const tf::NewNode& call, int64_t first, const Types& types) const;
+  [[nodiscard]] bool is_in_function() const { return site_.in_function || scopes_.size() > 1; }
+
   Wire fixed_sizes(const Ints& values) override;
   Wire shape_of(const Wire& tensor) override;
   Wire element_of(const Wire& sizes, int64_t index) override;
@@ -74,8 +107,9 @@ class Emitter : public SizeWriter<Wire> {
   Wire join_sizes(const Wires& parts) override;
 
   Site site_;
-  std::vector<tf::NewNode> nodes_;
-  std::map<std::string, Wires> written_;           // By op, inputs and attributes.
+  std::vector<Scope> scopes_{1};
+  std::vector<tf::NewFunction> functions_;
+  size_t node_count_ = 0;
   std::map<std::string, int64_t> negative_sizes_;  // By edge.
   std::unordered_map<Value, Wire, ValueHash> wires_;
 };

@@ -28,55 +28,145 @@ std::map<std::string_view, Fact> by_op(Rows<Fact> rows) {
   return facts;
 }
 
+tf::DataType type_of(const tf::NodeDef& node, std::string_view attr) {
+  const tf::AttrValue* value = node.find(attr);
+  return value != nullptr && !value->types.empty() ? value->types[0] : tf::DataType::kFloat;
+}
+
+bool is_integer(tf::DataType type) {
+  return is_integer(dtype_of_elements(type).value_or(DType::kF32));
+}
+
+bool has_flag(const tf::NodeDef& node, std::string_view attr, bool value) {
+  const tf::AttrValue* flag = node.find(attr);
+  return flag != nullptr && flag->ints == Ints{value ? 1 : 0};
+}
+
 /// Kernels that are registered for a dtype, but do not compile for it or compute something else.
 bool fails_on_dtype(const tf::NodeDef& node) {
-  const auto type = [&](std::string_view attr) {
-    const tf::AttrValue* value = node.find(attr);
-    return value != nullptr && !value->types.empty() ? value->types[0] : tf::DataType::kFloat;
-  };
-  if (node.op == "Round") return is_integer(dtype_of_elements(type("T")).value_or(DType::kF32));
-  if (node.op == "LRN") return type("T") == tf::DataType::kHalf;
-  if (node.op == "ConjugateTranspose") return !is_complex(type("T"));
-  return node.op == "Cast" && is_complex(type("SrcT")) && type("DstT") == tf::DataType::kBool;
+  const tf::DataType type = type_of(node, "T");
+  if (node.op == "Round") return is_integer(type);
+  if (node.op == "LRN") return type == tf::DataType::kHalf;
+  if (node.op == "ConjugateTranspose") return !is_complex(type);
+  return node.op == "Cast" && is_complex(type_of(node, "SrcT")) &&
+         type_of(node, "DstT") == tf::DataType::kBool;
+}
+
+bool overflows(const tf::NodeDef& node) {
+  const tf::DataType type = type_of(node, "T");
+  if (node.op == "Mean") return is_integer(type) && size_of(type) == 4;
+  if (node.op == "OneHot") return size_of(type_of(node, "TI")) == 1;
+  return node.op == "Pow" && is_integer(type);
+}
+
+bool has_unknown_setting(const tf::NodeDef& node) {
+  const tf::AttrValue* policy = node.find("bad_indices_policy");
+  const bool ignores = policy != nullptr && policy->strings == std::vector<std::string>{"IGNORE"};
+  return (node.op == "GatherNd" && ignores) ||
+         (node.op == "Cast" && has_flag(node, "Truncate", true));
+}
+
+bool trains_batch_norm(const tf::NodeDef& node) {
+  const bool is_forward =
+      node.op.starts_with("FusedBatchNorm") && !node.op.starts_with("FusedBatchNormGrad");
+  return is_forward && !has_flag(node, "is_training", false);
+}
+
+bool has_open_size(const Region& lifted) {
+  const auto is_open = [](Value x) { return !is_static(x.shape()); };
+  return std::ranges::any_of(lifted.params, is_open) ||
+         std::ranges::any_of(lifted.results, is_open);
 }
 
 }  // namespace
 
 const Fault* fault_of(const tf::NodeDef& node) {
   static const Fault wrong_for_dtype{kAlways, "XLA's kernel fails on this dtype"};
+  static const Fault overflow{kSomeValues, "XLA's kernel overflows on this dtype"};
+  static const Fault setting{kSomeValues, "XLA's kernel does not follow its setting"};
+  static const Fault clash{kShapesClash, "XLA compares only shapes that broadcast"};
+  static const Fault variance{
+      kAnySizeIsOpen, "XLA corrects the variance for the bound's count of samples", {}, 2};
+  if (trains_batch_norm(node)) return &variance;
   if (fails_on_dtype(node)) return &wrong_for_dtype;
+  if (overflows(node)) return &overflow;
+  if (has_unknown_setting(node)) return &setting;
+  if (has_flag(node, "incompatible_shape_error", false)) return &clash;
   static const auto faults = by_op<Fault>({
       {"ExtractImagePatches",
        {kAlways, "XLA's kernel is slow and spreads a NaN over its window", 4}},
       {"ExtractVolumePatches", {kAlways, "XLA has no kernel for this op", 5}},
       {"ResizeNearestNeighbor", {kAlways, "XLA has no kernel for its gradient", 4}},
-      {"ResizeBilinear ResizeBilinearGrad SpaceToBatch BatchToSpace",
-       {kAnySizeIsOpen, kIgnores, 4}},
-      {"MirrorPad MirrorPadGrad OnesLike SpaceToBatchND BatchToSpaceND",
+      {"AdjustHue AdjustSaturation ApproximateEqual Bucketize ClipByValue InTopKV2 LeftShift "
+       "RightShift "
+       "UpperBound",
+       {kSomeValues, "XLA's kernel differs on operands at or beyond the ends of their range"}},
+      {"NonMaxSuppressionV3 NonMaxSuppressionV4",
+       {kSomeValues, "XLA's kernel fails if there are fewer boxes than are wanted", 2}},
+      {"TensorStridedSliceUpdate", {kSomeValues, "XLA's kernel does not broadcast the update"}},
+      {"ResizeBilinear", {kAlways, "XLA gets some rows wrong, and ignores a bounded size", 4}},
+      {"ResizeBilinearGrad SpaceToBatch BatchToSpace", {kAnySizeIsOpen, kIgnores, 4}},
+      {"DenseBincount InvertPermutation LRN MirrorPad MirrorPadGrad OnesLike ReverseSequence "
+       "SpaceToBatchND BatchToSpaceND",
        {kAnySizeIsOpen, kIgnores}},
       {"SpaceToDepth DepthToSpace MaxPool MaxPoolV2 AvgPool", {kAlongOpenSize, kAlong, 4}},
       {"MaxPool3D AvgPool3D", {kAlongOpenSize, kAlong, 5}},
       {"ConcatV2 Cumsum Pad PadV2 Reshape Roll Slice Split SplitV StridedSlice StridedSliceGrad",
        {kAlongOpenSize, kAlong}},
       {"Diag DiagPart MatrixDiag MatrixDiagV2 MatrixDiagV3 MatrixDiagPart MatrixDiagPartV2 "
-       "MatrixDiagPartV3 DynamicPartition",
-       {kBeyondRepair, kIgnores}},
-      {"ConcatOffset FloorDiv FloorMod", {kComputesSize, "XLA finds no bound for this size"}},
+       "MatrixDiagPartV3 MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3",
+       {kAnySizeIsOpen, kIgnores}},
+      {"AdjustContrastv2", {kAnySizeIsOpen, kIgnores}},
+      {"Where", {kAnySizeIsOpen, "XLA gives wrong places in a bounded tensor"}},
+      {"BatchMatMulV2 BatchMatMulV3 Einsum",
+       {kTwoOpenSizesMeetNone, "XLA fails if two sizes are bounded here"}},
+      {"Conv DynamicPartition", {kBeyondRepair, kIgnores}},
+      {"Bitcast Cholesky Cumprod CumulativeLogsumexp FFT FFT2D FFT3D IFFT IFFT2D IFFT3D IRFFT "
+       "IRFFT2D "
+       "IRFFT3D MatrixInverse MatrixSolve RFFT RFFT2D RFFT3D RandomShuffle",
+       {kBeyondRepair, "XLA fails on a bounded size here"}},
+      {"BroadcastArgs ConcatOffset FloorDiv FloorMod",
+       {kComputesSize, "XLA finds no bound for this size"}},
   });
   const auto found = faults.find(node.op);
   return found == faults.end() ? nullptr : &found->second;
 }
 
+bool shapes_clash(const tf::PartialShape& x, const tf::PartialShape& y) {
+  if (!x || !y) return false;
+  for (auto a = x->rbegin(), b = y->rbegin(); a != x->rend() && b != y->rend(); ++a, ++b) {
+    if (*a != *b && *a != 1 && *b != 1 && std::min(*a, *b) >= 0) return true;
+  }
+  return false;
+}
+
+bool needs_open_size(const Fault& fault) {
+  return fault.when != kAlways && fault.when != kSomeValues && fault.when != kShapesClash &&
+         fault.when != kComputesSize;
+}
+
+bool has_cure(const Fault& fault) {
+  return fault.when != kBeyondRepair && fault.when != kTwoOpenSizesMeetNone;
+}
+
 bool meets(const Fault& fault, const Graph& lifted) {
   const Region& main = lifted.main;
-  const auto is_open = [](Value x) { return !is_static(x.shape()); };
   switch (fault.when) {
     case kAlways:
+    case kSomeValues:
+    case kShapesClash:
       return true;
     case kAnySizeIsOpen:
     case kBeyondRepair:
-      return std::ranges::any_of(main.params, is_open) ||
-             std::ranges::any_of(main.results, is_open);
+      return has_open_size(main);
+    case kTwoOpenSizesMeetNone: {
+      const auto is_twice_open = [](Value x) {
+        return std::ranges::count(x.shape(), false, &Dim::is_constant) > 1;
+      };
+      const auto is_open = [](Value x) { return !is_static(x.shape()); };
+      return std::ranges::any_of(main.params, is_twice_open) &&
+             std::ranges::count_if(main.params, is_open) == 1 && uses_op(main, Op::kMatMul);
+    }
     case kAlongOpenSize:
       // A cut that is always empty has folded away.
       return std::ranges::any_of(main.results, [](Value x) { return x.size() == 0; }) ||
@@ -86,6 +176,33 @@ bool meets(const Fault& fault, const Graph& lifted) {
       return std::ranges::any_of(main.results, [](Value x) { return x.is(Op::kDims); });
   }
   return false;
+}
+
+bool needs_fixed_sizes(const tf::NodeDef& node, const Graph& replacement) {
+  const Region& main = replacement.main;
+  return has_open_size(main) &&
+         (uses_op(main, Op::kWhile) || uses_op(main, Op::kTopK) || node.op == "SparseReshape");
+}
+
+std::string_view deviation_of(const tf::NodeDef& node) {
+  static const auto deviations = by_op<std::string_view>({
+      {"ArgMax ArgMin ClipByValue Max Maximum Min Minimum Multinomial Relu6 "
+       "SoftmaxCrossEntropyWithLogits",
+       "it can give a number where TensorFlow's result follows from a NaN"},
+      {"FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel "
+       "QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4",
+       "it can round to the next step of the grid, and gives NaN for an empty range"},
+      {"Lgamma", "it is off by up to 1e-6 near its zeros"},
+  });
+  if (node.op == "RandomShuffle") return "its order is slightly correlated with the old one";
+  if (node.op == "RandomUniform" && size_of(type_of(node, "dtype")) == 2) return "it can give 1";
+  const auto found = deviations.find(node.op);
+  return found == deviations.end() || is_integer(type_of(node, "T")) ? "" : found->second;
+}
+
+std::string_view doubt_about(const tf::NodeDef& node) {
+  const bool shuffles_floats = node.op == "RandomShuffle" && !is_integer(type_of(node, "T"));
+  return shuffles_floats ? "it cannot shuffle a vector of floats" : "";
 }
 
 Ints constant_operands(std::string_view op) {

@@ -16,22 +16,44 @@ namespace tensorferry::xla {
 struct Fault {
   enum class When {
     kAlways,
+    kSomeValues,  // Also always, though the result is off only for some operands.
+    kShapesClash,
     kAnySizeIsOpen,
     kAlongOpenSize,  // It cuts, joins or slides along an axis of open size.
     kComputesSize,
-    kBeyondRepair,  // Any size is open, and no replacement is known to do better.
+    // For these two, no replacement is known to do better.
+    kBeyondRepair,          // Any size is open.
+    kTwoOpenSizesMeetNone,  // One operand has two, and the other none.
   };
   When when;
   std::string_view why;
   /// The rank of its first operand, if the op fixes that.
   std::optional<int64_t> rank;
+  /// If the other results are right, they still come from the op itself.
+  std::optional<int64_t> only_result;
 };
 
 /// Null for a node that has no known fault.
 const Fault* fault_of(const tf::NodeDef& node);
 
+/// Whether they are known not to broadcast.
+bool shapes_clash(const tf::PartialShape& x, const tf::PartialShape& y);
+
+bool needs_open_size(const Fault& fault);
+bool has_cure(const Fault& fault);
+
 /// Whether a node with this fault, lifted into a graph of its own, meets it.
 bool meets(const Fault& fault, const Graph& lifted);
+
+/// Whether the node's replacement has open sizes, and fails if they are bounded.
+bool needs_fixed_sizes(const tf::NodeDef& node, const Graph& replacement);
+
+/// How the result may differ from TensorFlow's, for an op that is too common to replace for that,
+/// or whose gradient a replacement would lose. Empty for most.
+std::string_view deviation_of(const tf::NodeDef& node);
+
+/// Why XLA may refuse the node at some shapes. Empty for most.
+std::string_view doubt_about(const tf::NodeDef& node);
 
 /// The operands whose elements XLA must know when it compiles; -1 is the last.
 Ints constant_operands(std::string_view op);

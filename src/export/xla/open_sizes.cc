@@ -144,23 +144,49 @@ Value split_by_gathering(Builder& b, const Node& node) {
   return b.reshape(x, node.type().shape);
 }
 
-/// After k rounds each element is the sum of the last 16^k, and XLA's sizes have 31 bits.
+/// Running sums within blocks, plus those of the blocks' totals. `most` bounds the size. The sums
+/// along a fixed axis also keep XLA from fusing all levels into one loop that takes forever.
+Value sum_by_blocks(Builder& b, Value x, int64_t axis, int64_t most) {
+  constexpr int64_t kBlock = 16;
+  if (most <= 1) return x;
+  const Dim size = x.dim(axis);
+  // With spares, since XLA cannot reshape around an axis whose bound is 1.
+  const Dim blocks = floor_div(size, kBlock) + 2;
+  const Value cells = b.unsqueeze(b.iota(blocks) * kBlock, 1) + b.iota(kBlock);
+  const Value within = b.cumsum(gather_or(b, x, cells, b.less(cells, size), axis, 0), axis + 1);
+  const Value totals = sum_by_blocks(b, b.take(within, axis + 1, kBlock - 1), axis, most / kBlock);
+  // Merging the two axes instead would crash XLA if a third is bounded too.
+  const Value block = b.iota(size) / kBlock;
+  const Value is_own = b.equal(b.unsqueeze(b.iota(size) - block * kBlock, 1), b.iota(kBlock));
+  const Value own = b.select(b.reshape(is_own, chain({size, kBlock}, Dims(x.rank() - axis - 1, 1))),
+                             b.gather(within, block, axis), 0);
+  return b.reduce(Op::kReduceSum, own, {axis + 1}) +
+         gather_or(b, totals, block - 1, b.less(0, block), axis, 0);
+}
+
 Value cumsum_by_gathering(Builder& b, const Node& node) {
-  constexpr int64_t kTerms = 16;
+  // XLA's sizes have 31 bits.
+  constexpr int64_t kMostElements = int64_t{1} << 32;
   const int64_t axis = node.attrs.integer("axis");
   const Dim size = node.input(0).dim(axis);
-  const int64_t direction = node.attrs.flag("reverse") ? -1 : 1;
-  const auto look_back = [&](Value x, Value places, const Arg& distances) {
-    places = places - distances * b.scalar(DType::kI64, direction);
-    return gather_or(b, x, places, b.less_equal(0, places) & b.less(places, size), axis, 0);
+  const Value places = b.iota(size);
+  const auto in_order = [&](Value x) {
+    return node.attrs.flag("reverse") ? b.gather(x, size - 1 - places, axis) : x;
   };
-  Value x = node.input(0);
-  if (node.attrs.flag("exclusive")) x = look_back(x, b.iota(size), 1);
-  for (int64_t step = 1; step <= INT32_MAX; step *= kTerms) {
-    const Value terms = look_back(x, b.unsqueeze(b.iota(size), 1), b.iota(kTerms) * step);
-    x = b.reduce(Op::kReduceSum, terms, {axis + 1});
-  }
-  return x;
+  Value x = in_order(node.input(0));
+  if (node.attrs.flag("exclusive")) x = gather_or(b, x, places - 1, b.less(0, places), axis, 0);
+  return in_order(sum_by_blocks(b, x, axis, kMostElements));
+}
+
+/// XLA's own kernel gets only the count right, since it too sums along the bounded axis.
+Value nonzero_by_scattering(Builder& b, const Node& node) {
+  const Value mask = b.flatten(node.input(0));
+  const Dim size = mask.dim(0);
+  const Dim count = b.make(Op::kNonZero, {mask}, node.attrs.with("only_counts", true)).dim(0);
+  const Value ranks = b.cumsum(b.cast(mask, DType::kI32), 0, true);
+  const Value places = scatter_valid_rows(b, b.full(DType::kI64, {size}, 0), ranks, mask,
+                                          b.iota(size), Combine::kReplace);
+  return unravel(b, b.slice_axis(places, 0, 0, count), node.input(0).shape());
 }
 
 }  // namespace
@@ -208,6 +234,10 @@ Values adapt_to_open_sizes(Builder& b, const Node& node) {
   if (node.op == Op::kConcat && is_fragile_concat(node)) return {concat_by_gathering(b, node)};
   if (node.op == Op::kReshape && !open_split_axes(node).empty())
     return {split_by_gathering(b, node)};
+  if (node.op == Op::kNonZero && !is_static(node.input(0).shape()) &&
+      !node.attrs.flag("only_counts")) {
+    return {nonzero_by_scattering(b, node)};
+  }
   if (node.op == Op::kCumSum && works_along_open_size(node)) return {cumsum_by_gathering(b, node)};
   return {};
 }

@@ -146,6 +146,10 @@ Wires pool(Emitter& e, const Node& node, std::string_view op) {
                 {"padding", tf::text_attr("VALID")}})};
 }
 
+Wires choice(Emitter& e, const Node& node, std::string_view /*op*/) { return e.choice(node); }
+
+Wires loop(Emitter& e, const Node& node, std::string_view /*op*/) { return e.loop(node); }
+
 const std::map<Op, Rule>& rules() {
   static const std::map<Op, Rule> table{
       // clang-format off
@@ -172,12 +176,25 @@ const std::map<Op, Rule>& rules() {
       {Op::kArgMin, {"ArgMin", arg_extreme}}, {Op::kArgMax, {"ArgMax", arg_extreme}},
       {Op::kCumSum, {"Cumsum", cumsum}}, {Op::kTopK, {"TopKV2", top_k}},
       {Op::kMatMul, {"BatchMatMulV2"}},
+      {Op::kShiftLeft, {"LeftShift"}}, {Op::kShiftRight, {"RightShift"}},
+      {Op::kNonZero, {"Where"}},
+      {Op::kIf, {"If", choice}}, {Op::kWhile, {"While", loop}},
       // clang-format on
   };
   return table;
 }
 
+bool changes_shapes(const Node& node) {
+  if (node.regions.empty()) return false;
+  const Values& others = node.op == Op::kIf ? node.regions.back().results : node.inputs;
+  return !std::ranges::equal(node.regions.front().results, others, {}, &Value::shape,
+                             &Value::shape);
+}
+
 std::optional<Rule> rule_for(const Node& node) {
+  const bool is_integer_power = node.op == Op::kPow && is_integer(node.type().dtype);
+  // XLA's integer powers look at only six bits of the exponent.
+  if (is_integer_power || changes_shapes(node)) return std::nullopt;
   if (node.op == Op::kScatterNd) {
     // In the order of Combine.
     constexpr std::array<std::string_view, 5> kOps{"TensorScatterUpdate", "TensorScatterAdd", "",
@@ -197,10 +214,15 @@ std::optional<Rule> rule_for(const Node& node) {
   return found == rules().end() ? std::nullopt : std::optional(found->second);
 }
 
-/// Outside XLA, a scatter fails if its updates are empty though its indices are not.
-Values scatter_with_spare_cells(Builder& b, const Node& node) {
+/// Outside XLA, a scatter fails on a lone index, and if its updates are empty though its indices
+/// are not.
+Values adapt_scatter(Builder& b, const Node& node) {
   Value x = node.input(0);
   Value updates = node.input(2);
+  if (node.input(1).rank() == 1) {
+    return {
+        b.scatter_nd(x, b.unsqueeze(node.input(1), 0), b.unsqueeze(updates, 0), combine_of(node))};
+  }
   for (int64_t axis = node.input(1).dim(-1).value() - x.rank(); axis < 0; ++axis) {
     if (always_lt(0, x.dim(axis))) continue;
     x = b.pad_axis(x, axis, 0, 1);
@@ -228,11 +250,9 @@ class XlaTarget : public Target {
       const Values largest = b.top_k(turned(node.input(0)), node.attrs.dims("k").front());
       return {turned(largest[0]), largest[1]};
     }
-    if (node.op == Op::kScatterNd) return scatter_with_spare_cells(b, node);
+    if (node.op == Op::kScatterNd) return adapt_scatter(b, node);
     return adapt_to_open_sizes(b, node);
   }
-
-  [[nodiscard]] std::string advice(const Node& /*node*/) const override { return {}; }
 };
 
 }  // namespace

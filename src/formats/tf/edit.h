@@ -20,6 +20,8 @@ using Rewiring = std::map<std::string, std::string, std::less<>>;
 struct BodyEdit {
   std::set<std::string, std::less<>> removed;
   std::vector<NewNode> added;
+  /// For the library. Their nodes may be like the old ones of this body.
+  std::vector<NewFunction> functions;
   /// For the inputs of old nodes, and for the results of a function.
   Rewiring inputs;
   Rewiring results;
@@ -33,9 +35,17 @@ std::string edit_graph_def(std::string_view graph_def, const GraphEdit& edit);
 /// The GraphDef in a SavedModel that `read_model` picks for these tags.
 std::string_view graph_def_in(std::string_view saved_model, const std::vector<std::string>& tags);
 
+/// What a TF1 model's collections must learn of the changes to its graph.
+struct CollectionEdit {
+  /// The nodes that were reference variables and are now resources.
+  std::set<std::string, std::less<>> resources;
+  /// Whether the descriptions of conditions and loops no longer hold.
+  bool drops_contexts = false;
+};
+
 /// The SavedModel with another GraphDef in that place.
 std::string with_graph_def(std::string_view saved_model, const std::vector<std::string>& tags,
-                           std::string_view graph_def);
+                           std::string_view graph_def, const CollectionEdit& collections);
 
 /// A SavedModel for serving a bare graph. Loading it runs `init_nodes`.
 std::string saved_model_around(std::string_view graph_def, const Signature& signature,

@@ -54,7 +54,8 @@ enum class FunctionField : uint32_t {
   kAttr = 5,
   kControlResult = 6
 };
-enum class FunctionHeaderField : uint32_t { kName = 1, kInput = 2, kOutput = 3 };
+enum class FunctionHeaderField : uint32_t { kName = 1, kInput = 2, kOutput = 3, kIsStateful = 17 };
+enum class ArgumentField : uint32_t { kName = 1, kType = 3 };
 
 // The attributes of XLA's ops.
 enum class ConvolutionField : uint32_t {
@@ -82,8 +83,9 @@ enum class MetaGraphField : uint32_t {
 };
 enum class MetaInfoField : uint32_t { kTag = 4 };
 enum class SaverField : uint32_t { kRestoreNode = 3 };
-enum class CollectionField : uint32_t { kNodes = 1, kBoxes = 5 };
+enum class CollectionField : uint32_t { kNodes = 1, kMessages = 2, kBoxes = 5 };
 enum class CollectionListField : uint32_t { kItem = 1 };
+enum class VariableField : uint32_t { kTensor = 1, kIsResource = 5 };
 /// A google.protobuf.Any.
 enum class BoxField : uint32_t { kContent = 2 };
 enum class AssetField : uint32_t { kEndpoint = 1, kFileName = 2 };

@@ -1,5 +1,7 @@
 #include "formats/tf/new_node.h"
 
+#include <fmt/core.h>
+
 #include <protozero/pbf_writer.hpp>
 
 #include "formats/tf/fields.h"
@@ -51,6 +53,16 @@ std::string integers_attr(const std::vector<int64_t>& values) {
 
 std::string text_attr(std::string_view value) { return field(AttrField::kString, value); }
 
+std::string function_attr(std::string_view name) {
+  return field(AttrField::kFunction, field(NamedField::kName, name));
+}
+
+std::string functions_attr(const std::vector<std::string>& names) {
+  return list_attr(names, [](const std::string& name) {
+    return field(AttrField::kListedFunction, field(NamedField::kName, name));
+  });
+}
+
 std::string type_attr(DataType value) { return field(AttrField::kType, static_cast<int>(value)); }
 
 std::string types_attr(const std::vector<DataType>& values) { return list_attr(values, type_attr); }
@@ -68,6 +80,28 @@ std::string tensor_attr(DataType dtype, const std::vector<int64_t>& shape,
   return field(AttrField::kTensor, field(TensorField::kType, static_cast<int>(dtype)) +
                                        field(TensorField::kShape, shape_message(shape)) +
                                        field(TensorField::kContent, content));
+}
+
+NewNode identity_node(std::string name, std::vector<std::string> inputs, DataType dtype,
+                      std::string like) {
+  return {
+      std::move(name), "Identity", std::move(inputs), {{"T", type_attr(dtype)}}, std::move(like)};
+}
+
+NewNode constant_node(std::string name, const std::vector<int64_t>& shape,
+                      const std::vector<int32_t>& elements, std::string like) {
+  const std::string_view content(reinterpret_cast<const char*>(elements.data()),
+                                 elements.size() * sizeof(int32_t));
+  return {std::move(name),
+          "Const",
+          {},
+          {{"dtype", type_attr(DataType::kInt32)},
+           {"value", tensor_attr(DataType::kInt32, shape, content)}},
+          std::move(like)};
+}
+
+std::string output_edge(std::string_view node, int64_t position, bool in_function) {
+  return fmt::format("{}:{}{}", node, in_function ? "output:" : "", position);
 }
 
 }  // namespace tensorferry::tf

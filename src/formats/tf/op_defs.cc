@@ -1,5 +1,7 @@
 #include "formats/tf/op_defs.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "support/text.h"
@@ -10,11 +12,13 @@ namespace {
 /// A file may claim any length for a list.
 constexpr int64_t kLongestList = 1 << 16;
 
-/// Arguments are spelt "name:type_attr=dtype*list_attr", without the parts that they lack.
+/// Arguments are spelt "name:&type_attr=dtype*list_attr", without the parts that they lack.
+/// The ampersand marks a reference.
 struct Row {
   std::string_view op;
   std::string_view inputs;
   std::string_view outputs;
+  bool is_stateful = false;
 };
 
 constexpr Row kRows[] = {
@@ -40,6 +44,8 @@ std::vector<ArgDef> parse_args(std::string_view spelling) {
     const bool is_named = text.find(':') != std::string_view::npos;
     arg.type_attr = is_named ? cut_behind(text, ':') : text;
     if (is_named) arg.name = text;
+    arg.is_reference = arg.type_attr.starts_with('&');
+    if (arg.is_reference) arg.type_attr.remove_prefix(1);
   }
   return args;
 }
@@ -54,12 +60,25 @@ std::vector<DataType> types_of(const NodeDef& node, const ArgDef& arg) {
   return std::vector(std::clamp<int64_t>(list->ints.front(), 0, kLongestList), dtype);
 }
 
+/// The argument that has the tensor at `position`, or null, and the tensor's place in it.
+std::pair<const ArgDef*, int64_t> locate(const NodeDef& node, const std::vector<ArgDef>& args,
+                                         int64_t position) {
+  for (const ArgDef& arg : args) {
+    const int64_t count = std::ssize(types_of(node, arg));
+    if (0 <= position && position < count) return {&arg, position};
+    position -= count;
+  }
+  return {nullptr, 0};
+}
+
 }  // namespace
 
 const OpDef* find_op_def(std::string_view op) {
   static const auto defs = [] {
     std::map<std::string_view, OpDef> parsed;
-    for (const Row& row : kRows) parsed[row.op] = {parse_args(row.inputs), parse_args(row.outputs)};
+    for (const Row& row : kRows) {
+      parsed[row.op] = {parse_args(row.inputs), parse_args(row.outputs), row.is_stateful};
+    }
     return parsed;
   }();
   const auto found = defs.find(op);
@@ -73,6 +92,18 @@ std::vector<DataType> types_of(const NodeDef& node, const std::vector<ArgDef>& a
     all.insert(all.end(), types.begin(), types.end());
   }
   return all;
+}
+
+bool is_reference(const NodeDef& node, const std::vector<ArgDef>& args, int64_t position) {
+  const ArgDef* arg = locate(node, args, position).first;
+  return arg != nullptr && arg->is_reference;
+}
+
+std::string edge_in_function(const NodeDef& node, int64_t position) {
+  const OpDef* def = find_op_def(node.op);
+  if (def == nullptr) return {};
+  const auto [arg, place] = locate(node, def->outputs, position);
+  return arg != nullptr ? fmt::format("{}:{}:{}", node.name, arg->name, place) : "";
 }
 
 int64_t first_result_of(const NodeDef& node, std::string_view output) {

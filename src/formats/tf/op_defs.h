@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,11 +18,15 @@ struct ArgDef {
   DataType dtype = DataType::kInvalid;
   /// For a list, the attribute that holds its length, or else the dtype of each element.
   std::string_view list_attr;
+  /// Whether it is a TF1 variable itself, and not its value.
+  bool is_reference = false;
 };
 
 struct OpDef {
   std::vector<ArgDef> inputs;
   std::vector<ArgDef> outputs;
+  /// Whether two runs on the same operands can differ, or leave a trace.
+  bool is_stateful = false;
 };
 
 /// Null for a function, a custom op, or an op that is newer than our table.
@@ -29,6 +34,12 @@ const OpDef* find_op_def(std::string_view op);
 
 /// The dtype of each tensor of `args`, which are the node's inputs or its outputs.
 std::vector<DataType> types_of(const NodeDef& node, const std::vector<ArgDef>& args);
+
+/// Whether the tensor at this position among them is a reference.
+bool is_reference(const NodeDef& node, const std::vector<ArgDef>& args, int64_t position);
+
+/// The edge from one of the node's results, as a function spells it; empty if that is not known.
+std::string edge_in_function(const NodeDef& node, int64_t position);
 
 /// Where the output of this name starts among the node's results, or -1.
 int64_t first_result_of(const NodeDef& node, std::string_view output);

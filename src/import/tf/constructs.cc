@@ -163,6 +163,7 @@ class Finder {
     for (const NodeDef* exit : loop.ends) outgoing = chain(std::move(outgoing), exit->inputs);
     const auto is_inside = [&](const NodeDef& node) { return depths_[&node] >= depth; };
     for (const NodeDef* node : gather(loop, outgoing, &NodeDef::inputs, is_inside)) {
+      if (loop_condition_of(node) == loop.loop_condition) loop.gates.insert(node);
       if (!is_op(*node, "Merge") || depths_[node] != depth || !has_operands(*node, 2)) continue;
       const bool comes_first = is_back_edge(node->inputs[0]);
       if (comes_first == is_back_edge(node->inputs[1])) continue;
@@ -255,7 +256,10 @@ class Finder {
     };
     const auto dependencies = [&](const NodeDef& node) { return sources(node); };
     for (const NodeDef* node : gather(*condition, merge.inputs, dependencies, is_inside)) {
-      if (tested_tensor(*node) == tested) condition->selector = node->inputs[1];
+      if (tested_tensor(*node) == tested) {
+        condition->selector = node->inputs[1];
+        condition->gates.insert(node);
+      }
       if (is_switch(*node) || is_op(*node, "Identity") || node->op == "Const") continue;
       const Construct* loop = loop_ended_by(*node);
       const auto user =
@@ -270,6 +274,7 @@ class Finder {
     condition->ends = chain(other->ends, condition->ends);
     condition->inputs = chain(other->inputs, condition->inputs);
     condition->members.merge(other->members);
+    condition->gates.merge(other->gates);
     for (size_t i = 0; i < other->branches.size(); ++i) {
       condition->branches[i] = chain(other->branches[i], condition->branches[i]);
     }

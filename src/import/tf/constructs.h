@@ -21,6 +21,8 @@ struct Construct {
   /// The Merges of a condition, or the Exits of a loop.
   std::vector<const NodeDef*> ends;
   std::unordered_set<const NodeDef*> members;
+  /// The Switches among them that test its own selector.
+  std::unordered_set<const NodeDef*> gates;
   /// What the members and the ends take from outside.
   Edges inputs;
   /// The number of the branch to take, or whether the loop goes on.

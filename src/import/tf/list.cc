@@ -126,6 +126,10 @@ Value List::declared() const {
   return declared_;
 }
 
+bool List::may_be_ragged() const {
+  return std::ranges::any_of(extents_, [](Value sizes) { return static_cast<bool>(sizes); });
+}
+
 List List::holding(Value rows) const {
   require(rows.rank() > 0, "a scalar has no elements to put in a list");
   List list = *this;

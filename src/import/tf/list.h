@@ -24,6 +24,8 @@ class List {
   [[nodiscard]] Operand operand() const;
   [[nodiscard]] Dim length() const { return buffer_.dim(0); }
   [[nodiscard]] Value declared() const;
+  /// Whether the elements are not known to have one shape.
+  [[nodiscard]] bool may_be_ragged() const;
 
   /// A blank list as zeros, to be read. `trailing` are axes that the source does not count.
   [[nodiscard]] List filled(DType dtype, const Hint& hint, const Dims& trailing) const;

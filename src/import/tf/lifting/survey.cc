@@ -5,6 +5,7 @@
 
 #include "import/tf/attempt.h"
 #include "import/tf/input_shapes.h"
+#include "import/tf/list.h"
 #include "ir/axes.h"
 
 namespace tensorferry::tf {
@@ -65,6 +66,17 @@ std::optional<double> room_for(Value value) {
   return room;
 }
 
+/// How a loop's result changes from turn to turn.
+Unsteadiness change_in_loop(Value x) {
+  if (!x || !x.is(Op::kWhile)) return Unsteadiness::kNone;
+  const Region& turn = x.node->regions.front();
+  const Dims& before = turn.params[x.index].shape();
+  const Dims& after = turn.results[x.index + 1].shape();
+  if (before == after) return Unsteadiness::kNone;
+  return std::ranges::equal(before, after, always_le) ? Unsteadiness::kLoopVariableGrows
+                                                      : Unsteadiness::kLoopVariableMayChange;
+}
+
 class Surveyor {
  public:
   explicit Surveyor(Sightings& sightings) : sightings_(sightings) {}
@@ -90,6 +102,37 @@ class Surveyor {
     }
   }
 
+  void see_shapes(Builder& b, const SourceNode& node, const Operands& results) {
+    Unsteadiness& worst = sightings_[&node.def()].unsteadiness;
+    const auto see = [&](bool holds, Unsteadiness kind) {
+      if (holds) worst = std::max(worst, kind);
+    };
+    if (node.op() == "EmptyTensorList" && node.input_count() > 1) {
+      const Value most = tensor_in(node.operands()[1]);
+      see(most && most.single_number().value_or(0) < 0, Unsteadiness::kListHasNoBound);
+    }
+    if (node.op() == "TensorListSetItem" || node.op() == "TensorArrayWriteV3") {
+      const auto is_count = [&](const Atom* symbol) { return counts_.contains(symbol->name); };
+      const Value item = tensor_in(node.operand(2));
+      see(item && std::ranges::any_of(symbols_of(item), is_count),
+          Unsteadiness::kElementsFollowData);
+    }
+    if (node.op() == "Where")
+      see(results.at(0).tensor().dim(0).bounds().upper == 1, Unsteadiness::kCountsToOne);
+    if (node.op() == "TensorListPushBack" || node.op() == "TensorListPopBack") {
+      stacks_.insert(results.at(0).parts.at(0));
+    } else if (node.op() == "TensorListLength" || node.op() == "TensorListStack") {
+      Value rows = node.operand(0).parts.at(0);
+      while (rows.is(Op::kWhile)) rows = rows.node->regions.front().results[rows.index + 1];
+      see(stacks_.contains(rows), Unsteadiness::kLengthChanges);
+    }
+    for (const Operand& result : results) {
+      see(node.op().ends_with("While"), change_in_loop(tensor_in(result)));
+      if (result.kind != Operand::Kind::kList || !node.op().starts_with("Tensor")) continue;
+      see(List(b, result).may_be_ragged(), Unsteadiness::kElementsMayDiffer);
+    }
+  }
+
   void see_results(const SourceNode& node, const Operands& results) {
     if (results.empty() || node.input_count() == 0) return;
     const Value from = tensor_in(node.operands().front());
@@ -97,6 +140,14 @@ class Surveyor {
     if (!from || !to) return;
     if (node.op() == "Where" || node.op().starts_with("Unique")) {
       for (const Atom* symbol : symbols_of(to)) counts_.insert(symbol->name);
+    }
+    const std::vector<Dependence>& operands = sightings_[&node.def()].dependences;
+    if ((node.op() == "StridedSlice" || node.op() == "Slice") &&
+        std::count(operands.begin() + 1, operands.end(), Dependence::kData) > 0) {
+      const std::vector<const Atom*> known = symbols_of(from);
+      for (const Atom* symbol : symbols_of(to)) {
+        if (std::ranges::count(known, symbol) == 0) counts_.insert(symbol->name);
+      }
     }
     if (room_for(from) && room_for(to) && room_for(from) != room_for(to)) {
       sightings_[&node.def()].bounds_differ = true;
@@ -111,18 +162,21 @@ class Surveyor {
   }
 
   Sightings& sightings_;
-  std::set<std::string> counts_;  // The sizes that depend on data.
+  std::set<std::string> counts_;                 // The sizes that depend on data.
+  std::unordered_set<Value, ValueHash> stacks_;  // The rows of lists after a push or a pop.
 };
 
 }  // namespace
 
-Imported survey_model(const Model& model, const Options& options, Sightings& sightings) {
+Sightings survey_model(const Model& model, const Options& options, Plan plan) {
+  Sightings sightings;
   Surveyor surveyor(sightings);
   Registry watched;
   for (const auto& [op, entry] : registry().all()) {
     const auto translate = [&surveyor, &inner = entry](Builder& b, const SourceNode& node) {
       surveyor.see_operands(node);
       Operands results = inner.apply(b, node);
+      surveyor.see_shapes(b, node, results);
       surveyor.see_results(node, results);
       return results;
     };
@@ -130,12 +184,9 @@ Imported survey_model(const Model& model, const Options& options, Sightings& sig
     traits.partwise = false;  // `apply` sees to that.
     watched.add(op, translate, traits);
   }
-  // Ranks are found by trying wrong ones too, so they are settled before anything is recorded.
-  Imported imported = import_model(model, options);
-  Plan plan = imported.plan;
   name_open_sizes(plan);
   const Attempt attempt(model, watched, options, plan);
-  return imported;
+  return sightings;
 }
 
 }  // namespace tensorferry::tf

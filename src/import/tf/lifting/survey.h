@@ -11,6 +11,18 @@ namespace tensorferry::tf {
 /// What it takes to know a tensor's elements, from least to most.
 enum class Dependence { kShapes, kSmallInput, kData };
 
+/// How the shapes of a node's results are unsteady, from least to most.
+enum class Unsteadiness {
+  kNone,
+  kElementsMayDiffer,
+  kLoopVariableMayChange,
+  kCountsToOne,
+  kElementsFollowData,
+  kListHasNoBound,
+  kLengthChanges,
+  kLoopVariableGrows
+};
+
 /// What held each time that the import came to a node.
 struct Sighting {
   /// For each operand.
@@ -20,12 +32,13 @@ struct Sighting {
   std::set<std::string> bounded_sizes;
   /// Whether its first operand and first result, at their bounds, differ in size.
   bool bounds_differ = false;
+  Unsteadiness unsteadiness = Unsteadiness::kNone;
 };
 
 /// Lacks the nodes that the outputs do not need, and those behind an op that does not convert.
 using Sightings = std::unordered_map<const NodeDef*, Sighting>;
 
-/// As `import_model`, and adds to `sightings`.
-Imported survey_model(const Model& model, const Options& options, Sightings& sightings);
+/// `plan` is that of an earlier import, since ranks are found by trying wrong ones too.
+Sightings survey_model(const Model& model, const Options& options, Plan plan);
 
 }  // namespace tensorferry::tf
