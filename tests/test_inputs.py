@@ -158,6 +158,12 @@ def test_a_broken_download_of_any_file(pattern, how, models):
     assert message.count("\n") == 1
 
 
+def test_json_with_a_comment_is_told_where_its_fault_is(models):
+    file = models / "tfjs/model.json"
+    file.write_text("// Exported on Monday.\n" + file.read_text())
+    assert "line 1, column 1" in refusal(file, status=2)
+
+
 def zipped(member):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr(member, b"content")

@@ -5,6 +5,7 @@
 
 #include "formats/tf/checkpoint/paths.h"
 #include "formats/tf/damage.h"
+#include "formats/tf/file_kind.h"
 #include "formats/tf/signature.h"
 #include "formats/tfjs/weights.h"
 #include "support/files.h"
@@ -79,11 +80,17 @@ bool is_json_object(std::string_view content) {
   return content.starts_with('{') && trim(content.substr(1)).find_first_of("\"}") == 0;
 }
 
+/// JSON has no comments, but such a file should be told where its fault is.
+bool is_wrapped_json(std::string_view content) {
+  return tf::is_text(content) && content.find("\"modelTopology\":") != std::string_view::npos;
+}
+
 }  // namespace
 
 std::optional<std::string> find_model_file(const std::string& path) {
   if (!is_folder(path)) {
-    const bool is_json = is_present(path) && is_json_object(map_file(path).view());
+    const Bytes content = is_present(path) ? map_file(path) : Bytes();
+    const bool is_json = is_json_object(content.view()) || is_wrapped_json(content.view());
     return is_json ? std::optional(path) : std::nullopt;
   }
   const std::string file = fs::path(path) / "model.json";
