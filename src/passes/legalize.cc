@@ -1,8 +1,7 @@
-#include <stdexcept>
-
 #include "ir/op_info.h"
 #include "ir/rewriter.h"
 #include "passes/passes.h"
+#include "support/limits.h"
 
 namespace tensorferry {
 namespace {
@@ -23,13 +22,14 @@ class Legalizer : public Rewriter {
  public:
   Legalizer(const Graph& graph, const Target& target) : Rewriter(graph), target_(target) {}
 
-  [[nodiscard]] bool changed() const { return changed_; }
+  /// That of a node which this round changed, or null.
+  [[nodiscard]] const auto& changed() const { return changed_; }
 
  private:
   Values rewrite(const Node& node, const Node& /*old*/) override {
     Values results =
         target_.has_kernel(node, data_dtype(node)) ? target_.adapt(b, node) : lower(node);
-    changed_ = changed_ || !results.empty();
+    if (!results.empty()) changed_ = node.origin;
     return results;
   }
 
@@ -63,22 +63,27 @@ class Legalizer : public Rewriter {
   }
 
   const Target& target_;
-  bool changed_ = false;
+  std::shared_ptr<const Origin> changed_;
 };
 
 }  // namespace
 
 Graph legalize(Graph graph, const Target& target) {
-  for (int round = 0; round < kMostRounds; ++round) {
+  for (int round = 1;; ++round) {
     Legalizer legalizer(graph, target);
     Graph next = legalizer.run_despite_refusals();
     if (!legalizer.changed()) {
       legalizer.obstacles().throw_if_any();
       return graph;
     }
+    if (round == kMostRounds) {
+      stop_at_limit(
+          legalizer.changed()->op, legalizer.changed()->name,
+          fmt::format("{} rounds of rewriting give no form that {} takes", round, target.name()),
+          "please report this, with the model if you can");
+    }
     graph = std::move(next);
   }
-  throw std::logic_error("the rules of " + target.name() + " go round in a circle");
 }
 
 }  // namespace tensorferry

@@ -193,6 +193,7 @@ CASES = [
         f32(2, "H"),
         f32(2, "W"),
     ),
+    case("no_strings", lambda x: x[:, 3:1], string("N", 4, 2)),
     case("pad_symmetric_whole", lambda x: tf.pad(x, [[0, 0], [3, 3]], "SYMMETRIC"), string("N", 3)),
     case("roll", lambda x: tf.roll(x, [2, -7, 1], [0, -1, 0]), f32("N", 3), empty=True),
     case("roll_by_one", lambda x: tf.roll(x, 1, 0), f32("N")),

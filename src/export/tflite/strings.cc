@@ -60,7 +60,8 @@ bool moves_strings(const Node& node) {
 }
 
 Values move_places(Builder& b, const Node& node) {
-  if (reads_table(node)) return {};
+  // An empty result is a broadcast, whatever op it is made with.
+  if (reads_table(node) || product(node.type().shape) == 0) return {};
   const Values tables = tables_of(node);
   const bool shares_table = are_all_one(tables);
   std::vector<std::string> joined;

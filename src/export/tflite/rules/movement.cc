@@ -25,7 +25,11 @@ Ids emit_transpose(Emitter& e, const Node& node) {
   return with_sizes(e, node, to_dims(node.attrs.ints("perm")));
 }
 
-Ids emit_broadcast(Emitter& e, const Node& node) { return with_sizes(e, node, node.type().shape); }
+Ids emit_broadcast(Emitter& e, const Node& node) {
+  // The only strings that get here are empty tensors.
+  if (node.type().dtype == DType::kString) return emit_reshape(e, node);
+  return with_sizes(e, node, node.type().shape);
+}
 
 Ids emit_tile(Emitter& e, const Node& node) {
   return with_sizes(e, node, node.attrs.dims("multiples"));
