@@ -34,7 +34,7 @@ def earlier_versions(boxes, scores):
         raw.NonMaxSuppression(**first),
         raw.NonMaxSuppressionV2(**second),
         raw.NonMaxSuppressionV3(**third),
-        raw.NonMaxSuppressionV4(**third),
+        raw.NonMaxSuppressionV4(**second, score_threshold=0.4),
         raw.NonMaxSuppressionV4(**third, pad_to_max_output_size=True),
     ]
 

@@ -88,9 +88,10 @@ _NOT_WITH_BOUNDS = [
 _NOT_BOUNDED = re.compile("|".join(_NOT_WITH_BOUNDS))
 
 # The obstacles that tell a fact about XLA, or that the rows of a bounded batch cannot be padded.
-_UNPADDED = "mix(es)? rows|ignores a bounded size|fails on its replacement|fails on a bounded size|two sizes are bounded"
+_UNPADDED = "mix(es)? rows|ignores a bounded size"
 _FORESEEN = re.compile(
-    f"XLA has no kernel|cannot grow|must be a constant|returned twice|{_UNPADDED}"
+    "XLA has no kernel|cannot grow|must be a constant|returned twice|are not bounded"
+    f"|fails on a bounded size|two sizes are bounded|{_UNPADDED}"
 )
 
 

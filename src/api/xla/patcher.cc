@@ -55,6 +55,13 @@ void legalize_for_xla(tf::Lifted& lifted) {
   }
 }
 
+Kind kind_if_left(const xla::Fault& fault) {
+  if (fault.when == When::kSomeValues) return Kind::kDeviates;
+  const bool fails =
+      fault.when == When::kFailsIfBounded || fault.when == When::kTwoOpenSizesMeetNone;
+  return fails ? Kind::kNeedsFixedSizes : Kind::kAtRisk;
+}
+
 class BodyPatcher {
  public:
   BodyPatcher(tf::Body body, const tf::GraphDef& graph, const tf::Sightings& sightings,
@@ -110,8 +117,8 @@ class BodyPatcher {
         if (missing)
           return report(Kind::kRefused, node, why, "run it outside the compiled function");
         if (fault->when != When::kComputesSize) {
-          report(fault->when == When::kSomeValues ? Kind::kDeviates : Kind::kAtRisk, node,
-                 fmt::format("{}, and {}", why, refusal.what()), refusal.advice());
+          report(kind_if_left(*fault), node, fmt::format("{}, and {}", why, refusal.what()),
+                 refusal.advice());
         }
       }
     }
@@ -157,7 +164,7 @@ class BodyPatcher {
     splicer_.replace(node, lifted, only);
     check_constants(node, settings);
     if (xla::needs_fixed_sizes(node, lifted.graph)) {
-      report(Kind::kAtRisk, node, "XLA fails on its replacement then");
+      report(Kind::kNeedsFixedSizes, node, "its replacement needs sizes that are not bounded");
     }
     const auto is_open = [&](int64_t input) {
       return !is_static(lifted.graph.main.params[input].shape());

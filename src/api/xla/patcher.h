@@ -11,11 +11,12 @@ namespace tensorferry {
 struct Finding {
   enum class Kind {
     kRewritten,
-    kRefused,     // XLA cannot compile it.
-    kAtRisk,      // XLA fails on it if a size is bounded.
-    kMayRefuse,   // XLA fails on it for some shapes.
-    kDeviates,    // XLA's result differs for some operands.
-    kRecompiles,  // XLA compiles it anew for each value of an input.
+    kRefused,          // XLA cannot compile it.
+    kAtRisk,           // XLA may get it wrong if a size is bounded.
+    kNeedsFixedSizes,  // XLA cannot compile it if a size is bounded.
+    kMayRefuse,        // XLA fails on it for some shapes.
+    kDeviates,         // XLA's result differs for some operands.
+    kRecompiles,       // XLA compiles it anew for each value of an input.
     kUnchecked,
   };
   Kind kind;

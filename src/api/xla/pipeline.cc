@@ -46,6 +46,27 @@ std::shared_ptr<const tf::Model> read_patchable(const std::string& path, const O
   return model;
 }
 
+std::string_view verdict_of(Kind kind) {
+  switch (kind) {
+    case Kind::kRewritten:
+      return "rewrote";
+    case Kind::kRefused:
+      return "XLA cannot compile";
+    case Kind::kAtRisk:
+    case Kind::kNeedsFixedSizes:
+      return "a bounded size would break";
+    case Kind::kMayRefuse:
+      return "XLA may refuse";
+    case Kind::kDeviates:
+      return "XLA may differ in";
+    case Kind::kRecompiles:
+      return "XLA compiles anew for each value of";
+    case Kind::kUnchecked:
+      break;
+  }
+  return "unchecked:";
+}
+
 std::string describe(const Obstacle& group, std::string_view verdict) {
   return fmt::format("{} {} at {}: {}{}", verdict, group.op, join_some(group.nodes, 2),
                      group.reason, group.advice.empty() ? "" : "; " + group.advice);
@@ -77,19 +98,15 @@ class XlaConversion {
     ObstacleList obstacles;
     for (const auto& [kind, node, reason, advice] : findings()) {
       if (kind != Kind::kRewritten && !patch_.needed.contains(node)) continue;
-      const bool stops =
-          kind == Kind::kRefused ? to_compile : kind == Kind::kAtRisk && is_bounded(*node);
+      const bool fails =
+          kind == Kind::kRefused || (kind == Kind::kNeedsFixedSizes && is_bounded(*node));
+      const bool stops = (fails && to_compile) || (kind == Kind::kAtRisk && is_bounded(*node));
       (stops ? obstacles : groups[kind]).add(node->op, node->name, Refusal(reason, advice));
     }
     report.obstacles = chain(report.obstacles, obstacles.grouped());
-    // In the order of Kind.
-    constexpr std::array<std::string_view, 7> kVerdicts{
-        "rewrote",        "XLA cannot compile", "a bounded size would break",
-        "XLA may refuse", "XLA may differ in",  "XLA compiles anew for each value of",
-        "unchecked:"};
     for (const auto& [kind, list] : groups) {
       for (const Obstacle& group : list.grouped()) {
-        report.notes.push_back(describe(group, kVerdicts.at(static_cast<size_t>(kind))));
+        report.notes.push_back(describe(group, verdict_of(kind)));
       }
     }
     for (const Obstacle& group : upgraded_.left.grouped()) {
@@ -303,7 +320,8 @@ std::string patch_graph_def(std::string_view graph_def, std::vector<Obstacle>& r
   const XlaPatch patch = patch_for_xla(upgraded.graph, {}, {});
   ObstacleList list;
   for (const auto& [kind, node, reason, advice] : patch.findings) {
-    if (kind == Kind::kAtRisk) list.add(node->op, node->name, Refusal(reason, advice));
+    if (kind == Kind::kAtRisk || kind == Kind::kNeedsFixedSizes)
+      list.add(node->op, node->name, Refusal(reason, advice));
   }
   risks = list.grouped();
   return tf::edit_graph_def(upgraded.serialized.view(), patch.edit);

@@ -120,11 +120,11 @@ const Fault* fault_of(const tf::NodeDef& node) {
       {"Where", {kAnySizeIsOpen, "XLA gives wrong places in a bounded tensor"}},
       {"BatchMatMulV2 BatchMatMulV3 Einsum",
        {kTwoOpenSizesMeetNone, "XLA fails if two sizes are bounded here"}},
-      {"Conv DynamicPartition", {kBeyondRepair, kIgnores}},
+      {"Conv DynamicPartition", {kWrongIfBounded, kIgnores}},
       {"Bitcast Cholesky Cumprod CumulativeLogsumexp FFT FFT2D FFT3D IFFT IFFT2D IFFT3D IRFFT "
        "IRFFT2D "
        "IRFFT3D MatrixInverse MatrixSolve RFFT RFFT2D RFFT3D RandomShuffle",
-       {kBeyondRepair, "XLA fails on a bounded size here"}},
+       {kFailsIfBounded, "XLA fails on a bounded size here"}},
       {"BroadcastArgs ConcatOffset FloorDiv FloorMod",
        {kComputesSize, "XLA finds no bound for this size"}},
   });
@@ -146,7 +146,8 @@ bool needs_open_size(const Fault& fault) {
 }
 
 bool has_cure(const Fault& fault) {
-  return fault.when != kBeyondRepair && fault.when != kTwoOpenSizesMeetNone;
+  return fault.when != kWrongIfBounded && fault.when != kFailsIfBounded &&
+         fault.when != kTwoOpenSizesMeetNone;
 }
 
 bool meets(const Fault& fault, const Graph& lifted) {
@@ -157,7 +158,8 @@ bool meets(const Fault& fault, const Graph& lifted) {
     case kShapesClash:
       return true;
     case kAnySizeIsOpen:
-    case kBeyondRepair:
+    case kWrongIfBounded:
+    case kFailsIfBounded:
       return has_open_size(main);
     case kTwoOpenSizesMeetNone: {
       const auto is_twice_open = [](Value x) {

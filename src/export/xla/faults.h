@@ -21,8 +21,9 @@ struct Fault {
     kAnySizeIsOpen,
     kAlongOpenSize,  // It cuts, joins or slides along an axis of open size.
     kComputesSize,
-    // For these two, no replacement is known to do better.
-    kBeyondRepair,          // Any size is open.
+    // For these three, no replacement is known to do better.
+    kWrongIfBounded,
+    kFailsIfBounded,
     kTwoOpenSizesMeetNone,  // One operand has two, and the other none.
   };
   When when;

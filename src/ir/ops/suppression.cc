@@ -83,7 +83,9 @@ Values decompose_suppression(Builder& b, const Node& node) {
 
 Values suppress(Builder& b, const Suppression& settings) {
   const Value scores = settings.scores;
-  Values inputs{settings.boxes, scores, b.reshape(settings.iou_threshold, {}),
+  // With one name for the count of boxes, a loop over them keeps its shapes.
+  const Value boxes = b.assume(settings.boxes, {scores.dim(0), scores.dim(2), 4});
+  Values inputs{boxes, scores, b.reshape(settings.iou_threshold, {}),
                 b.reshape(settings.score_threshold, {})};
   if (settings.sigma) inputs.push_back(b.reshape(settings.sigma, {}));
   const Dim most = scores.dim(0) * scores.dim(1) * min(settings.limit, scores.dim(2));
