@@ -12,7 +12,7 @@ from harness.handmade import (
     run_graph,
     traced,
 )
-from harness.oracle import open_session, v1_graph
+from harness.oracle import freeze_function, open_session, v1_graph
 
 X = np.float32([1, -2, 3])
 
@@ -35,6 +35,14 @@ def save_signatures(path, **factors):
     signatures = {key: scaling(factor) for key, factor in factors.items()}
     tf.saved_model.save(tf.Module(), str(path), signatures)
     return path
+
+
+def test_what_freezing_a_loop_leaves_behind_is_no_endpoint(tmp_path):
+    frozen = freeze_function(traced(lambda x: tf.scan(tf.add, x), x=[None]))
+    (tmp_path / "graph.pb").write_bytes(frozen.graph.as_graph_def().SerializeToString())
+    model = convert(tmp_path / "graph.pb", tmp_path)
+    assert (model.input_names, model.output_names) == (["x:0"], ["Identity:0"])
+    assert_matches(model.run({"x:0": X})["Identity:0"], X.cumsum())
 
 
 def test_a_graphs_endpoints_are_found_in_their_order(graph, tmp_path):

@@ -43,7 +43,12 @@ class Planner {
     if (!options.inputs.empty()) {
       choose_inputs(options.inputs);
     } else if (signature_ == nullptr && options.outputs.empty() && model.restore_node.empty()) {
-      plan_.inputs = std::exchange(plan_.spare_inputs, {});
+      // Freezing a loop leaves these behind, and nothing reads them.
+      const auto is_meant = [](const PlannedInput& input) {
+        return !input.name.starts_with("unused_control_flow_input");
+      };
+      std::ranges::copy_if(plan_.spare_inputs, std::back_inserter(plan_.inputs), is_meant);
+      std::erase_if(plan_.spare_inputs, is_meant);
     }
   }
 
