@@ -46,7 +46,7 @@ class Twins {
   }
 
   /// A node on the way of the first operand.
-  [[nodiscard]] NewNode before(std::string op, tf::NewAttrs attrs) const {
+  [[nodiscard]] NewNode before(const std::string& op, tf::NewAttrs attrs) const {
     return {helper_name(op), op, chain({node_.inputs[0]}, tf::control_inputs(node_)),
             std::move(attrs), node_.name};
   }
