@@ -120,6 +120,16 @@ def test_gradient_that_is_already_in_the_graph(name):
     assert_close(run_bounded(legalize(with_gradient(f)), [x], [axes]), with_gradient(f)(x))
 
 
+@pytest.mark.parametrize("rows", [3, None])
+@pytest.mark.parametrize("name", ["patches_batch", "roll", "reflect_height", "windows", "bilinear"])
+def test_a_training_step_compiles_once_for_all_values(name, rows):
+    signature = [tf.TensorSpec([rows, rows and 6, 4, 4])]
+    step = with_gradient(legalize(FAULTS[name][0]))
+    compiled = tf.function(step, input_signature=signature, jit_compile=True)
+    program = compiled.experimental_get_compiler_ir(tf.constant(normal(3, 6, 4, 4)))("hlo")
+    assert "f32[3,6,4,4]{3,2,1,0} parameter(0)" in program.partition("\nENTRY")[2]
+
+
 @pytest.mark.parametrize("dtype", ["int64", "uint8", "complex64"])
 def test_patches_of_any_dtype(dtype):
     x = tf.constant((normal(2, 5, 4, 2) * 50).astype(dtype))

@@ -13,6 +13,7 @@ from tensorferry import _native
 from tensorferry._errors import UsageError
 from tensorferry._report import Obstacle, parse_report
 from tensorferry.tf._gradients import keeping_custom_gradients
+from tensorferry.tf._settings import recompute_settings_in_gradients
 
 _SHAPES = "_output_shapes"
 
@@ -68,6 +69,7 @@ def _patch(trace: Any) -> Any:
     report, content = _native.patch_for_xla(original)
     _tell_of(parse_report(report).obstacles, trace)
     if content == original:
+        recompute_settings_in_gradients(trace.graph)
         return trace
     functions = _load(tf.compat.v1.GraphDef.FromString(content).library, graph, trace.graph)
     loaded = functions[trace.name.decode()].graph
@@ -88,6 +90,7 @@ def _load(library: Any, originals: Any, outer_graph: Any) -> Any:
     # reads its body again from a definition, which has lost its shapes in loading.
     for name, function in functions.items():
         function.graph.outer_graph = outer_graph
+        recompute_settings_in_gradients(function.graph)
         recorded = {node.name: node.attr for node in definitions[name].node_def}
         for node in function.function_def.node_def:
             if _SHAPES in recorded.get(node.name, ()):

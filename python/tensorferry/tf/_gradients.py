@@ -5,7 +5,7 @@ has a twin in the loaded graph, since patching keeps names.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -52,11 +52,17 @@ class _TwinGradient:
                     return new
             return op.graph.get_tensor_by_name(tensor.name)
 
-        # Each tensor that the closure uses passes through `capture` of the gradient's own graph.
-        backward = tf.compat.v1.get_default_graph()
-        capture = backward.capture
-        backward.capture = lambda tensor, *rest, **more: capture(twin(tensor), *rest, **more)
-        try:
+        with capturing_through(twin):
             return tf.nest.map_structure(twin, self._gradient(op, *gradients))
-        finally:
-            backward.capture = capture
+
+
+@contextmanager
+def capturing_through(change: Callable[[Any], Any]) -> Iterator[None]:
+    """Each tensor that an op of the default graph takes passes through `change` first."""
+    graph = tf.compat.v1.get_default_graph()
+    capture = graph.capture
+    graph.capture = lambda tensor, *rest, **more: capture(change(tensor), *rest, **more)
+    try:
+        yield
+    finally:
+        graph.capture = capture
