@@ -108,6 +108,19 @@ def test_verify_runs_it_under_xla(saved, tmp_path):
     run_command("verify", source, patched, "--signature", "gradient")
 
 
+def test_the_wrong_rank_that_tensorflow_records_for_volume_patches(tmp_path):
+    def doubled(x):
+        return {"y": 2 * tf.extract_volume_patches(x, [1, 2, 2, 1, 1], [1] * 5, "SAME")}
+
+    serve = tf.function(doubled, input_signature=[tf.TensorSpec([None, None, 3, 2, 1], name="x")])
+    tf.saved_model.save(tf.Module(), str(tmp_path / "source"), serve)
+    patch(tmp_path / "source", tmp_path / "out")
+    patched = tf.saved_model.load(str(tmp_path / "out")).signatures["serving_default"]
+    x = tf.constant(normal(2, 4, 3, 2, 1))
+    compiled = tf.function(lambda x: patched(x=x), jit_compile=True)
+    np.testing.assert_array_equal(compiled(x)["y"], doubled(x)["y"])
+
+
 def test_check_judges_the_chosen_signature(saved):
     _, source, _ = saved
     notes = check(source, "--signature", "serving_default", status=0)["notes"]

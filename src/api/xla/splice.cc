@@ -12,6 +12,15 @@ namespace {
 tf::NewNode successor(const tf::NodeDef& node, const tf::Lifted& lifted,
                       const xla::Wires& results) {
   const std::vector<tf::DataType>& types = lifted.result_types;
+  if (node.op == "ExtractVolumePatches" && node.find("_output_shapes") != nullptr &&
+      !tf::recorded_shape(node, 0)) {
+    // Signatures still have the wrong rank that was recorded for it, so the true one must not show.
+    return {node.name,
+            "PlaceholderWithDefault",
+            {results[0].edge},
+            {{"dtype", tf::type_attr(types[0])}, {"shape", tf::shape_attr(std::nullopt)}},
+            node.name};
+  }
   tf::NewNode next{node.name, types.size() == 1 ? "Identity" : "IdentityN", {}, {}, node.name};
   std::vector<tf::PartialShape> shapes;
   for (size_t i = 0; i < types.size(); ++i) {

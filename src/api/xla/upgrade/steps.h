@@ -24,4 +24,8 @@ tf::BodyEdit upgrade_dataflow(const tf::Body& body, const GraphEnds& ends,
 /// Ops without a kernel give way to their twins that have one.
 tf::BodyEdit upgrade_to_twins(const tf::Body& body);
 
+bool records_wrong_rank(const tf::NodeDef& node);
+/// Drops the recorded shapes behind such a node, and behind each call, which may hold one.
+tf::BodyEdit forget_wrong_ranks(const tf::Body& body, const tf::FunctionLibrary& library);
+
 }  // namespace tensorferry

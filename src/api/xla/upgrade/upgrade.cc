@@ -21,6 +21,7 @@ bool any_node(const tf::NodeDef& /*node*/) { return true; }
 class Upgrader {
  public:
   Upgrader(UpgradedGraph& result, const GraphEnds& ends) : result_(result), ends_(ends) {
+    forget_ranks();
     replace_references();
     replace_dataflow();
     tf::GraphEdit edit;
@@ -33,6 +34,18 @@ class Upgrader {
 
  private:
   using Filter = std::function<bool(const tf::NodeDef&)>;
+
+  void forget_ranks() {
+    const std::vector<tf::Body> all = bodies();
+    const auto has_wrong_rank = [](const tf::Body& body) {
+      return std::ranges::any_of(body.nodes(), records_wrong_rank);
+    };
+    if (std::ranges::none_of(all, has_wrong_rank)) return;
+    tf::GraphEdit edit;
+    for (const tf::Body& body : all)
+      edit[body.name()] = forget_wrong_ranks(body, result_.graph.library);
+    apply(edit);
+  }
 
   void replace_references() {
     const tf::GraphDef& graph = result_.graph;
