@@ -3,6 +3,7 @@ project(tensorferry VERSION 0.1.0 LANGUAGES CXX)
 
 option(TENSORFERRY_TESTS "Build the unit tests" OFF)
 option(TENSORFERRY_PYTHON_MODULE "Build the Python module" OFF)
+option(TENSORFERRY_UNITS "Compile the sources of each component together" ON)
 option(TENSORFERRY_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -15,6 +16,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Units.cmake)
 
 # Sizes and axes are signed throughout and index standard containers, hence no sign warnings.
 # Contraction is off so that folded constants are the same bytes on every processor.
@@ -39,18 +41,17 @@ target_include_directories(tensorferry SYSTEM
   PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(tensorferry
   PRIVATE fmt::fmt Snappy::snappy Threads::Threads $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-# Most of the compile time is these headers. A compiler cache does better without this.
-if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  target_precompile_headers(tensorferry
-    PRIVATE <algorithm> <cmath> <map> <unordered_map> src/ir/builder.h src/support/errors.h)
-endif()
+compile_in_units(tensorferry)
 set_source_files_properties(src/api/version.cc PROPERTIES
-  COMPILE_DEFINITIONS TENSORFERRY_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
-set_source_files_properties(src/support/fmt_runtime.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_DEFINITIONS TENSORFERRY_VERSION="${PROJECT_VERSION}")
+# Each of these configures a library's headers with a macro.
+set_source_files_properties(src/formats/tflite/custom_options.cc src/support/fmt_runtime.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The command but for main(). The Python module takes the JSON of reports and options from it.
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cc$")
 add_library(tensorferry_front STATIC ${cli_sources})
+compile_in_units(tensorferry_front)
 target_include_directories(tensorferry_front PUBLIC src)
 target_link_libraries(tensorferry_front
   PUBLIC tensorferry fmt::fmt nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 Threads::Threads)
@@ -73,6 +74,7 @@ if(TENSORFERRY_TESTS)
   enable_testing()
   file(GLOB unit_test_sources CONFIGURE_DEPENDS tests/unit/*.cc)
   add_executable(unit_tests ${unit_test_sources})
+  compile_in_units(unit_tests)
   target_include_directories(unit_tests PRIVATE src)
   target_include_directories(unit_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
   target_link_libraries(unit_tests PRIVATE tensorferry fmt::fmt Snappy::snappy GTest::gtest_main)

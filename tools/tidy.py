@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on the project's sources, except those that have passed just as they are."""
+"""Runs clang-tidy on the build's units, except those that have passed just as they are."""
 
 import argparse
 import hashlib
@@ -30,9 +30,9 @@ def compile_commands() -> dict[Path, str]:
     commands = {Path(entry["file"]): entry["command"] for entry in json.loads(database.read_text())}
     # Dependencies are built too, but are not ours to judge.
     return {
-        path: command
-        for path, command in commands.items()
-        if ROOT in path.parents and BUILD_DIR not in path.parents
+        unit: command
+        for unit, command in commands.items()
+        if ROOT in unit.parents and BUILD_DIR / "_deps" not in unit.parents
     }
 
 
@@ -43,7 +43,7 @@ def included_by(path: Path) -> list[Path]:
     return [candidate.resolve() for candidate in candidates if candidate.is_file()]
 
 
-def with_project_headers(source: Path) -> set[Path]:
+def with_project_includes(source: Path) -> set[Path]:
     found: set[Path] = set()
     pending = [source]
     while pending:
@@ -59,46 +59,46 @@ def tool_version() -> str:
     return "".join(line for line in text.splitlines() if "version" in line)
 
 
-def fingerprint(source: Path, command: str, version: str) -> str:
+def fingerprint(unit: Path, command: str, version: str) -> str:
     """A hash of all that the verdict depends on, and not of where the checkout is."""
-    configs = {folder / ".clang-tidy" for folder in source.parents if folder.is_relative_to(ROOT)}
-    files = sorted(with_project_headers(source) | set(filter(Path.exists, configs)))
+    files = sorted(with_project_includes(unit) | {ROOT / ".clang-tidy"})
     contents = {str(path.relative_to(ROOT)): path.read_text() for path in files}
-    facts = [version, ARGUMENTS, command.replace(str(ROOT), ""), contents]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+    facts = json.dumps([version, ARGUMENTS, command, contents]).replace(str(ROOT), "")
+    return hashlib.sha256(facts.encode()).hexdigest()
 
 
-def passes(source: Path, command: str, version: str) -> bool:
-    record = PASSES_DIR / fingerprint(source, command, version)
+def passes(unit: Path, command: str, version: str) -> bool:
+    record = PASSES_DIR / fingerprint(unit, command, version)
     if record.exists():
         return True
-    print(f"clang-tidy {source.relative_to(ROOT)}\n", end="", flush=True)
+    print(f"clang-tidy {unit.name}\n", end="", flush=True)
     result = subprocess.run(
-        [CLANG_TIDY, "-p", BUILD_DIR, *ARGUMENTS, source], capture_output=True, text=True
+        [CLANG_TIDY, "-p", BUILD_DIR, *ARGUMENTS, unit], capture_output=True, text=True
     )
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
         return False
     # A file edited during the run may not be the one that passed.
-    if record.name == fingerprint(source, command, version):
+    if record.name == fingerprint(unit, command, version):
         record.touch()
     return True
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, help="sources to check (default: all)")
+    parser.add_argument("files", nargs="*", type=Path, help="check only the units that have these")
     files: list[Path] = parser.parse_args().files
     commands = compile_commands()
-    sources = [path.resolve() for path in files] or sorted(commands)
-    for source in sources:
-        if source not in commands:
-            parser.error(f"{source} is not a source of the dev build; if new, run ./dev build")
+    contents = {unit: with_project_includes(unit) for unit in commands}
+    wanted = {path.resolve() for path in files}
+    for path in wanted.difference(*contents.values()):
+        parser.error(f"{path} is not a source of the dev build; if new, run ./dev build")
+    units = [unit for unit in commands if not wanted or wanted & contents[unit]]
 
     version = tool_version()
     PASSES_DIR.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(JOBS) as pool:
-        verdicts = list(pool.map(lambda path: passes(path, commands[path], version), sources))
+        verdicts = list(pool.map(lambda unit: passes(unit, commands[unit], version), units))
     return 0 if all(verdicts) else 1
 
 

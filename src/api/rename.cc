@@ -8,10 +8,10 @@
 namespace tensorferry {
 namespace {
 
-using Names = std::vector<std::string>;
+using NameList = std::vector<std::string>;
 
-Names renamed_by_pairs(const Names& old_names, const Names& pairs, std::string_view flag) {
-  Names names = old_names;
+NameList renamed_by_pairs(const NameList& old_names, const NameList& pairs, std::string_view flag) {
+  NameList names = old_names;
   for (const std::string& pair : pairs) {
     const size_t equals = pair.find('=');
     if (equals == std::string::npos) {
@@ -29,13 +29,13 @@ Names renamed_by_pairs(const Names& old_names, const Names& pairs, std::string_v
   return names;
 }
 
-void rename(std::vector<Endpoint>& endpoints, const Names& given, std::string_view flag) {
+void rename(std::vector<Endpoint>& endpoints, const NameList& given, std::string_view flag) {
   if (given.empty()) return;
-  Names old_names;
+  NameList old_names;
   for (const Endpoint& endpoint : endpoints) old_names.push_back(endpoint.name);
   const bool by_pairs = std::ranges::any_of(
       given, [](const std::string& text) { return text.find('=') != std::string::npos; });
-  const Names names = by_pairs ? renamed_by_pairs(old_names, given, flag) : given;
+  const NameList names = by_pairs ? renamed_by_pairs(old_names, given, flag) : given;
   if (names.size() != endpoints.size()) {
     throw UsageError(
         fmt::format("{}: give a new name for each of {}, or write OLD=NEW", flag, join(old_names)));

@@ -12,7 +12,7 @@ GraphDef parse(const std::string& text) {
   return parse_graph_def(text_to_wire("g.pbtxt", text, kind_of_text(text)));
 }
 
-AttrValue attr(const std::string& value) {
+AttrValue text_attr(const std::string& value) {
   return parse("node { name: 'n' op: 'Op' attr { key: 'a' value { " + value + " } } }")
       .nodes.at(0)
       .attrs.at("a");
@@ -29,26 +29,26 @@ TEST(TfTextFormat, AcceptsEveryFormOfField) {
 }
 
 TEST(TfTextFormat, SkipsUnknownFields) {
-  EXPECT_EQ(attr("new { a: '}' b: [-1e-3, X] [c.d/e.F] < g {} > } i: 4").ints, Sizes{4});
+  EXPECT_EQ(text_attr("new { a: '}' b: [-1e-3, X] [c.d/e.F] < g {} > } i: 4").ints, Sizes{4});
 }
 
 TEST(TfTextFormat, ResolvesEscapes) {
-  EXPECT_EQ(attr(R"(s: "\000\3779\x41g\n\"\\" '#\'')").strings, Names{"\0\3779Ag\n\"\\#'"s});
-  EXPECT_EQ(attr(R"(s: "\u00e9\u20ac\U0001f600\ud83d\ude00")").strings, Names{"é€😀😀"});
+  EXPECT_EQ(text_attr(R"(s: "\000\3779\x41g\n\"\\" '#\'')").strings, Names{"\0\3779Ag\n\"\\#'"s});
+  EXPECT_EQ(text_attr(R"(s: "\u00e9\u20ac\U0001f600\ud83d\ude00")").strings, Names{"é€😀😀"});
 }
 
 TEST(TfTextFormat, ReadsNumbers) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  EXPECT_EQ(attr("list { i: [0, -0x1f, 017, -9223372036854775808] b: [true, f] }").ints,
+  EXPECT_EQ(text_attr("list { i: [0, -0x1f, 017, -9223372036854775808] b: [true, f] }").ints,
             (Sizes{0, -31, 15, std::numeric_limits<int64_t>::min(), 1, 0}));
-  EXPECT_EQ(attr("list { f: [1, -.5f, 25e-2, -inf, Infinity, 1e999, 1e-999] }").floats,
+  EXPECT_EQ(text_attr("list { f: [1, -.5f, 25e-2, -inf, Infinity, 1e999, 1e-999] }").floats,
             (std::vector<float>{1, -.5, .25, -kInfinity, kInfinity, kInfinity, 0}));
-  EXPECT_EQ(attr("list { type: [DT_HALF_REF, 3] }").types,
+  EXPECT_EQ(text_attr("list { type: [DT_HALF_REF, 3] }").types,
             (std::vector{DataType::kHalf, DataType::kInt32}));
 }
 
 TEST(TfTextFormat, KeepsEmptyMessages) {
-  EXPECT_EQ(attr("list { shape {} shape { dim {} } }").shapes,
+  EXPECT_EQ(text_attr("list { shape {} shape { dim {} } }").shapes,
             (std::vector<PartialShape>{Sizes{}, Sizes{0}}));
 }
 
@@ -66,15 +66,15 @@ TEST(TfTextFormat, NamesTheFileAndLineOfAMistake) {
       {"shape {", "the file ends"},
   };
   for (const auto& mistake : mistakes) {
-    EXPECT_TRUE(
-        fails_with([&] { attr("\n\n" + mistake.first); }, {"'g.pbtxt', line 3", mistake.second}));
+    EXPECT_TRUE(fails_with([&] { text_attr("\n\n" + mistake.first); },
+                           {"'g.pbtxt', line 3", mistake.second}));
   }
 }
 
 TEST(TfTextFormat, BoundsNesting) {
   std::string deep;
   for (int i = 0; i < 100000; ++i) deep += "a{";
-  EXPECT_TRUE(fails_with([&] { attr(deep); }, {"too deeply"}));
+  EXPECT_TRUE(fails_with([&] { text_attr(deep); }, {"too deeply"}));
 }
 
 }  // namespace

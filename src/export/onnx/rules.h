@@ -27,6 +27,10 @@ struct Rule {
 };
 using Rules = RuleTable<Rule>;
 
+inline bool is_single_precision(const Node& /*node*/, DType dtype, int /*opset*/) {
+  return dtype == DType::kF32;
+}
+
 /// Null if the op has none.
 const Rule* find_rule(Op op);
 

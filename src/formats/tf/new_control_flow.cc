@@ -9,7 +9,7 @@ namespace {
 
 using Ports = std::vector<NewFunction::Port>;
 
-std::string types_of(const Ports& ports) {
+std::string type_list_of(const Ports& ports) {
   std::vector<DataType> types;
   for (const auto& port : ports) types.push_back(port.dtype);
   return types_attr(types);
@@ -50,8 +50,8 @@ std::string argument_name(size_t position) {
 NewNode choice_node(NewNode node, DataType selector, const std::vector<NewFunction>& branches,
                     const std::vector<PartialShape>& shapes) {
   node.attrs = shared_attributes(shapes);
-  node.attrs["Tin"] = types_of(branches.at(0).arguments);
-  node.attrs["Tout"] = types_of(branches.at(0).results);
+  node.attrs["Tin"] = type_list_of(branches.at(0).arguments);
+  node.attrs["Tout"] = type_list_of(branches.at(0).results);
   if (selector == DataType::kBool) {
     node.op = "If";
     node.attrs["Tcond"] = type_attr(selector);
@@ -81,7 +81,7 @@ std::vector<NewNode> loop_nodes(NewNode node, NewFunction& test, NewFunction& tu
   node.op = "While";
   node.inputs = chain(counters, node.inputs);
   node.attrs = shared_attributes(shapes);
-  node.attrs["T"] = types_of(turn.arguments);
+  node.attrs["T"] = type_list_of(turn.arguments);
   node.attrs["cond"] = function_attr(test.name);
   node.attrs["body"] = function_attr(turn.name);
   nodes.push_back(std::move(node));

@@ -53,8 +53,8 @@ List::IsKnown known_by_now(Builder& b) {
   };
 }
 
-Operand widened(Builder& b, const Operand& operand, const Operand& other,
-                const List::IsKnown& is_known) {
+Operand widened_to_fit(Builder& b, const Operand& operand, const Operand& other,
+                       const List::IsKnown& is_known) {
   if (operand.kind != Kind::kList || other.kind != Kind::kList) return operand;
   return List(b, operand).widened(List(b, other), is_known).operand();
 }
@@ -124,7 +124,7 @@ struct Branch {
     extend(b, [&] {
       Operands wider;
       for (size_t i = 0; i < slots.size(); ++i) {
-        wider.push_back(widened(b, slots[i], other.slots[i], is_known));
+        wider.push_back(widened_to_fit(b, slots[i], other.slots[i], is_known));
       }
       return wider;
     });
@@ -219,7 +219,7 @@ class Loop {
     });
     require(next_.size() == slots.size(), "a loop's body changes the number of variables");
     for (size_t i = 0; i < slots.size(); ++i) {
-      next_[i] = widened(b_, next_[i], slots[i], [](Dim /*size*/) { return true; });
+      next_[i] = widened_to_fit(b_, next_[i], slots[i], [](Dim /*size*/) { return true; });
       if (have_same_form(slots[i], next_[i])) slots[i] = next_[i];
     }
     return chain({or_true(continues_)}, parts_of(slots));
@@ -228,7 +228,7 @@ class Loop {
   bool widen_lists(const List::IsKnown& is_known) {
     const Operands before = first_;
     for (size_t i = 0; i < first_.size(); ++i) {
-      first_[i] = widened(b_, first_[i], next_[i], is_known);
+      first_[i] = widened_to_fit(b_, first_[i], next_[i], is_known);
     }
     return first_ != before;
   }

@@ -19,7 +19,7 @@ using Lines = std::vector<std::string>;
 constexpr int64_t kWholeLine = -2;
 constexpr int64_t kLineNumber = -1;
 
-std::string locate(Importer& importer, const std::string& name) {
+std::string locate_asset(Importer& importer, const std::string& name) {
   const Model& model = importer.model();
   require(!model.files.empty(), "a model of this format cannot have a vocabulary file");
   const fs::path graph_file = model.files.front();
@@ -90,8 +90,8 @@ Tensor read_column(const SourceNode& node, const Lines& lines, int64_t column, D
 std::pair<Tensor, Tensor> read_vocabulary(const SourceNode& node, DType keys, DType values) {
   const Tensor& name = node.constant(1);
   require(name.dtype() == DType::kString && name.size() == 1, "the file name is not one string");
-  const Lines lines =
-      read_lines(locate(node.importer(), name.strings().front()), node.integer("vocab_size", -1));
+  const Lines lines = read_lines(locate_asset(node.importer(), name.strings().front()),
+                                 node.integer("vocab_size", -1));
   return {read_column(node, lines, node.integer("key_index"), keys),
           read_column(node, lines, node.integer("value_index"), values)};
 }

@@ -21,12 +21,6 @@ constexpr size_t kDeepestRegion = 30;
 constexpr int64_t kMostStepsPerNode = 500'000;
 constexpr int64_t kFoldingRoom = int64_t{1} << 28;
 
-struct Scope {
-  Region region;
-  NodeTable nodes;
-  std::unordered_map<Value, Dims, ValueHash> bound_symbols;
-};
-
 size_t hash_of(const Node& node) {
   size_t hash = mix(static_cast<size_t>(node.op), node.attrs.hash());
   for (const Value input : node.inputs) hash = mix(hash, ValueHash()(input));
@@ -55,6 +49,12 @@ void check_types(const Node& node) {
 }  // namespace
 
 struct Builder::State {
+  struct Scope {
+    Region region;
+    NodeTable nodes;
+    std::unordered_map<Value, Dims, ValueHash> bound_symbols;
+  };
+
   Graph graph;
   std::vector<Scope> scopes = std::vector<Scope>(1);
   std::shared_ptr<const Origin> origin = std::make_shared<Origin>();
@@ -144,7 +144,7 @@ Values Builder::make_all(Op op, Values inputs, Attrs attrs) {
   const OpInfo& info = info_of(op);
   Node node{.op = op, .inputs = std::move(inputs), .attrs = std::move(attrs)};
   const size_t hash = hash_of(node);
-  for (const Scope& scope : state_->scopes) {
+  for (const State::Scope& scope : state_->scopes) {
     if (const Node* twin = scope.nodes.find(node, hash)) return twin->results();
   }
   node.types = info.infer(node);
@@ -222,7 +222,7 @@ Dims Builder::dims_of(Value integers, Bounds bounds) {
 }
 
 Dims Builder::bind(Value integers, Bounds bounds) {
-  for (const Scope& scope : state_->scopes) {
+  for (const State::Scope& scope : state_->scopes) {
     const auto bound = scope.bound_symbols.find(integers);
     if (bound != scope.bound_symbols.end() && always_le(bounds.lower, bound->second.front())) {
       return bound->second;

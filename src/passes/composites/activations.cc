@@ -97,7 +97,7 @@ Value gated_activation(Builder& b, Value y) {
 }
 
 /// A minimum and a maximum with numbers, in either order.
-Value clamp(Builder& b, Value y) {
+Value as_clamp(Builder& b, Value y) {
   const bool is_max = y.is(Op::kMax);
   const auto outer = with_number(y, y.node->op);
   const auto inner = outer ? with_number(outer->x, is_max ? Op::kMin : Op::kMax) : std::nullopt;
@@ -184,9 +184,9 @@ Value as_activation(Builder& b, Value y) {
     case Op::kClamp:
       return ramp_height(y) == 1 ? hard_sigmoid(b, y.input(0), 1) : Value();
     case Op::kMin:
-      return clamp(b, y);
+      return as_clamp(b, y);
     case Op::kMax:
-      found = clamp(b, y);
+      found = as_clamp(b, y);
       if (!found) found = leaky_maximum(b, y.input(0), y.input(1));
       return found ? found : leaky_maximum(b, y.input(1), y.input(0));
     case Op::kAdd:

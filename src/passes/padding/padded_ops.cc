@@ -26,7 +26,7 @@ Value elementwise(const Padder& p, const PaddedNode& node) {
   return p.b.make(node.op, p.aligned(operands, node.shape), node.attrs);
 }
 
-Value broadcast(const Padder& p, const PaddedNode& node) {
+Value padded_broadcast(const Padder& p, const PaddedNode& node) {
   const Value x = p.aligned(node.inputs, node.shape).front();
   Dims room = left_padded(x.shape(), std::ssize(node.shape));
   const Dims from = left_padded(node.inputs[0].shape, std::ssize(room));
@@ -224,7 +224,7 @@ Values apply_padded(const Padder& p, const PaddedNode& node) {
     case Op::kDft:
       return p.b.make_all(node.op, p.aligned(node.inputs, node.shape), node.attrs);
     case Op::kBroadcast:
-      return {broadcast(p, node)};
+      return {padded_broadcast(p, node)};
     case Op::kReshape:
       return {reshape(p, node)};
     case Op::kReverse:

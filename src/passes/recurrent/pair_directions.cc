@@ -7,7 +7,7 @@ namespace tensorferry {
 namespace {
 
 /// How far back the operands of the later layer are followed, to build them early.
-constexpr int kMostLevels = 8;
+constexpr int kMostPairingLevels = 8;
 
 bool is_layer(const Node& node) { return node.op == Op::kLstm || node.op == Op::kGru; }
 
@@ -46,7 +46,7 @@ class DirectionPairer : public Rewriter {
     if (later == later_layers_.end()) return {};
     Node other{.op = node.op, .attrs = later->second->attrs};
     for (const Value input : later->second->inputs) {
-      other.inputs.push_back(built_early(input, node.input(0).shape(), kMostLevels));
+      other.inputs.push_back(built_early(input, node.input(0).shape(), kMostPairingLevels));
       if (!other.inputs.back()) return {};
     }
     const bool is_forward = Recurrent::of(node).direction == Direction::kForward;

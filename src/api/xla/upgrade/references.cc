@@ -5,6 +5,7 @@
 
 #include "api/xla/upgrade/steps.h"
 #include "formats/tf/op_defs.h"
+#include "import/tf/constructs.h"
 #include "import/tf/edge.h"
 #include "ir/axes.h"
 #include "support/errors.h"
@@ -13,9 +14,9 @@ namespace tensorferry {
 namespace {
 
 using tf::DataType;
+using tf::Edges;
 using tf::NewNode;
 using tf::NodeDef;
-using Edges = std::vector<std::string>;
 
 /// Such as RefSwitch.
 bool only_passes_on(const NodeDef& node) { return node.op.starts_with("Ref"); }

@@ -9,14 +9,14 @@ namespace {
 
 using tf::DataType;
 using tf::NewNode;
-using Nodes = std::vector<NewNode>;
+using NewNodes = std::vector<NewNode>;
 
 class Twins {
  public:
   Twins(const tf::Body& body, const tf::NodeDef& node) : body_(body), node_(node) {}
 
   /// Empty if the node needs none.
-  [[nodiscard]] Nodes nodes() const {
+  [[nodiscard]] NewNodes nodes() const {
     const tf::OpDef* def = tf::find_op_def(node_.op);
     const Types operands = def != nullptr ? tf::types_of(node_, def->inputs) : Types();
     if (operands.empty() || operands.size() != tf::data_inputs(node_).size()) return {};
@@ -27,7 +27,7 @@ class Twins {
     if (node_.op == "ResourceGatherNd") return read_and_gather(operands[1]);
     if (node_.op == "TensorListConcat") return concat_with_shape();
     const bool is_if = node_.op == "If" || node_.op == "StatelessIf";
-    return is_if && operands[0] != DataType::kBool ? if_on_truth(operands[0]) : Nodes();
+    return is_if && operands[0] != DataType::kBool ? if_on_truth(operands[0]) : NewNodes();
   }
 
  private:
@@ -51,7 +51,7 @@ class Twins {
             std::move(attrs), node_.name};
   }
 
-  [[nodiscard]] Nodes read_and_gather(DataType index) const {
+  [[nodiscard]] NewNodes read_and_gather(DataType index) const {
     const std::string dtype = tf::type_attr(body_.dtype(node_.name));
     const NewNode read = before("ReadVariableOp", {{"dtype", dtype}});
     return {read,
@@ -62,19 +62,19 @@ class Twins {
              node_.name}};
   }
 
-  [[nodiscard]] Nodes concat_with_shape() const {
+  [[nodiscard]] NewNodes concat_with_shape() const {
     const tf::AttrValue* hint = node_.find("element_shape");
     const tf::PartialShape shape =
         hint != nullptr && !hint->shapes.empty() ? hint->shapes[0] : std::nullopt;
-    Nodes nodes{shape ? tf::constant_node(helper_name("shape"), {std::ssize(*shape)},
-                                          {shape->begin(), shape->end()}, node_.name)
-                      : tf::constant_node(helper_name("shape"), {}, {-1}, node_.name),
-                {helper_name("lengths"),
-                 "Const",
-                 {},
-                 {{"dtype", tf::type_attr(DataType::kInt64)},
-                  {"value", tf::tensor_attr(DataType::kInt64, {0}, "")}},
-                 node_.name}};
+    NewNodes nodes{shape ? tf::constant_node(helper_name("shape"), {std::ssize(*shape)},
+                                             {shape->begin(), shape->end()}, node_.name)
+                         : tf::constant_node(helper_name("shape"), {}, {-1}, node_.name),
+                   {helper_name("lengths"),
+                    "Const",
+                    {},
+                    {{"dtype", tf::type_attr(DataType::kInt64)},
+                     {"value", tf::tensor_attr(DataType::kInt64, {0}, "")}},
+                    node_.name}};
     std::vector<std::string> inputs{node_.inputs[0]};
     for (NewNode& constant : nodes) {
       // This ties it to whatever TF1 loop or branch the list is in.
@@ -90,7 +90,7 @@ class Twins {
     return nodes;
   }
 
-  [[nodiscard]] Nodes if_on_truth(DataType condition) const {
+  [[nodiscard]] NewNodes if_on_truth(DataType condition) const {
     const NewNode truth = before("ToBool", {{"T", tf::type_attr(condition)}});
     NewNode choice = renamed("");
     choice.inputs[0] = edge_from(truth, "output");
@@ -107,7 +107,7 @@ class Twins {
 tf::BodyEdit upgrade_to_twins(const tf::Body& body) {
   tf::BodyEdit edit;
   for (const tf::NodeDef& node : body.nodes()) {
-    const Nodes twins = Twins(body, node).nodes();
+    const NewNodes twins = Twins(body, node).nodes();
     if (twins.empty()) continue;
     edit.removed.insert(node.name);
     edit.added.insert(edit.added.end(), twins.begin(), twins.end());

@@ -41,11 +41,6 @@ Names emit_recurrent(Emitter& e, const Node& node) {
   return e.node_with_outputs(node.types.size(), find_rule(node.op)->kernel, inputs, attributes);
 }
 
-/// The float64 kernels are registered, but only fail.
-bool is_single_precision(const Node& /*node*/, DType dtype, int /*opset*/) {
-  return dtype == DType::kF32;
-}
-
 /// ONNX Runtime aborts the process on a batch of no rows, and on a GRU of no steps unless it is
 /// given lengths. For a row of no steps it returns zeros, not the initial state.
 Values adapt_recurrent(Builder& b, const Node& node) {
@@ -78,6 +73,7 @@ Values adapt_recurrent(Builder& b, const Node& node) {
 }  // namespace
 
 void add_recurrent_rules(Rules& rules) {
+  // The float64 kernels are registered, but only fail.
   rules[Op::kLstm] = {"LSTM", emit_recurrent, is_single_precision, adapt_recurrent};
   rules[Op::kGru] = {"GRU", emit_recurrent, is_single_precision, adapt_recurrent};
 }

@@ -62,11 +62,6 @@ Names emit_layer_norm(Emitter& e, const Node& node) {
   return {e.node("LayerNormalization", inputs, {{"epsilon", epsilon}})};
 }
 
-/// Epsilon is a float32, and the mean in half precision would round.
-bool is_single_precision(const Node& /*node*/, DType dtype, int /*opset*/) {
-  return dtype == DType::kF32;
-}
-
 Names emit_cumsum(Emitter& e, const Node& node) {
   return {e.node("CumSum", {e.name(node.input(0)), e.scalar(node.attrs.integer("axis"))},
                  {{"exclusive", int64_t{node.attrs.flag("exclusive")}},
@@ -165,6 +160,7 @@ void add_reduction_rules(Rules& rules) {
   rules[Op::kArgMin] = {.kernel = "ArgMin", .emit = emit_reduce, .adapt = adapt_arg_extreme};
   rules[Op::kArgMax] = {.kernel = "ArgMax", .emit = emit_reduce, .adapt = adapt_arg_extreme};
   rules[Op::kReshape].fusion = {squeezed_reduction, emit_squeezed_reduction};
+  // Epsilon is a float32, and the mean in half precision would round.
   rules[Op::kLayerNorm] = {"LayerNormalization", emit_layer_norm, is_single_precision};
   rules[Op::kCumSum] = {"CumSum", emit_cumsum};
   rules[Op::kTopK] = {.kernel = "TopK", .emit = emit_top_k, .adapt = adapt_top_k};

@@ -6,13 +6,13 @@ namespace tensorferry::tflite {
 namespace {
 
 template <int64_t kMostAxes>
-Values adapt_rank(Builder& b, const Node& node) {
+Values adapt_elementwise_rank(Builder& b, const Node& node) {
   return fit_elementwise(b, node, kMostAxes);
 }
 
 /// The order of uint64 is that of int64, half way round.
 Values adapt_order(Builder& b, const Node& node) {
-  if (node.input(0).dtype() != DType::kU64) return adapt_rank<4>(b, node);
+  if (node.input(0).dtype() != DType::kU64) return adapt_elementwise_rank<4>(b, node);
   const auto turned = [&](Value x) { return b.cast(x, DType::kI64) + INT64_MIN; };
   return {b.apply(node.op, turned(node.input(0)), turned(node.input(1)))};
 }
@@ -127,21 +127,23 @@ void add_elementwise_rules(Rules& rules) {
   const auto broadcasting = [&](Op op, Builtin builtin, DTypes taken, auto adapt) {
     rules[op] = {.builtin = builtin, .dtypes = taken, .adapt = adapt};
   };
-  broadcasting(Op::kAdd, kAdd, kWrapping, adapt_rank<5>);
-  broadcasting(Op::kSub, kSub, kWrapping, adapt_rank<5>);
-  broadcasting(Op::kMul, kMul, kWrapping, adapt_rank<5>);
-  broadcasting(Op::kMin, kMinimum, kNumbers, adapt_rank<5>);
-  broadcasting(Op::kMax, kMaximum, kNumbers, adapt_rank<5>);
-  broadcasting(Op::kPow, kPow, kFloat, adapt_rank<4>);  // For integers, it does not wrap.
-  broadcasting(Op::kAnd, kLogicalAnd, kBool, adapt_rank<4>);
-  broadcasting(Op::kOr, kLogicalOr, kBool, adapt_rank<4>);
-  broadcasting(Op::kXor, kNotEqual, kBool, adapt_rank<4>);
-  broadcasting(Op::kBitXor, kBitwiseXor, kInt32, adapt_rank<4>);
-  broadcasting(Op::kShiftRight, kRightShift, kInt32, adapt_rank<4>);
-  broadcasting(Op::kEqual, kEqual, kWrapping | kBool | dtypes(DType::kString), adapt_rank<4>);
+  broadcasting(Op::kAdd, kAdd, kWrapping, adapt_elementwise_rank<5>);
+  broadcasting(Op::kSub, kSub, kWrapping, adapt_elementwise_rank<5>);
+  broadcasting(Op::kMul, kMul, kWrapping, adapt_elementwise_rank<5>);
+  broadcasting(Op::kMin, kMinimum, kNumbers, adapt_elementwise_rank<5>);
+  broadcasting(Op::kMax, kMaximum, kNumbers, adapt_elementwise_rank<5>);
+  broadcasting(Op::kPow, kPow, kFloat,
+               adapt_elementwise_rank<4>);  // For integers, it does not wrap.
+  broadcasting(Op::kAnd, kLogicalAnd, kBool, adapt_elementwise_rank<4>);
+  broadcasting(Op::kOr, kLogicalOr, kBool, adapt_elementwise_rank<4>);
+  broadcasting(Op::kXor, kNotEqual, kBool, adapt_elementwise_rank<4>);
+  broadcasting(Op::kBitXor, kBitwiseXor, kInt32, adapt_elementwise_rank<4>);
+  broadcasting(Op::kShiftRight, kRightShift, kInt32, adapt_elementwise_rank<4>);
+  broadcasting(Op::kEqual, kEqual, kWrapping | kBool | dtypes(DType::kString),
+               adapt_elementwise_rank<4>);
   broadcasting(Op::kLess, kLess, kWrapping, adapt_order);
   broadcasting(Op::kLessEqual, kLessEqual, kWrapping, adapt_order);
-  broadcasting(Op::kSelect, kSelect, kMovable, adapt_rank<4>);
+  broadcasting(Op::kSelect, kSelect, kMovable, adapt_elementwise_rank<4>);
   rules[Op::kAdd].emit = emit_add;
 }
 

@@ -5,7 +5,7 @@
 namespace tensorferry::tflite {
 namespace {
 
-constexpr int64_t kMostAxes = 5;
+constexpr int64_t kMostMatMulAxes = 5;
 
 bool swaps_last_axes(Value x) {
   return x.is(Op::kTranspose) &&
@@ -21,7 +21,7 @@ Id emit_dense_layer(Emitter& e, const Node& node) {
   const Value x = node.input(0);
   Id rows = e.id(x);
   Type result = node.type();
-  if (x.rank() > kMostAxes) {
+  if (x.rank() > kMostMatMulAxes) {
     result.shape = {product(part(x.shape(), 0, x.rank() - 1)), result.shape.back()};
     rows = e.reshape(rows, {result.shape.front(), x.dim(-1)});
   }
@@ -45,7 +45,7 @@ bool has_terms(const Node& node, DType /*dtype*/) { return node.input(1).dim(-2)
 Values adapt_matmul(Builder& b, const Node& node) {
   const Dims& shape = node.type().shape;
   const int64_t rank = std::ssize(shape);
-  if (rank <= kMostAxes || is_dense_layer(node)) return {};
+  if (rank <= kMostMatMulAxes || is_dense_layer(node)) return {};
   const Dims batch = part(shape, 0, rank - 2);
   const auto stacked = [&](Value x) {
     const Dims matrix{x.dim(-2), x.dim(-1)};

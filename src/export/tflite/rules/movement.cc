@@ -7,7 +7,7 @@ namespace tensorferry::tflite {
 namespace {
 
 template <int64_t kMostAxes>
-Values adapt_rank(Builder& b, const Node& node) {
+Values adapt_movement_rank(Builder& b, const Node& node) {
   return fit_axis_by_axis(b, node, kMostAxes);
 }
 
@@ -125,11 +125,12 @@ void add_movement_rules(Rules& rules) {
   constexpr DTypes kPaddable = kMovableQuantized & ~kBool;
   rules[Op::kReshape] = {kReshape, kAnyDType, emit_reshape};
   rules[Op::kTranspose] = {kTranspose, kMovableQuantized, emit_transpose, nullptr, adapt_transpose};
-  rules[Op::kBroadcast] = {kBroadcastTo, kMovableQuantized, emit_broadcast, nullptr, adapt_rank<8>};
-  rules[Op::kSlice] = {kSlice, kMovableQuantized, emit_slice, nullptr, adapt_rank<5>};
+  rules[Op::kBroadcast] = {kBroadcastTo, kMovableQuantized, emit_broadcast, nullptr,
+                           adapt_movement_rank<8>};
+  rules[Op::kSlice] = {kSlice, kMovableQuantized, emit_slice, nullptr, adapt_movement_rank<5>};
   rules[Op::kReverse] = {kReverse, kMovableQuantized, emit_reverse};
-  rules[Op::kPad] = {kPad, kPaddable, emit_pad, nullptr, adapt_rank<5>};
-  rules[Op::kMirrorPad] = {kMirrorPad, kPaddable, emit_mirror_pad, nullptr, adapt_rank<5>};
+  rules[Op::kPad] = {kPad, kPaddable, emit_pad, nullptr, adapt_movement_rank<5>};
+  rules[Op::kMirrorPad] = {kMirrorPad, kPaddable, emit_mirror_pad, nullptr, adapt_movement_rank<5>};
   rules[Op::kTile] = {kTile, kMovableBytes, emit_tile};
   rules[Op::kConcat] = {kConcatenation, kMovableQuantized, emit_concat};
   rules[Op::kIota] = {kRange, kAnyDType, emit_iota};

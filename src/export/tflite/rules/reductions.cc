@@ -8,7 +8,7 @@
 namespace tensorferry::tflite {
 namespace {
 
-constexpr int64_t kMostAxes = 5;
+constexpr int64_t kMostReductionAxes = 5;
 /// The builtin kernels add floats one after the other, which loses digits in a longer sum.
 constexpr int64_t kMostTerms = int64_t{1} << 15;
 constexpr int64_t kTermsInBlock = 512;
@@ -23,7 +23,9 @@ Ids emit_reduce(Emitter& e, const Node& node) {
                node.type(), {keep_dims})};
 }
 
-Values adapt_reduce(Builder& b, const Node& node) { return fit_reduction(b, node, kMostAxes); }
+Values adapt_reduce(Builder& b, const Node& node) {
+  return fit_reduction(b, node, kMostReductionAxes);
+}
 
 Values adapt_sum(Builder& b, const Node& node) {
   const Value x = node.input(0);

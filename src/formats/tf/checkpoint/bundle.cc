@@ -96,7 +96,7 @@ class Checksums {
   std::map<std::pair<const char*, size_t>, std::shared_future<uint32_t>> known_;
 };
 
-std::vector<std::string> read_strings(const Entry& entry, std::string_view stored) {
+std::vector<std::string> read_stored_strings(const Entry& entry, std::string_view stored) {
   const std::vector<uint64_t> lengths = take_string_lengths(stored, element_count(entry.shape));
   // The checksum covers the lengths as plain integers, not as the varints that are stored.
   uint32_t crc = 0;
@@ -115,7 +115,7 @@ TensorData read_data(const Entry& entry, const Bytes& shard, Checksums& checksum
   const std::string_view stored = take_bytes(rest, entry.size);
   TensorData tensor{.dtype = entry.dtype, .shape = entry.shape};
   if (entry.dtype == DataType::kString) {
-    tensor.strings = read_strings(entry, stored);
+    tensor.strings = read_stored_strings(entry, stored);
   } else {
     verify(entry, checksums.of(stored));
     tensor.bytes = shard.share(stored);

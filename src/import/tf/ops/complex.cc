@@ -27,7 +27,7 @@ Complex zero_where(Builder& b, Value condition, Complex z) {
   return each_part(z, [&](Value x) { return b.select(condition, 0, x); });
 }
 
-Complex multiply(Builder& /*b*/, Complex x, Complex y) { return x * y; }
+Complex complex_multiply(Builder& /*b*/, Complex x, Complex y) { return x * y; }
 
 Complex divide(Builder& b, Complex x, Complex y) {
   const Complex direction = conjugate(y / largest_part(b, y));
@@ -42,14 +42,14 @@ Complex divide_no_nan(Builder& b, Complex x, Complex y) {
   return zero_where(b, is_zero(b, y), divide(b, x, y));
 }
 
-Complex squared_difference(Builder& /*b*/, Complex x, Complex y) {
+Complex complex_squared_difference(Builder& /*b*/, Complex x, Complex y) {
   const Complex difference{x.real - y.real, x.imaginary - y.imaginary};
   return conjugate(difference) * difference;
 }
 
 Complex conj(Builder& /*b*/, Complex z) { return conjugate(z); }
 
-Complex square(Builder& /*b*/, Complex z) { return z * z; }
+Complex complex_square(Builder& /*b*/, Complex z) { return z * z; }
 
 Complex reciprocal(Builder& b, Complex z) { return divide(b, {b.scalar(z.real.dtype(), 1)}, z); }
 
@@ -150,7 +150,7 @@ Value real_part(Builder& /*b*/, Complex z) { return z.real; }
 
 Value imaginary_part(Builder& /*b*/, Complex z) { return z.imaginary; }
 
-Operand cast(Builder& b, const SourceNode& node) {
+Operand complex_cast(Builder& b, const SourceNode& node) {
   const DataType type = node.type("DstT");
   const Complex z =
       each_part(complex_input(node, 0), [&](Value x) { return b.cast(x, element_dtype(type)); });
@@ -165,7 +165,7 @@ Value compare(Builder& b, const SourceNode& node) {
   return node.op() == "Equal" ? real & imaginary : real | imaginary;
 }
 
-Operand ones_like(Builder& b, const SourceNode& node) {
+Operand complex_ones_like(Builder& b, const SourceNode& node) {
   const Type type = complex_input(node, 0).real.type();
   return Operand::complex(b.full(type.dtype, type.shape, 1), b.full(type.dtype, type.shape, 0));
 }
@@ -178,7 +178,7 @@ Operand conjugate_transpose(Builder& b, const SourceNode& node) {
   return as_operand(conjugate(each_part(complex_input(node, 0), transpose)));
 }
 
-Operand contract(Builder& b, const SourceNode& node) {
+Operand complex_contract(Builder& b, const SourceNode& node) {
   const auto operand = [&](int64_t position, std::string_view adjoint) {
     const Complex z = complex_input(node, position);
     return node.flag(adjoint) ? conjugate(z) : z;
@@ -214,23 +214,24 @@ void register_complex_ops(Registry& ops) {
   // clang-format off
   for (const auto& [name, function] :
        std::initializer_list<std::pair<std::string_view, Complex (*)(Builder&, Complex)>>{
-      {"Square", square}, {"Reciprocal", reciprocal}, {"Inv", reciprocal}, {"Sign", sign},
+      {"Square", complex_square}, {"Reciprocal", reciprocal}, {"Inv", reciprocal}, {"Sign", sign},
       {"Exp", exp}, {"Log", log}, {"Sqrt", sqrt}, {"Rsqrt", rsqrt}, {"Sigmoid", sigmoid},
       {"Expm1", expm1}, {"Log1p", log1p},
       {"Sin", sin}, {"Cos", cos}, {"Tan", tan}, {"Sinh", sinh}, {"Cosh", cosh}, {"Tanh", tanh}}) {
     ops.add_complex({name}, unary(function));
   }
   // clang-format on
-  ops.add_complex({"Mul"}, binary(multiply));
+  ops.add_complex({"Mul"}, binary(complex_multiply));
   ops.add_complex({"MulNoNan"}, binary(multiply_no_nan));
   ops.add_complex({"Div", "RealDiv"}, binary(divide));
   ops.add_complex({"DivNoNan"}, binary(divide_no_nan));
-  ops.add_complex({"SquaredDifference"}, binary(squared_difference));
+  ops.add_complex({"SquaredDifference"}, binary(complex_squared_difference));
   ops.add_complex({"Pow"}, binary(pow));
-  ops.add_complex({"Cast"}, cast);
+  ops.add_complex({"Cast"}, complex_cast);
   ops.add_complex({"Equal", "NotEqual"}, compare);
-  ops.add_complex({"OnesLike"}, ones_like);
-  ops.add_complex({"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum"}, contract);
+  ops.add_complex({"OnesLike"}, complex_ones_like);
+  ops.add_complex({"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum"},
+                  complex_contract);
   ops.add_complex({"Prod", "Cumprod"}, multiply_along_axes);
 }
 

@@ -74,7 +74,7 @@ Operand scatter_into_new(Builder& b, const SourceNode& node) {
       .operand();
 }
 
-Operand split(Builder& b, const SourceNode& node) {
+Operand list_split(Builder& b, const SourceNode& node) {
   const List list = is_array(node) ? list_in(b, node) : List::blank(b, node.input(1), 0);
   return list.split_from(to_pairs(b, node.operand(is_array(node) ? 1 : 0)), node.input(2))
       .operand();
@@ -107,7 +107,7 @@ Operands pop_back(Builder& b, const SourceNode& node) {
   return {list_in(b, node).resized(last).operand(), as_read(b, node, item)};
 }
 
-Operand resize(Builder& b, const SourceNode& node) {
+Operand list_resize(Builder& b, const SourceNode& node) {
   return list_in(b, node).resized(node.dim(1, {.lower = 0})).operand();
 }
 
@@ -118,7 +118,7 @@ Operand get_item(Builder& b, const SourceNode& node) {
   return as_read(b, node, readable_list(b, node, hint).element(index_in(b, node), hint));
 }
 
-Operand gather(Builder& b, const SourceNode& node) {
+Operand list_gather(Builder& b, const SourceNode& node) {
   const List::Hint hint = hint_of(b, node, 2);
   return as_read(b, node, readable_list(b, node, hint).selected(node.input(1)).stacked(hint));
 }
@@ -131,7 +131,7 @@ Operand stack(Builder& b, const SourceNode& node) {
   return as_read(b, node, b.assume(rows, shape));
 }
 
-Operands concat(Builder& b, const SourceNode& node) {
+Operands list_concat(Builder& b, const SourceNode& node) {
   if (node.op() == "TensorListConcatV2") {
     require(node.input(2).size() == 0, "leading_dims, which gradients use, is not supported");
   }
@@ -163,20 +163,20 @@ void register_list_ops(Registry& ops) {
   ops.add("TensorArrayV3", new_array, {.outputs = "handle flow"});
   ops.add("TensorListFromTensor", from_tensor);
   ops.add({"TensorListScatter", "TensorListScatterV2"}, scatter_into_new);
-  ops.add({"TensorListSplit", "TensorArraySplitV3"}, split);
+  ops.add({"TensorListSplit", "TensorArraySplitV3"}, list_split);
   ops.add({"TensorListSetItem", "TensorArrayWriteV3"}, set_item, stores);
   ops.add("TensorListScatterIntoExistingList", scatter_into_list, stores);
   ops.add("TensorArrayScatterV3", scatter_into_array, stores);
   ops.add("TensorListPushBack", push_back, stores);
   ops.add("TensorListPopBack", pop_back, {.outputs = "output_handle tensor"});
-  ops.add("TensorListResize", resize);
+  ops.add("TensorListResize", list_resize);
   ops.add({"TensorListGetItem", "TensorArrayReadV3"}, get_item);
-  ops.add({"TensorListGather", "TensorArrayGatherV3"}, gather);
+  ops.add({"TensorListGather", "TensorArrayGatherV3"}, list_gather);
   ops.add("TensorListStack", stack);
-  ops.add("TensorListConcat", concat, {.outputs = "tensor lengths"});
-  ops.add("TensorListConcatV2", concat,
+  ops.add("TensorListConcat", list_concat, {.outputs = "tensor lengths"});
+  ops.add("TensorListConcatV2", list_concat,
           {.outputs = "tensor lengths", .limits = "leading_dims is empty"});
-  ops.add("TensorArrayConcatV3", concat, {.outputs = "value lengths"});
+  ops.add("TensorArrayConcatV3", list_concat, {.outputs = "value lengths"});
   ops.add({"TensorListLength", "TensorArraySizeV3"}, length);
   ops.add("TensorListElementShape", element_shape);
   ops.add("TensorArrayCloseV3", close_array);

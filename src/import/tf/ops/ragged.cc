@@ -7,7 +7,7 @@
 namespace tensorferry::tf {
 namespace {
 
-Values gather(Builder& b, const SourceNode& node) {
+Values ragged_gather(Builder& b, const SourceNode& node) {
   const int64_t levels = node.input_count() - 2;
   const Value indices = node.input(levels + 1);
   require(indices.rank() > 0, "the indices are a scalar");
@@ -65,7 +65,7 @@ std::vector<RowSplits> partitions_of(Builder& b, const SourceNode& node) {
   return partitions;
 }
 
-Value to_dense(Builder& b, const SourceNode& node) {
+Value ragged_to_dense(Builder& b, const SourceNode& node) {
   const std::vector<RowSplits> partitions = partitions_of(b, node);
   const Dims wanted = node.input(0).rank() == 0 ? Dims() : node.dims(0, {.lower = -1});
   const auto size_of_axis = [&](size_t axis, Dim natural) {
@@ -94,10 +94,10 @@ Value to_dense(Builder& b, const SourceNode& node) {
 }  // namespace
 
 void register_ragged_ops(Registry& ops) {
-  ops.add("RaggedGather", gather, {.outputs = "output_nested_splits* output_dense_values"});
+  ops.add("RaggedGather", ragged_gather, {.outputs = "output_nested_splits* output_dense_values"});
   ops.add("RaggedTensorToSparse", to_sparse,
           {.outputs = "sparse_indices sparse_values sparse_dense_shape"});
-  ops.add("RaggedTensorToTensor", to_dense, {.partwise = true});
+  ops.add("RaggedTensorToTensor", ragged_to_dense, {.partwise = true});
 }
 
 }  // namespace tensorferry::tf

@@ -13,14 +13,14 @@ Value coordinates_of(Builder& b, const SourceNode& node, int64_t rank) {
   return b.reshape(given, {given.rank() == 0 ? 1 : given.dim(0), rank});
 }
 
-Value to_dense(Builder& b, const SourceNode& node) {
+Value sparse_to_dense(Builder& b, const SourceNode& node) {
   const Dims shape = node.sizes(1);
   const Value coordinates = coordinates_of(b, node, std::ssize(shape));
   return b.scatter_nd(b.broadcast_to(node.input(3), shape), coordinates,
                       b.broadcast_to(node.input(2), {coordinates.dim(0)}));
 }
 
-Values reshape(Builder& b, const SourceNode& node) {
+Values sparse_reshape(Builder& b, const SourceNode& node) {
   const Dims from = node.sizes(1);
   const Dims to = resolve_wildcard(b, node.dims(2, {.lower = -1}), from);
   return {unravel(b, ravel(b, coordinates_of(b, node, std::ssize(from)), from), to), b.vector(to)};
@@ -33,7 +33,7 @@ Values reorder(Builder& b, const SourceNode& node) {
   return {b.gather(coordinates, order, 0), b.gather(node.input(1), order, 0)};
 }
 
-Values slice(Builder& b, const SourceNode& node) {
+Values sparse_slice(Builder& b, const SourceNode& node) {
   const Value start = node.input(3);
   const Value size = node.input(4);
   const Value moved = coordinates_of(b, node, std::ssize(node.sizes(2))) - start;
@@ -77,10 +77,11 @@ Value multiply_by_dense(Builder& b, const SourceNode& node) {
 }  // namespace
 
 void register_sparse_ops(Registry& ops) {
-  ops.add("SparseToDense", to_dense, {.partwise = true, .limits = "indices are not validated"});
-  ops.add("SparseReshape", reshape, {.outputs = "output_indices output_shape"});
+  ops.add("SparseToDense", sparse_to_dense,
+          {.partwise = true, .limits = "indices are not validated"});
+  ops.add("SparseReshape", sparse_reshape, {.outputs = "output_indices output_shape"});
   ops.add("SparseReorder", reorder, {.outputs = "output_indices output_values"});
-  ops.add("SparseSlice", slice, {.outputs = "output_indices output_values output_shape"});
+  ops.add("SparseSlice", sparse_slice, {.outputs = "output_indices output_values output_shape"});
   ops.add("SparseFillEmptyRows", fill_empty_rows,
           {.outputs = "output_indices output_values empty_row_indicator reverse_index_map"});
   ops.add("SparseTensorDenseAdd", add_to_dense, {.partwise = true});

@@ -61,7 +61,7 @@ Ints last_occurrences(const std::vector<Key>& keys) {
   return places;
 }
 
-Operands fill(Builder& b, const SourceNode& node, Tensor keys, Value values) {
+Operands fill_table(Builder& b, const SourceNode& node, Tensor keys, Value values) {
   const Operand table = table_of(node);
   if (table.name == kSealed) return {};
   require(keys.dtype() == table.parts[0].dtype() && values.dtype() == table.parts[1].dtype(),
@@ -82,13 +82,13 @@ Operands fill(Builder& b, const SourceNode& node, Tensor keys, Value values) {
 }
 
 Operands fill_from_tensors(Builder& b, const SourceNode& node) {
-  return fill(b, node, node.constant(1), node.input(2));
+  return fill_table(b, node, node.constant(1), node.input(2));
 }
 
 Operands fill_from_file(Builder& b, const SourceNode& node) {
   const Values empty = table_of(node).parts;
   const auto [keys, values] = read_vocabulary(node, empty[0].dtype(), empty[1].dtype());
-  return fill(b, node, keys, b.constant(values));
+  return fill_table(b, node, keys, b.constant(values));
 }
 
 Value find(Builder& b, const SourceNode& node) {
@@ -112,7 +112,7 @@ Value find(Builder& b, const SourceNode& node) {
   return b.gather(b.concat({values, b.flatten(missing)}, 0), look_up(places, keys.size()), 0);
 }
 
-Value size(Builder& b, const SourceNode& node) {
+Value table_size(Builder& b, const SourceNode& node) {
   return b.scalar(DType::kI64, table_of(node).parts[0].size());
 }
 
@@ -126,7 +126,7 @@ void register_table_ops(Registry& ops) {
   ops.add({"InitializeTableFromTextFile", "InitializeTableFromTextFileV2"}, fill_from_file,
           {.writes = true, .limits = "the file must lie in the model's folder"});
   ops.add({"LookupTableFind", "LookupTableFindV2"}, find, {.limits = "one default for all keys"});
-  ops.add({"LookupTableSize", "LookupTableSizeV2"}, size);
+  ops.add({"LookupTableSize", "LookupTableSizeV2"}, table_size);
 }
 
 }  // namespace tensorferry::tf

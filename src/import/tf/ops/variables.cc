@@ -111,8 +111,6 @@ Operands restore(Builder& b, const SourceNode& node) {
   return tensors;
 }
 
-Operands nothing(Builder& /*b*/, const SourceNode& /*node*/) { return {}; }
-
 }  // namespace
 
 void register_variable_ops(Registry& ops) {
@@ -133,7 +131,6 @@ void register_variable_ops(Registry& ops) {
   // It writes nothing, but must see a TF1 variable unread.
   ops.add({"IsVariableInitialized", "VarIsInitializedOp"}, is_initialized, {.writes = true});
   ops.add("VariableShape", variable_shape);
-  ops.add("DisableCopyOnRead", nothing);
   // The first operand, the checkpoint's path, is a placeholder that nothing feeds.
   ops.add({"Restore", "RestoreSlice"}, restore, {.forwards_failures = true});
   ops.add("RestoreV2", restore, {.outputs = "tensors*", .forwards_failures = true});
