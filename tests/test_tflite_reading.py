@@ -8,6 +8,7 @@ import onnx
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from harness import Tolerance, assert_matches, convert, f32, run_command, tf, weights
+from harness.onnx_target import HAS_VNNI
 from tflite_models import MODELS
 from tflite_models.custom import SAME, fields, patches
 from tflite_models.model import Model, by_converter, check, invoke, litert, report_on
@@ -239,11 +240,31 @@ def test_the_scales_of_endpoints_are_told(tmp_path):
     assert notes[0] == "'x0' is quantized: its int8 q stands for 0.02 * (q + 5)"
 
 
-@pytest.mark.parametrize("name", ["reductions", "spectra", "variables", "int8_network", "flex"])
+@pytest.mark.parametrize("name", ["reductions", "spectra", "variables", "flex"])
 def test_verify_runs_the_source_in_litert(name, tmp_path):
     path = MODELS[name].write(tmp_path)
     result = tensorferry.verify(path, tensorferry.convert(path))
     assert result.ok and result.comparisons, result
+
+
+def test_verify_tells_an_overflow_of_the_runtime_from_a_fault(tmp_path):
+    path = MODELS["int8_network"].write(tmp_path)
+    content = tensorferry.convert(path).content
+
+    def blames_overflow(result):
+        return any("x64quantprecision" in warning for warning in result.warnings)
+
+    result = tensorferry.verify(path, content)
+    assert result.comparisons and result.diverges_at is None
+    assert result.ok != blames_overflow(result), result
+    assert result.ok or not HAS_VNNI, result
+
+    proto = onnx.load_from_string(content)
+    for tensor in proto.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.INT8 and len(tensor.dims) > 1:
+            tensor.raw_data = tensor.raw_data[::-1]
+    damaged = tensorferry.verify(path, proto.SerializeToString())
+    assert not damaged.ok and not blames_overflow(damaged), damaged
 
 
 def test_verify_feeds_the_saved_state_to_a_target_without_defaults(tmp_path):

@@ -17,15 +17,21 @@ from tensorferry._staging import FilePath
 from tensorferry._verify.protocols import Array, Arrays, RunError
 
 _ONLY_FATAL_MESSAGES = 4
+_EXACT_INTEGERS = "session.x64quantprecision"
 
 
 class OnnxModel:
-    def __init__(self, converted: FilePath | bytes) -> None:
+    overflow_warning = (
+        "ONNX Runtime's int8 kernels overflow on this processor; every output matches if the "
+        f"session's config entry {_EXACT_INTEGERS} is set to 1"
+    )
+
+    def __init__(self, converted: FilePath | bytes, exact_integers: bool = False) -> None:
         self._file = converted if isinstance(converted, bytes) else os.fspath(converted)
         label = "the converted model" if isinstance(converted, bytes) else f"'{converted}'"
         try:
             proto = self._read(weights=False)
-            self._session = _open_session(self._file)
+            self._session = _open_session(self._file, exact_integers)
         except DecodeError as error:
             raise FileError(f"{label} is neither ONNX nor TFLite") from error
         except RunError as error:
@@ -42,6 +48,9 @@ class OnnxModel:
 
     def run(self, inputs: Arrays) -> Arrays:
         return _run(self._session, inputs)
+
+    def without_overflow(self) -> "OnnxModel":
+        return OnnxModel(self._file, exact_integers=True)
 
     def first_departure(
         self, sound: bytes, inputs: Arrays, agree: Callable[[Array, Array], bool]
@@ -88,9 +97,11 @@ def _every_value(proto: onnx.ModelProto, inputs: Arrays) -> Arrays:
 
 
 # ONNX Runtime's errors have no common base class below Exception.
-def _open_session(file: str | bytes) -> Any:
+def _open_session(file: str | bytes, exact_integers: bool = False) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ONLY_FATAL_MESSAGES
+    if exact_integers:
+        options.add_session_config_entry(_EXACT_INTEGERS, "1")
     try:
         return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
     except Exception as error:

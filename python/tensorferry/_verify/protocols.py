@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,6 +73,16 @@ class Converted(Protocol):
         self, sound: bytes, inputs: Arrays, agree: Callable[[Array, Array], bool]
     ) -> str | None:
         """The first source node at which it departs from a sound conversion of the same model."""
+
+
+@runtime_checkable
+class MayOverflow(Protocol):
+    """A converted file in a runtime whose integer kernels overflow on some processors."""
+
+    overflow_warning: str
+
+    def without_overflow(self) -> Converted:
+        """Raises FileError if the runtime cannot load it so."""
 
 
 def decoded(array: Array) -> Array:

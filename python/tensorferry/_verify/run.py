@@ -1,17 +1,17 @@
 """Runs the trials on both models, and explains a mismatch."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from tensorferry._errors import UsageError
+from tensorferry._errors import FileError, UsageError
 from tensorferry._staging import FilePath, Staged
 from tensorferry._verification import Comparison, Verification
 from tensorferry._verify.comparing import Tolerance
 from tensorferry._verify.divergence import Investigation
 from tensorferry._verify.pairing import Pairing, pair
-from tensorferry._verify.protocols import Arrays, Converted, RunError, Source
+from tensorferry._verify.protocols import Arrays, Converted, MayOverflow, RunError, Source
 from tensorferry._verify.reconverting import Reconverter
 from tensorferry._verify.runtimes import open_converted, open_source
 from tensorferry._verify.sizes import DeclaredShapes
@@ -55,7 +55,10 @@ def verify_source(
         comparer.warn_of_constants(list(trials.values()))
         warnings += cost.warnings() if cost else []
         node = None
-        if wrong := next((item for item in comparisons if item.problem), None):
+        wrong = next((item for item in comparisons if item.problem), None)
+        if wrong and (warning := comparer.overflow_behind(trials.values())):
+            warnings.append(warning)
+        elif wrong:
             progress("looking for the first node that diverges", 0.9)
             output = pairing.outputs[wrong.output]
             node = comparer.explain(reconverter, trials[wrong.trial], output)
@@ -131,6 +134,17 @@ class _Comparer:
                     f"'{theirs}' is constant, whatever the inputs tried, so a match proves little; "
                     "pass real inputs with --data"
                 )
+
+    def overflow_behind(self, trials: Iterable[Trial]) -> str | None:
+        """A warning, if the runtime's integer overflow is all that is wrong."""
+        if self.source.rounding is None or not isinstance(self.converted, MayOverflow):
+            return None
+        try:
+            cured = replace(self, converted=self.converted.without_overflow())
+        except FileError:
+            return None
+        still_wrong = any(item.problem for trial in trials for item in cured.compare(trial))
+        return None if still_wrong else self.converted.overflow_warning
 
     def explain(self, reconverter: Reconverter, trial: Trial, output: str) -> str | None:
         if not self.tolerance.agree(self.run_source(trial.inputs)[output], trial.expected[output]):
