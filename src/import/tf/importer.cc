@@ -102,10 +102,11 @@ void Importer::count(const NodeDef& def, const std::string& path, size_t operand
     ++op_counts_[def.op];
     return;
   }
-  // A node with a long path or many operands costs as much as several.
+  // A loop, or a node with a long path or many operands, costs as much as several.
+  const size_t weight = def.find("body") != nullptr ? 4 : 1;
   constexpr size_t kUsualPath = 256;
   constexpr size_t kUsualOperands = 8;
-  repeats_ += (1 + path.size() / kUsualPath) * (1 + operands / kUsualOperands);
+  repeats_ += weight * (1 + path.size() / kUsualPath) * (1 + operands / kUsualOperands);
   if (repeats_ <= kMostRepeats) return;
   stop_at_limit(def.op, def.name,
                 fmt::format("with its calls and loops inlined, the model grows by more than {} ops",
