@@ -1,4 +1,5 @@
 import os
+import random
 
 import pytest
 
@@ -57,6 +58,12 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         return params["seed"] % TARGETS[target].limits.seed_step == 0
 
     items[:] = filter(is_wanted, items)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup() -> None:
+    """Keras seeds its initial weights from this. A fixture would run after those of a module."""
+    random.seed(0)
 
 
 def pytest_configure(config: pytest.Config) -> None:
