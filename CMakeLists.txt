@@ -47,6 +47,8 @@ set_source_files_properties(src/api/version.cc PROPERTIES
 # Each of these configures a library's headers with a macro.
 set_source_files_properties(src/formats/tflite/custom_options.cc src/support/fmt_runtime.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The fuzzer of checkpoints links its own in place of this one.
+set_source_files_properties(src/support/crc32c.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The command but for main(). The Python module takes the JSON of reports and options from it.
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.cc$")
