@@ -204,7 +204,12 @@ def doubling(x):
             "Reshape",
             "ambiguous",
         ),
-        (lambda x: [tf.where(x > 0)] * 2, [], "Identity", "returned twice"),
+        (
+            lambda x: [tf.where(x > 0)] * 2,
+            ["--outputs=Identity:0,Where:0"],
+            "Where",
+            "returned twice",
+        ),
         (doubling, [], "StatelessWhile", "cannot grow"),
     ],
 )

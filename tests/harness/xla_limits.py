@@ -70,8 +70,6 @@ _CHANGES: dict[str, dict[str, Any]] = {
 }
 
 _NOT_WITH_BOUNDS = [
-    # XLA garbles the sizes of a bounded tensor that is returned twice.
-    *("algebraic", "same", "ties", "tiles"),
     # Slices and ranges whose sizes come from an input are left to XLA, which needs a fixed shape.
     *("ragged_range", "run_time_bounds"),
     # Hundreds of slices, which take too long to compile.
@@ -107,6 +105,8 @@ class XlaLimits(Limits):
     def __init__(self, notes: Sequence[str] = ()) -> None:
         """`notes` are those of `check`: XLA may fail or differ only where they say so."""
         self._notes = "\n".join(notes)
+        #: Whether the program that last failed has a bounded size whose bound is 1.
+        self.met_bound_of_one = False
 
     def covers(self, case: Case) -> bool:
         # What the other targets cannot translate is left as it is, and is often no valid model.
@@ -128,7 +128,8 @@ class XlaLimits(Limits):
         return not any(re.search(_UNPADDED, each["reason"]) for each in obstacles)
 
     def may_fail(self, case: Case, arrays: Sequence[np.ndarray]) -> bool:
-        return "XLA may refuse" in self._notes
+        doubts = [note for note in self._notes.splitlines() if "XLA may refuse" in note]
+        return any(self.met_bound_of_one or "the bound 1" not in note for note in doubts)
 
     def leaves_out(self, case: Case, runtime: str) -> bool:
         if runtime == "TensorFlow":

@@ -84,6 +84,7 @@ class XlaModel(ConvertedModel):
         try:
             return self._results(compiled(*self._tensors(inputs)))
         except tf.errors.OpError as error:
+            self.limits.met_bound_of_one = _has_bound_of_one(compiled, self._tensors(inputs))
             raise RuntimeError(error.message) from None
 
     def _run_bounded(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -103,6 +104,14 @@ class XlaModel(ConvertedModel):
 
     def _results(self, results: Mapping[str, tf.Tensor]) -> dict[str, np.ndarray]:
         return {name: as_text(np.asarray(results[name].numpy())) for name in self.output_names}
+
+
+def _has_bound_of_one(compiled: Any, tensors: list[tf.Tensor]) -> bool:
+    try:
+        text = compiled.experimental_get_compiler_ir(*tensors)("hlo")
+    except (tf.errors.OpError, ValueError) as error:
+        text = str(error)
+    return bool(re.search(r"<=1\b", text))
 
 
 def _is_mostly_patch(path: Path) -> bool:

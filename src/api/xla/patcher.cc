@@ -7,6 +7,7 @@
 #include "export/xla/kernels.h"
 #include "export/xla/rules.h"
 #include "formats/tf/op_defs.h"
+#include "import/tf/lifting/ancestry.h"
 #include "import/tf/lifting/stock_gradient.h"
 #include "ir/axes.h"
 #include "passes/passes.h"
@@ -47,9 +48,9 @@ bool is_dropped_by_import(std::string_view op) {
 }
 
 /// Throws Refusal.
-void legalize_for_xla(tf::Lifted& lifted) {
+void legalize_for_xla(tf::Lifted& lifted, xla::Counts counts = xla::Counts::kVisible) {
   try {
-    lifted.graph = legalize(std::move(lifted.graph), *xla::make_target());
+    lifted.graph = legalize(std::move(lifted.graph), *xla::make_target(counts));
   } catch (const ConversionError& error) {
     throw Refusal(error.obstacles().front().reason);
   }
@@ -107,6 +108,7 @@ class BodyPatcher {
     if (const std::string_view doubt = xla::doubt_about(node); !doubt.empty()) {
       report(Kind::kMayRefuse, node, doubt);
     }
+    check_steady_shapes(node);
     const std::optional<std::string> missing = xla::missing_kernel(node);
     const xla::Fault* fault = xla::fault_of(node);
     if (missing || (fault != nullptr && may_meet(*fault, node))) {
@@ -123,18 +125,25 @@ class BodyPatcher {
       }
     }
     check_constants(node, xla::constant_operands(node.op));
-    check_steady_shapes(node);
+    if (node.op.starts_with("Gather")) check_gathered_sizes(node);
   }
 
   /// Most nodes have fixed shapes, and need not be lifted to tell.
   [[nodiscard]] bool may_meet(const xla::Fault& fault, const tf::NodeDef& node) const {
     if (fault.when == When::kShapesClash)
       return xla::shapes_clash(around_.shape_of(node, 0), around_.shape_of(node, 1));
-    if (!xla::needs_open_size(fault)) return true;
+    if (!xla::needs_open_size(fault) || counts_at(node) == xla::Counts::kHidden) return true;
     return std::ranges::any_of(axis_range(0, std::ssize(tf::data_inputs(node))), [&](int64_t i) {
       const tf::PartialShape shape = around_.shape_of(node, i);
       return !shape || contains(*shape, -1);
     });
+  }
+
+  [[nodiscard]] xla::Counts counts_at(const tf::NodeDef& node) const {
+    if (node.op != "Where") return xla::Counts::kVisible;
+    const tf::Ancestry mask = tf::ancestry_of(around_, node, 0);
+    return mask.reads_data ? xla::counts_for(around_.shape_of(node, 0), mask.has_open_size)
+                           : xla::Counts::kVisible;
   }
 
   /// Whether it had to. Throws Refusal.
@@ -154,7 +163,7 @@ class BodyPatcher {
     // XLA crashes on longer computations with such sizes.
     require(node.op == "Where" || !uses_op(lifted.graph.main, Op::kNonZero),
             "its other form has sizes that depend on data");
-    legalize_for_xla(lifted);
+    legalize_for_xla(lifted, counts_at(node));
     // XLA's own slices take sizes that it learns only as it runs, and a gather does not.
     const Ints setters = inputs_that_set_sizes(lifted.graph);
     const Ints settings = pick(lifted.operands, setters);
@@ -163,6 +172,7 @@ class BodyPatcher {
             "its settings are known only at run time");
     splicer_.replace(node, lifted, only);
     check_constants(node, settings);
+    if (xla::gathers(lifted.graph)) check_gathered_sizes(node);
     if (xla::needs_fixed_sizes(node, lifted.graph)) {
       report(Kind::kNeedsFixedSizes, node, "its replacement needs sizes that are not bounded");
     }
@@ -206,6 +216,13 @@ class BodyPatcher {
     }
   }
 
+  void check_gathered_sizes(const tf::NodeDef& node) {
+    const auto seen = around_.sightings.find(&node);
+    if (seen == around_.sightings.end() || !seen->second.has_bound_of_one) return;
+    report(Kind::kAtRisk, node, "XLA ignores a bounded size here if its bound is 1",
+           "make that size fixed, as with x[0][None] for x[:1]");
+  }
+
   void check_steady_shapes(const tf::NodeDef& node) {
     const auto seen = around_.sightings.find(&node);
     if (seen == around_.sightings.end()) return;
@@ -216,8 +233,11 @@ class BodyPatcher {
         return report(Kind::kMayRefuse, node, "the elements of its list must have one fixed shape");
       case tf::Unsteadiness::kLoopVariableMayChange:
         return report(Kind::kMayRefuse, node, "its variables must keep their shapes");
-      case tf::Unsteadiness::kCountsToOne:
-        return report(Kind::kMayRefuse, node, "it cannot reshape around a size whose bound is 1");
+      case tf::Unsteadiness::kBoundMayBeOne:
+        return report(
+            Kind::kMayRefuse, node,
+            "a bounded size of its result can have the bound 1, which XLA fails on or garbles",
+            "keep room for two elements there");
       case tf::Unsteadiness::kElementsFollowData:
         return report(Kind::kRefused, node,
                       "XLA's list elements cannot grow or shrink with the data",

@@ -7,6 +7,7 @@
 #include "api/xla/output.h"
 #include "api/xla/padding.h"
 #include "api/xla/patcher.h"
+#include "api/xla/returns.h"
 #include "api/xla/upgrade/upgrade.h"
 #include "formats/tf/file_kind.h"
 #include "import/tf/lifting/body.h"
@@ -225,6 +226,9 @@ class XlaConversion {
     if (!imported_.plan.outputs.empty())
       sightings_ = tf::survey_model(modern_, options_, imported_.plan);
     patch_ = patch_for_xla(modern_.graph, sightings_, ends(options_.signature));
+    keep_outputs_apart(
+        modern_.graph, imported_, [&](const tf::NodeDef& node) { return is_bounded(node); },
+        patch_);
     graph_def_ = tf::edit_graph_def(upgraded_.serialized.view(), patch_.edit);
     if (padded_.empty()) return;
     try {
@@ -254,26 +258,9 @@ class XlaConversion {
                        "choose bounds that it divides evenly"});
       }
     }
-    for (const tf::NodeDef* node : repeated_bounded_outputs()) {
-      all.push_back({Kind::kRefused, node, "XLA garbles a bounded tensor that is returned twice",
-                     "return it once"});
-    }
     std::ranges::sort(all, {},
                       [](const Finding& each) { return std::tie(each.node->name, each.reason); });
     return all;
-  }
-
-  [[nodiscard]] std::vector<const tf::NodeDef*> repeated_bounded_outputs() const {
-    const tf::Body main(modern_.graph);
-    const Values& results = imported_.graph.main.results;
-    std::vector<const tf::NodeDef*> nodes;
-    if (results.size() < imported_.plan.outputs.size()) return nodes;
-    for (size_t i = 0; i < imported_.plan.outputs.size(); ++i) {
-      const tf::NodeDef* node = main.producer(imported_.plan.outputs[i].tensor);
-      if (node != nullptr && is_bounded(*node) && std::ranges::count(results, results[i]) > 1)
-        nodes.push_back(node);
-    }
-    return nodes;
   }
 
   /// Whether the node is known to see a size that is dynamic inside XLA.

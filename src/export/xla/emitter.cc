@@ -169,6 +169,7 @@ Wires Emitter::loop(const Node& node) {
     call.inputs = chain(call.inputs, site_.after);
   std::vector<tf::NewNode>& nodes = scopes_.back().nodes;
   nodes = chain(std::move(nodes), tf::loop_nodes(call, test, turn, shapes, is_in_function()));
+  nodes.back().op = "StatelessWhile";
   functions_ = chain(std::move(functions_), {test, turn});
   return results_of(call, tf::kLoopCounters + 1, node.types);
 }

@@ -117,7 +117,8 @@ const Fault* fault_of(const tf::NodeDef& node) {
        "MatrixDiagPartV3 MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3",
        {kAnySizeIsOpen, kIgnores}},
       {"AdjustContrastv2", {kAnySizeIsOpen, kIgnores}},
-      {"Where", {kAnySizeIsOpen, "XLA gives wrong places in a bounded tensor"}},
+      {"Where",
+       {kCountsMask, "XLA gives wrong places or crashes where a bounded size is involved"}},
       {"BatchMatMulV2 BatchMatMulV3 Einsum",
        {kTwoOpenSizesMeetNone, "XLA fails if two sizes are bounded here"}},
       {"Conv DynamicPartition", {kWrongIfBounded, kIgnores}},
@@ -156,6 +157,7 @@ bool meets(const Fault& fault, const Graph& lifted) {
     case kAlways:
     case kSomeValues:
     case kShapesClash:
+    case kCountsMask:
       return true;
     case kAnySizeIsOpen:
     case kWrongIfBounded:
@@ -182,8 +184,15 @@ bool meets(const Fault& fault, const Graph& lifted) {
 
 bool needs_fixed_sizes(const tf::NodeDef& node, const Graph& replacement) {
   const Region& main = replacement.main;
-  return has_open_size(main) &&
+  // The loop that hides a count has no tensor of open size.
+  return node.op != "Where" && has_open_size(main) &&
          (uses_op(main, Op::kWhile) || uses_op(main, Op::kTopK) || node.op == "SparseReshape");
+}
+
+bool gathers(const Graph& replacement) {
+  return std::ranges::any_of(replacement.main.nodes, [](const Node* node) {
+    return node->op == Op::kGather || (node->op == Op::kSlice && works_along_open_size(*node));
+  });
 }
 
 std::string_view deviation_of(const tf::NodeDef& node) {

@@ -21,6 +21,7 @@ struct Fault {
     kAnySizeIsOpen,
     kAlongOpenSize,  // It cuts, joins or slides along an axis of open size.
     kComputesSize,
+    kCountsMask,  // Any size is open, or the count must be hidden: see masks.h.
     // For these three, no replacement is known to do better.
     kWrongIfBounded,
     kFailsIfBounded,
@@ -48,6 +49,9 @@ bool meets(const Fault& fault, const Graph& lifted);
 
 /// Whether the node's replacement has open sizes, and fails if they are bounded.
 bool needs_fixed_sizes(const tf::NodeDef& node, const Graph& replacement);
+
+/// Whether a replacement is written with a gather.
+bool gathers(const Graph& replacement);
 
 /// How the result may differ from TensorFlow's, for an op that is too common to replace for that,
 /// or whose gradient a replacement would lose. Empty for most.

@@ -17,6 +17,13 @@ bool any_axis(const Node& node, const std::function<bool(int64_t)>& test) {
   return std::ranges::any_of(axis_range(0, node.input(0).rank()), test);
 }
 
+/// SAME adds nothing to a window of one cell, but XLA's code for it crashes all the same.
+bool may_be_same_padded(const Window& window) {
+  return window != without_padding(window) || std::ranges::any_of(window, [](const auto& axis) {
+           return axis.kernel == 1 && axis.stride > 1;
+         });
+}
+
 Value pad_by_gathering(Builder& b, const Node& node) {
   Value x = node.input(0);
   Dims low = node.attrs.dims("low");
@@ -178,17 +185,6 @@ Value cumsum_by_gathering(Builder& b, const Node& node) {
   return in_order(sum_by_blocks(b, x, axis, kMostElements));
 }
 
-/// XLA's own kernel gets only the count right, since it too sums along the bounded axis.
-Value nonzero_by_scattering(Builder& b, const Node& node) {
-  const Value mask = b.flatten(node.input(0));
-  const Dim size = mask.dim(0);
-  const Dim count = b.make(Op::kNonZero, {mask}, node.attrs.with("only_counts", true)).dim(0);
-  const Value ranks = b.cumsum(b.cast(mask, DType::kI32), 0, true);
-  const Value places = scatter_valid_rows(b, b.full(DType::kI64, {size}, 0), ranks, mask,
-                                          b.iota(size), Combine::kReplace);
-  return unravel(b, b.slice_axis(places, 0, 0, count), node.input(0).shape());
-}
-
 }  // namespace
 
 bool cuts(const Node& slice, int64_t axis) {
@@ -216,8 +212,7 @@ bool works_along_open_size(const Node& node) {
       return is_open_axis(node.attrs.integer("axis"));
     case Op::kMaxPool:
     case Op::kAvgPool:
-      return node.attrs.window() != without_padding(node.attrs.window()) &&
-             !is_static(spatial_sizes(node.input(0)));
+      return may_be_same_padded(node.attrs.window()) && !is_static(spatial_sizes(node.input(0)));
     case Op::kSpaceToDepth:
     case Op::kDepthToSpace:
       return !is_static(part(node.input(0).shape(), 1, node.input(0).rank()));
@@ -234,10 +229,6 @@ Values adapt_to_open_sizes(Builder& b, const Node& node) {
   if (node.op == Op::kConcat && is_fragile_concat(node)) return {concat_by_gathering(b, node)};
   if (node.op == Op::kReshape && !open_split_axes(node).empty())
     return {split_by_gathering(b, node)};
-  if (node.op == Op::kNonZero && !is_static(node.input(0).shape()) &&
-      !node.attrs.flag("only_counts")) {
-    return {nonzero_by_scattering(b, node)};
-  }
   if (node.op == Op::kCumSum && works_along_open_size(node)) return {cumsum_by_gathering(b, node)};
   return {};
 }

@@ -235,6 +235,8 @@ Values adapt_scatter(Builder& b, const Node& node) {
 
 class XlaTarget : public Target {
  public:
+  explicit XlaTarget(Counts counts) : counts_(counts) {}
+
   [[nodiscard]] std::string name() const override { return "XLA"; }
 
   [[nodiscard]] bool has_kernel(const Node& node, DType dtype) const override {
@@ -251,13 +253,17 @@ class XlaTarget : public Target {
       return {turned(largest[0]), largest[1]};
     }
     if (node.op == Op::kScatterNd) return adapt_scatter(b, node);
+    if (node.op == Op::kNonZero) return adapt_nonzero(b, node, counts_);
     return adapt_to_open_sizes(b, node);
   }
+
+ private:
+  Counts counts_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> make_target() { return std::make_unique<XlaTarget>(); }
+std::unique_ptr<Target> make_target(Counts counts) { return std::make_unique<XlaTarget>(counts); }
 
 Wires emit(Emitter& e, const Node& node) {
   const Rule rule = rule_for(node).value();

@@ -3,12 +3,13 @@
 #include <memory>
 
 #include "export/xla/emitter.h"
+#include "export/xla/masks.h"
 #include "ir/target.h"
 
 // The TensorFlow ops that replacements are made of. XLA gets them right, and their gradients too.
 namespace tensorferry::xla {
 
-std::unique_ptr<Target> make_target();
+std::unique_ptr<Target> make_target(Counts counts);
 
 /// Takes a node that the target accepts.
 Wires emit(Emitter& e, const Node& node);

@@ -91,13 +91,12 @@ class Surveyor {
       const PartialShape shape = x ? to_partial_shape(x.shape()) : std::nullopt;
       sighting.shapes[i] = is_first ? shape : common_part(sighting.shapes[i], shape);
       if (!x) continue;
+      sighting.has_bound_of_one |= i == 0 && always_has_bound_of_one(x);
       const bool may_be_setting = is_integer(x.dtype()) || x.rank() <= 1;
       sighting.dependences[i] =
           std::max(sighting.dependences[i], may_be_setting ? dependence_of(x) : Dependence::kData);
       for (const Atom* symbol : symbols_of(x)) {
-        if (symbol->bounds.upper != Bounds::kNoUpper || counts_.contains(symbol->name)) {
-          sighting.bounded_sizes.insert(symbol->name);
-        }
+        if (is_bounded(symbol)) sighting.bounded_sizes.insert(symbol->name);
       }
     }
   }
@@ -117,8 +116,8 @@ class Surveyor {
       see(item && std::ranges::any_of(symbols_of(item), is_count),
           Unsteadiness::kElementsFollowData);
     }
-    if (node.op() == "Where")
-      see(results.at(0).tensor().dim(0).bounds().upper == 1, Unsteadiness::kCountsToOne);
+    see(may_have_bound_of_one(results) && !may_have_bound_of_one(node.operands()),
+        Unsteadiness::kBoundMayBeOne);
     if (node.op() == "TensorListPushBack" || node.op() == "TensorListPopBack") {
       stacks_.insert(results.at(0).parts.at(0));
     } else if (node.op() == "TensorListLength" || node.op() == "TensorListStack") {
@@ -141,6 +140,7 @@ class Surveyor {
     if (node.op() == "Where" || node.op().starts_with("Unique")) {
       for (const Atom* symbol : symbols_of(to)) counts_.insert(symbol->name);
     }
+    if (node.op() == "Where") mask_counts_.insert(to.dim(0).str());
     const std::vector<Dependence>& operands = sightings_[&node.def()].dependences;
     if ((node.op() == "StridedSlice" || node.op() == "Slice") &&
         std::count(operands.begin() + 1, operands.end(), Dependence::kData) > 0) {
@@ -161,7 +161,45 @@ class Surveyor {
     return symbols;
   }
 
+  bool is_bounded(const Atom* symbol) const {
+    return symbol->bounds.upper != Bounds::kNoUpper || counts_.contains(symbol->name);
+  }
+
+  /// Whether XLA gives this size a bound of 1, if each input size that has no bound is `open`.
+  [[nodiscard]] bool has_bound_of_one(Dim size, int64_t open) const {
+    const auto bound_of = [&](const Atom& symbol) {
+      const auto [lower, upper] = symbol.bounds;
+      const int64_t least = mask_counts_.contains(symbol.name) ? 2 : 1;
+      return std::max(upper != Bounds::kNoUpper ? upper : std::max(lower, open), least);
+    };
+    try {
+      return !size.is_constant() && size.evaluate(bound_of) == 1;
+    } catch (const Refusal&) {
+      return false;  // The model does not run at those sizes.
+    }
+  }
+
+  [[nodiscard]] bool may_have_bound_of_one(const Operands& operands) const {
+    const auto is_at_risk = [&](Dim size) {
+      return has_bound_of_one(size, 1) &&
+             std::ranges::any_of(size.symbols(),
+                                 [&](const Atom* each) { return is_bounded(each); });
+    };
+    return std::ranges::any_of(operands, [&](const Operand& operand) {
+      const Value x = tensor_in(operand);
+      return x && std::ranges::any_of(x.shape(), is_at_risk);
+    });
+  }
+
+  [[nodiscard]] bool always_has_bound_of_one(Value x) const {
+    constexpr int64_t kLargeSize = 1 << 12;
+    return std::ranges::any_of(x.shape(), [&](Dim size) {
+      return size.bounds().upper == 1 && has_bound_of_one(size, kLargeSize);
+    });
+  }
+
   Sightings& sightings_;
+  std::set<std::string> mask_counts_;            // Their replacements have room for two at least.
   std::set<std::string> counts_;                 // The sizes that depend on data.
   std::unordered_set<Value, ValueHash> stacks_;  // The rows of lists after a push or a pop.
 };
@@ -176,8 +214,8 @@ Sightings survey_model(const Model& model, const Options& options, Plan plan) {
     const auto translate = [&surveyor, &inner = entry](Builder& b, const SourceNode& node) {
       surveyor.see_operands(node);
       Operands results = inner.apply(b, node);
-      surveyor.see_shapes(b, node, results);
       surveyor.see_results(node, results);
+      surveyor.see_shapes(b, node, results);
       return results;
     };
     OpTraits traits = entry.traits;

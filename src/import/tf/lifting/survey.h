@@ -16,7 +16,7 @@ enum class Unsteadiness {
   kNone,
   kElementsMayDiffer,
   kLoopVariableMayChange,
-  kCountsToOne,
+  kBoundMayBeOne,
   kElementsFollowData,
   kListHasNoBound,
   kLengthChanges,
@@ -32,6 +32,8 @@ struct Sighting {
   std::set<std::string> bounded_sizes;
   /// Whether its first operand and first result, at their bounds, differ in size.
   bool bounds_differ = false;
+  /// Whether its first operand has an open size that is at most 1, as x[:1] has.
+  bool has_bound_of_one = false;
   Unsteadiness unsteadiness = Unsteadiness::kNone;
 };
 

@@ -1,0 +1,102 @@
+#include "api/xla/returns.h"
+
+#include "export/xla/emitter.h"
+#include "export/xla/kernels.h"
+#include "import/tf/edge.h"
+#include "import/tf/lifting/body.h"
+#include "ir/axes.h"
+
+namespace tensorferry {
+namespace {
+
+/// An output, and where it is made.
+struct Return {
+  Value value;
+  const tf::Body* body;
+  const tf::NodeDef* node;
+  bool is_bounded = false;
+};
+
+class ReturnFinder {
+ public:
+  explicit ReturnFinder(const tf::GraphDef& graph) : graph_(graph), main_(graph) {}
+
+  /// In TF2 a signature is one call, and loading it in Python takes just the function.
+  Return find(const std::string& tensor, Value value) {
+    const tf::NodeDef* node = main_.producer(tensor);
+    const bool is_call = node != nullptr && node->op.ends_with("PartitionedCall");
+    const tf::AttrValue* name = is_call ? node->find("f") : nullptr;
+    const tf::FunctionDef* function =
+        name != nullptr && !name->strings.empty() ? graph_.library.find(name->strings[0]) : nullptr;
+    const int64_t position = tf::Edge(tensor).index;
+    if (function == nullptr || position >= std::ssize(function->results))
+      return {value, &main_, node};
+    const tf::Body& body = functions_.try_emplace(function, *function).first->second;
+    return {value, &body, body.producer(function->results[position])};
+  }
+
+ private:
+  const tf::GraphDef& graph_;
+  tf::Body main_;
+  std::map<const tf::FunctionDef*, tf::Body> functions_;
+};
+
+bool may_be_merged(const Return& one, const Return& other) {
+  return one.value.type() == other.value.type() ||
+         (one.is_bounded && other.is_bounded && one.value.dtype() == other.value.dtype() &&
+          one.value.rank() == other.value.rank());
+}
+
+/// Gives the tensor unless it has `impossible_size`. XLA sees through that only for a fixed size.
+bool disguise(const Return& output, int64_t impossible_size, tf::GraphEdit& edits) {
+  const tf::Body& body = *output.body;
+  const tf::NodeDef& node = *output.node;
+  if (node.op != "Identity" || node.inputs.empty()) return false;
+  const tf::DataType dtype = body.sibling_types(node.name).at(0);
+  if (!xla::runs_everywhere("SelectV2", dtype) || !xla::runs_everywhere("ZerosLike", dtype))
+    return false;
+  tf::BodyEdit& edit = edits[body.name()];
+  if (!edit.removed.insert(node.name).second) return false;
+
+  const auto respelt = edit.inputs.find(node.inputs[0]);
+  const xla::Wire x{respelt != edit.inputs.end() ? respelt->second : node.inputs[0], dtype};
+  xla::Emitter e({body.free_prefix(node.name + "/xla"), node.name, body.function() != nullptr,
+                  tf::control_inputs(node)});
+  const xla::Wire size = e.op("Size", {x}, {}, tf::DataType::kInt64);
+  const xla::Wire always = e.op("NotEqual", {size, e.scalar_size(impossible_size)});
+  const xla::Wire chosen = e.op("SelectV2", {always, x, e.op("ZerosLike", {x})});
+  edit.added = chain(std::move(edit.added), e.finish({chosen}));
+  edit.added.push_back({node.name, "", {chosen.edge}, {}, node.name});
+  return true;
+}
+
+}  // namespace
+
+void keep_outputs_apart(const tf::GraphDef& graph, const tf::Imported& imported,
+                        const std::function<bool(const tf::NodeDef&)>& is_bounded,
+                        XlaPatch& patch) {
+  const std::string why = "XLA garbles a bounded tensor that is returned twice";
+  const Values& results = imported.graph.main.results;
+  if (results.size() < imported.plan.outputs.size()) return;
+  ReturnFinder finder(graph);
+  std::vector<Return> earlier;
+  for (size_t i = 0; i < imported.plan.outputs.size(); ++i) {
+    if (!results[i] || is_static(results[i].shape())) continue;
+    Return output = finder.find(imported.plan.outputs[i].tensor, results[i]);
+    if (output.node == nullptr) continue;
+    output.is_bounded = is_bounded(*output.node);
+    const auto is_twin = [&](const Return& other) { return may_be_merged(output, other); };
+    if (std::ranges::any_of(earlier, is_twin)) {
+      if (std::ranges::count(earlier, output.node, &Return::node) == 0 &&
+          disguise(output, -std::ssize(earlier), patch.edit)) {
+        patch.findings.push_back({Finding::Kind::kRewritten, output.node, why});
+      } else if (output.is_bounded &&
+                 std::ranges::count(earlier, output.value, &Return::value) > 0) {
+        patch.findings.push_back({Finding::Kind::kRefused, output.node, why, "return it once"});
+      }
+    }
+    earlier.push_back(output);
+  }
+}
+
+}  // namespace tensorferry

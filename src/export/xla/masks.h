@@ -1,0 +1,21 @@
+#pragma once
+
+#include "formats/tf/graph_def.h"
+#include "ir/builder.h"
+
+// The true places of a mask. XLA's own kernel gets only their count right, since it sums along a
+// bounded axis.
+namespace tensorferry::xla {
+
+/// As it compiles, XLA evaluates a mask to see whether its count is a constant. It makes up the
+/// data for that, and can crash on a bounded tensor on the way. A hidden count is spared this, and
+/// has a bound of 2 at least, since XLA loses a size whose bound is 1.
+enum class Counts { kVisible, kHidden };
+
+/// For a mask that depends on data. `follows_open_size` is whether a size on the way is open.
+Counts counts_for(const tf::PartialShape& mask, bool follows_open_size);
+
+/// The node in a form that XLA gets right, or nothing if it has that form.
+Values adapt_nonzero(Builder& b, const Node& node, Counts counts);
+
+}  // namespace tensorferry::xla

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "import/tf/lifting/lift.h"
+
+namespace tensorferry::tf {
+
+/// What the elements of a tensor are computed from, within its body.
+struct Ancestry {
+  /// More than constants and shapes.
+  bool reads_data = false;
+  /// A tensor on the way is not known to have a fixed shape.
+  bool has_open_size = false;
+};
+
+Ancestry ancestry_of(const Surroundings& around, const NodeDef& node, int64_t operand);
+
+}  // namespace tensorferry::tf

@@ -1,0 +1,95 @@
+"""--to xla on combinations of ops whose sizes are bounded inside XLA."""
+
+import json
+
+import numpy as np
+import pytest
+from harness import case, check, f32, run_command, tf
+from harness.bounded import run_bounded
+
+IMAGES = tf.TensorSpec([None, 5, 4, 2], name="x")
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+def peaks(x, axis):
+    """The slices that reach as high as the first."""
+    tops = tf.reduce_max(x, [other for other in range(4) if other != axis])
+    return tf.boolean_mask(x, tops >= tops[0], axis=axis)
+
+
+def saved(folder, function, spec=IMAGES):
+    signature = tf.function(function, autograph=False).get_concrete_function(spec)
+    tf.saved_model.save(tf.Module(), str(folder / "source"), signatures=signature)
+    return folder / "source"
+
+
+def patched(source):
+    run_command("convert", source, "--to", "xla", "-o", source.with_name("patched"))
+    return tf.saved_model.load(str(source.with_name("patched"))).signatures["serving_default"]
+
+
+def report(source, *flags, status):
+    command = run_command("check", source, "--to", "xla", "--json", *flags, status=status)
+    return json.loads(command.stdout)
+
+
+MENDED = {
+    "mask_of_one_element": (lambda x: tf.roll(peaks(x, 3), 1, 0), (3, 5, 4, 1)),
+    "mask_of_a_batch_of_one": (lambda x: peaks(x, 0)[:, ::2], (1, 5, 4, 2)),
+    "mask_after_a_mask": (lambda x: peaks(peaks(x, 0) + 1, 3), (5, 5, 4, 2)),
+    "pool_of_one_cell": (lambda x: tf.nn.max_pool2d(peaks(x, 1), 1, 2, "SAME"), (3, 5, 4, 2)),
+    "one_tensor_twice": (lambda x: [tf.where(x > 0)] * 2, (2, 5, 4, 2)),
+    "equal_tensors": (lambda x: [y := peaks(x, 0), tf.maximum(y, y), y * 1], (5, 5, 4, 2)),
+}
+
+
+@pytest.mark.parametrize("name", MENDED)
+def test_size_that_depends_on_data(name, tmp_path):
+    function, shape = MENDED[name]
+    source = saved(tmp_path, function, tf.TensorSpec([None, *shape[1:]], name="x"))
+    assert not report(source, status=0)["obstacles"]
+    x, model = tf.constant(normal(*shape)), patched(source)
+    expected = tf.nest.flatten(function(x))
+    for run in (model, tf.function(model, jit_compile=True)):
+        for got, wanted in zip(tf.nest.flatten(run(x=x)), expected, strict=True):
+            np.testing.assert_array_equal(got, wanted, strict=True)
+
+
+def test_equal_outputs_of_a_bounded_batch(tmp_path):
+    model = patched(saved(tmp_path, lambda x: [-x, -tf.concat([x, x], 3)[..., :2]]))
+    x = normal(3, 5, 4, 2)
+    for result in run_bounded(lambda x: model(x=x), [x], [[0]]).values():
+        np.testing.assert_array_equal(result, -x, strict=True)
+
+
+def test_a_mask_of_shapes_keeps_its_fixed_count(tmp_path):
+    def odd_rows(x):
+        return tf.boolean_mask(x, tf.range(tf.shape(x)[0]) % 2 == 1)
+
+    compiled = tf.function(patched(saved(tmp_path, odd_rows)), jit_compile=True)
+    program = compiled.experimental_get_compiler_ir(x=tf.constant(normal(5, 5, 4, 2)))("hlo")
+    assert "->f32[2,5,4,2]" in program
+
+
+def test_a_bound_that_can_be_one_is_foretold(tmp_path):
+    source = saved(tmp_path, lambda x: peaks(x, 0)[::3])
+    assert any("the bound 1" in note for note in report(source, status=0)["notes"])
+    notes = report(source, "--shape=4,5,4,2", status=0)["notes"]
+    assert not any("the bound 1" in note for note in notes)
+
+
+def test_a_gather_beside_a_bound_of_one_is_refused(tmp_path):
+    source = saved(tmp_path, lambda x: tf.gather(peaks(x, 0)[:1], [2, 0], axis=1))
+    (obstacle,) = report(source, status=1)["obstacles"]
+    assert obstacle["op"] == "GatherV2"
+    assert "x[0][None]" in obstacle["advice"]
+
+
+def test_the_advice_for_a_bound_of_one_works(tmp_path):
+    def first_peak(x):
+        return tf.gather(peaks(x, 0)[0][None], [2, 0], axis=1)
+
+    check(case("first peak", first_peak, f32("N", 5, 4, 2)), "xla", tmp_path)
