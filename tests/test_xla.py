@@ -205,9 +205,9 @@ def doubling(x):
             "ambiguous",
         ),
         (
-            lambda x: [tf.where(x > 0)] * 2,
-            ["--outputs=Identity:0,Where:0"],
-            "Where",
+            lambda x: [-(y := tf.where(x > 0)), -y],
+            ["--outputs=Neg:0,Neg_1:0"],
+            "Neg",
             "returned twice",
         ),
         (doubling, [], "StatelessWhile", "cannot grow"),

@@ -93,3 +93,56 @@ def test_the_advice_for_a_bound_of_one_works(tmp_path):
         return tf.gather(peaks(x, 0)[0][None], [2, 0], axis=1)
 
     check(case("first peak", first_peak, f32("N", 5, 4, 2)), "xla", tmp_path)
+
+
+def size(x):
+    return tf.shape(x)[0]
+
+
+MENDED_BATCHES = {
+    "range_downwards": lambda x: tf.range(size(x), -1, -1),
+    "range_from_a_size": lambda x: tf.range(size(x) - 2, size(x) * 2),
+    "scatter_nd": lambda x: tf.scatter_nd([[1], [0], [1]], [1.0, 2.0, 4.0], [size(x)]),
+    "lin_space": lambda x: tf.raw_ops.LinSpace(start=0.0, stop=x[0, 0, 0, 0], num=size(x)),
+    "int64_shape": lambda x: tf.reshape(x, tf.constant([-1, 40], tf.int64)),
+}
+
+
+@pytest.mark.parametrize("name", MENDED_BATCHES)
+def test_size_from_a_bounded_batch(name, tmp_path):
+    model, x = patched(saved(tmp_path, MENDED_BATCHES[name])), normal(3, 5, 4, 2)
+    (result,) = run_bounded(lambda x: model(x=x), [x], [[0]]).values()
+    np.testing.assert_allclose(result, MENDED_BATCHES[name](x), 1e-6, strict=True)
+
+
+EMPTY = {
+    "boolean_mask": lambda x: tf.boolean_mask(x, x[:, :, 0, 0] > 0),
+    "mean_of_integers": lambda x: tf.reduce_mean(tf.cast(x, tf.int64), 0),
+    "suppression": lambda x: tf.image.non_max_suppression(x[:, 0, :, 0], x[:, 1, 0, 0], 3),
+}
+
+
+@pytest.mark.parametrize("name", EMPTY)
+def test_empty_batch(name, tmp_path):
+    model, x = patched(saved(tmp_path, EMPTY[name])), tf.zeros([0, 5, 4, 2])
+    (result,) = tf.function(model, jit_compile=True)(x=x).values()
+    np.testing.assert_array_equal(result, EMPTY[name](x), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("function", "op", "words"),
+    [
+        (lambda x: x[:1], "StridedSlice", "at most 1"),
+        (lambda x: tf.reduce_sum(x[:, :0], 1), "Sum", "an empty tensor"),
+        (lambda x: tf.raw_ops.Einsum(inputs=[x], equation="bijk->bib"), "Einsum", "a new diagonal"),
+        (lambda x: tf.nn.conv2d(normal(1, 9, 9, 4), x, 1, "SAME"), "Conv2D", "bounded filter"),
+    ],
+)
+def test_doubt_about_a_bounded_batch_is_noted(function, op, words, tmp_path):
+    notes = report(saved(tmp_path, function), status=0)["notes"]
+    assert any(f"a bounded size may break {op}" in note and words in note for note in notes)
+
+
+def test_a_squeeze_of_a_mask_needs_its_axis(tmp_path):
+    source = saved(tmp_path, lambda x: tf.squeeze(tf.where(x[:, 0, 0, 0] > 0)))
+    assert [each["op"] for each in report(source, status=1)["obstacles"]] == ["Squeeze"]

@@ -40,6 +40,7 @@ _LOGITS_WITHOUT_NAN = (
     f32(values=[[0, np.log(3), -np.inf, -np.inf], [-np.inf, 900, 900, 900]]),
     i32(values=40_000),
 )
+_SLICE_WITH_ROWS = (f32("N", 2), i32(low=-3, high=3), i32(choices=[-2, -1, 1, 3]))
 
 #: For each deviation that `check` tells of: its words, the cases that show it, and what holds then.
 _DEVIATIONS: list[tuple[str, str, dict[str, Any]]] = [
@@ -54,6 +55,12 @@ _DEVIATIONS: list[tuple[str, str, dict[str, Any]]] = [
     ("slightly correlated", "shuffle", {"compare": _loosely_shuffled}),
     ("next step of the grid", "fake_quant_(args|vars|per_channel)", {"compare": _within_a_step}),
     ("next step of the grid", "quantize_and_dequantize_float.*", {"compare": None}),
+    ("divides by zero", "run_time_axes", {"empty": False}),
+    (
+        "its shape can be wrong",
+        "strided_slice_grad_run_time",
+        {"inputs": _SLICE_WITH_ROWS, "sizes": [{"N": n} for n in range(4, 12)]},
+    ),
     ("near its zeros", "lgamma_near_its_zeros", {"tolerance": Tolerance(5e-5, absolute=1e-6)}),
     ("near its zeros", "tails_float32", {"tolerance": Tolerance(5e-5, absolute=1e-6)}),
 ]
@@ -80,9 +87,13 @@ _NOT_WITH_BOUNDS = [
     "bilinear_.*_multiples",
     # XLA does not get through compiling them.
     "area_(origin|corners)",
-    # Its reshape needs bounds that divide.
-    "sizes_are_computed_once",
+    # A reshape or a branch needs bounds that agree.
+    *("sizes_are_computed_once", "image_gradients", "rotate"),
+    # XLA finds no bound for a size, or a wrong one.
+    *("scattered_shapes_fold", "antialiased", "unroll_scan_v1"),
 ]
+# XLA fails on a loop over the rows of an empty tensor, and TensorFlow does not trace an empty pool.
+_NOT_WHEN_EMPTY = re.compile("map_nothing_.*|inverse_of_nothing|.*_pool2d_of_too_short_an_image")
 _NOT_BOUNDED = re.compile("|".join(_NOT_WITH_BOUNDS))
 
 # The obstacles that tell a fact about XLA, or that the rows of a bounded batch cannot be padded.
@@ -121,6 +132,9 @@ class XlaLimits(Limits):
         words = _deviation(case)[0]
         assert words in self._notes, f"check does not say '{words}':\n{self._notes}"
 
+    def doubts_bounds(self) -> bool:
+        return "a bounded size may break" in self._notes
+
     def may_refuse(self, case: Case, obstacle: Mapping[str, Any]) -> bool:
         return bool(_FORESEEN.search(obstacle["reason"]))
 
@@ -128,6 +142,8 @@ class XlaLimits(Limits):
         return not any(re.search(_UNPADDED, each["reason"]) for each in obstacles)
 
     def may_fail(self, case: Case, arrays: Sequence[np.ndarray]) -> bool:
+        if _NOT_WHEN_EMPTY.fullmatch(case.name) and not all(array.size for array in arrays):
+            return True
         doubts = [note for note in self._notes.splitlines() if "XLA may refuse" in note]
         return any(self.met_bound_of_one or "the bound 1" not in note for note in doubts)
 

@@ -1,5 +1,6 @@
 """Patched SavedModels, compiled by XLA for the CPU."""
 
+import os
 import re
 from collections.abc import Mapping
 from itertools import count
@@ -65,16 +66,18 @@ class XlaModel(ConvertedModel):
         self.limits.assert_foretold(case)
         self._compiled_run = _COMPILED_RUN if case.sizes is None or len(case.sizes) > 1 else 0
         self._compiles = not report["obstacles"]
+        self._takes_bounds |= _is_thorough() and not self.limits.doubts_bounds()
 
     def runners(self, inputs: list[np.ndarray]) -> dict[str, Runner]:
         if not self._compiles:
             return {"TensorFlow": self.run}
         run = next(self._runs)
+        runners: dict[str, Runner] = {}
         if run == _BOUNDED_RUN and self._takes_bounds and any(self._open_axes()):
-            return {"XLA with bounded sizes": self._run_bounded}
-        return (
-            {"XLA": self._run_compiled} if run == self._compiled_run else {"TensorFlow": self.run}
-        )
+            runners["XLA with bounded sizes"] = self._run_bounded
+        if run == self._compiled_run or _is_thorough():
+            runners["XLA"] = self._run_compiled
+        return runners or {"TensorFlow": self.run}
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return self._results(self._call(*self._tensors(inputs)))
@@ -83,9 +86,9 @@ class XlaModel(ConvertedModel):
         compiled = tf.function(self._call, jit_compile=True, autograph=False)
         try:
             return self._results(compiled(*self._tensors(inputs)))
-        except tf.errors.OpError as error:
+        except (tf.errors.OpError, ValueError) as error:
             self.limits.met_bound_of_one = _has_bound_of_one(compiled, self._tensors(inputs))
-            raise RuntimeError(error.message) from None
+            raise RuntimeError(str(error)) from None
 
     def _run_bounded(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return self._results(run_bounded(self._call, self._tensors(inputs), self._open_axes()))
@@ -104,6 +107,10 @@ class XlaModel(ConvertedModel):
 
     def _results(self, results: Mapping[str, tf.Tensor]) -> dict[str, np.ndarray]:
         return {name: as_text(np.asarray(results[name].numpy())) for name in self.output_names}
+
+
+def _is_thorough() -> bool:
+    return bool(os.environ.get("TENSORFERRY_EVERY_SIZE"))
 
 
 def _has_bound_of_one(compiled: Any, tensors: list[tf.Tensor]) -> bool:

@@ -72,7 +72,7 @@ class BodyPatcher {
         endpoints_(std::move(endpoints)),
         around_{body_, sightings, endpoints_},
         splicer_(around_, namer),
-        findings_(findings) {
+        foresight_(around_, findings) {
     for (const tf::NodeDef& node : body_.nodes()) replace_stock_gradient(node);
     for (const tf::NodeDef& node : body_.nodes()) {
       if (!splicer_.is_gone(node) && graph_.library.find(node.op) == nullptr) examine(node);
@@ -91,41 +91,36 @@ class BodyPatcher {
       legalize_for_xla(*lifted);
       splicer_.replace(node, *lifted);
       splicer_.sweep_behind(node, tf::is_stock_gradient_op);
-      report(Kind::kRewritten, node, kWhy);
+      foresight_.report(Kind::kRewritten, node, kWhy);
     } catch (const Refusal& refusal) {
-      report(Kind::kAtRisk, node, fmt::format("{}, and {}", kWhy, refusal.what()),
-             refusal.advice());
+      foresight_.report(Kind::kAtRisk, node, fmt::format("{}, and {}", kWhy, refusal.what()),
+                        refusal.advice());
     }
   }
 
   void examine(const tf::NodeDef& node) {
     if (tf::find_op_def(node.op) == nullptr) {
-      return report(Kind::kUnchecked, node, "it is not one of TensorFlow's own ops");
+      return foresight_.report(Kind::kUnchecked, node, "it is not one of TensorFlow's own ops");
     }
-    if (const std::string_view deviation = xla::deviation_of(node); !deviation.empty()) {
-      report(Kind::kDeviates, node, deviation);
-    }
-    if (const std::string_view doubt = xla::doubt_about(node); !doubt.empty()) {
-      report(Kind::kMayRefuse, node, doubt);
-    }
-    check_steady_shapes(node);
+    foresight_.check_any(node);
     const std::optional<std::string> missing = xla::missing_kernel(node);
     const xla::Fault* fault = xla::fault_of(node);
     if (missing || (fault != nullptr && may_meet(*fault, node))) {
       const std::string why = missing.value_or(fault != nullptr ? std::string(fault->why) : "");
       try {
-        if (rewrite(node, fault, missing.has_value())) return report(Kind::kRewritten, node, why);
+        if (rewrite(node, fault, missing.has_value()))
+          return foresight_.report(Kind::kRewritten, node, why);
       } catch (const Refusal& refusal) {
         if (missing)
-          return report(Kind::kRefused, node, why, "run it outside the compiled function");
-        if (fault->when != When::kComputesSize) {
-          report(kind_if_left(*fault), node, fmt::format("{}, and {}", why, refusal.what()),
-                 refusal.advice());
+          return foresight_.report(Kind::kRefused, node, why,
+                                   "run it outside the compiled function");
+        if (!xla::is_about_result(*fault)) {
+          foresight_.report(kind_if_left(*fault), node,
+                            fmt::format("{}, and {}", why, refusal.what()), refusal.advice());
         }
       }
     }
-    check_constants(node, xla::constant_operands(node.op));
-    if (node.op.starts_with("Gather")) check_gathered_sizes(node);
+    foresight_.check_kept(node);
   }
 
   /// Most nodes have fixed shapes, and need not be lifted to tell.
@@ -164,100 +159,20 @@ class BodyPatcher {
     require(node.op == "Where" || !uses_op(lifted.graph.main, Op::kNonZero),
             "its other form has sizes that depend on data");
     legalize_for_xla(lifted, counts_at(node));
-    // XLA's own slices take sizes that it learns only as it runs, and a gather does not.
     const Ints setters = inputs_that_set_sizes(lifted.graph);
     const Ints settings = pick(lifted.operands, setters);
-    if (!lacks_kernel && fault->when == When::kAlongOpenSize && !settings.empty()) return false;
-    require(lacks_kernel || fault->when == When::kAlways || !reads_inputs(node, settings),
-            "its settings are known only at run time");
-    splicer_.replace(node, lifted, only);
-    check_constants(node, settings);
-    if (xla::gathers(lifted.graph)) check_gathered_sizes(node);
-    if (xla::needs_fixed_sizes(node, lifted.graph)) {
-      report(Kind::kNeedsFixedSizes, node, "its replacement needs sizes that are not bounded");
-    }
-    const auto is_open = [&](int64_t input) {
-      return !is_static(lifted.graph.main.params[input].shape());
-    };
-    if (reads_inputs(node, settings) &&
-        (uses_op(lifted.graph.main, Op::kWhile) || std::ranges::any_of(setters, is_open))) {
-      report(Kind::kMayRefuse, node, "it may not work out the sizes that come from an input");
-    }
-    return true;
-  }
-
-  /// As far as the import saw. Negative operands count from the end.
-  [[nodiscard]] tf::Dependence dependence_of(const tf::NodeDef& node, int64_t operand) const {
-    const auto seen = around_.sightings.find(&node);
-    const int64_t count =
-        seen != around_.sightings.end() ? std::ssize(seen->second.dependences) : 0;
-    if (operand < -count || operand >= count) return tf::Dependence::kShapes;
-    return seen->second.dependences[operand < 0 ? operand + count : operand];
-  }
-
-  [[nodiscard]] bool reads_inputs(const tf::NodeDef& node, const Ints& operands) const {
-    return std::ranges::any_of(operands, [&](int64_t operand) {
-      return dependence_of(node, operand) != tf::Dependence::kShapes;
-    });
-  }
-
-  void check_constants(const tf::NodeDef& node, const Ints& operands) {
-    for (const int64_t operand : operands) {
-      const std::string demand =
-          operand < 0 ? "its last operand must be a constant for XLA"
-                      : fmt::format("its operand {} must be a constant for XLA", operand);
-      if (dependence_of(node, operand) == tf::Dependence::kData) {
-        report(
-            Kind::kRefused, node, demand + ", but depends on data",
-            "compute it from shapes and constants, or run this op outside the compiled function");
-      } else if (reads_inputs(node, {operand})) {
-        report(Kind::kRecompiles, node, demand + ", but comes from an input");
+    if (!lacks_kernel && xla::leaves_run_time_sizes(*fault) && !settings.empty()) {
+      if (!xla::is_about_result(*fault) && node.op != "Slice") {
+        foresight_.report(Kind::kDoubtsBounds, node, "its settings are known only at run time");
       }
+      return false;
     }
-  }
-
-  void check_gathered_sizes(const tf::NodeDef& node) {
-    const auto seen = around_.sightings.find(&node);
-    if (seen == around_.sightings.end() || !seen->second.has_bound_of_one) return;
-    report(Kind::kAtRisk, node, "XLA ignores a bounded size here if its bound is 1",
-           "make that size fixed, as with x[0][None] for x[:1]");
-  }
-
-  void check_steady_shapes(const tf::NodeDef& node) {
-    const auto seen = around_.sightings.find(&node);
-    if (seen == around_.sightings.end()) return;
-    switch (seen->second.unsteadiness) {
-      case tf::Unsteadiness::kNone:
-        return;
-      case tf::Unsteadiness::kElementsMayDiffer:
-        return report(Kind::kMayRefuse, node, "the elements of its list must have one fixed shape");
-      case tf::Unsteadiness::kLoopVariableMayChange:
-        return report(Kind::kMayRefuse, node, "its variables must keep their shapes");
-      case tf::Unsteadiness::kBoundMayBeOne:
-        return report(
-            Kind::kMayRefuse, node,
-            "a bounded size of its result can have the bound 1, which XLA fails on or garbles",
-            "keep room for two elements there");
-      case tf::Unsteadiness::kElementsFollowData:
-        return report(Kind::kRefused, node,
-                      "XLA's list elements cannot grow or shrink with the data",
-                      "pad them to one size");
-      case tf::Unsteadiness::kListHasNoBound:
-        return report(Kind::kRefused, node, "XLA's lists cannot grow",
-                      "give the list max_num_elements, or its loop maximum_iterations");
-      case tf::Unsteadiness::kLengthChanges:
-        return report(Kind::kRefused, node,
-                      "XLA's lists cannot grow or shrink, so this sees all of their room",
-                      "use a TensorArray of a fixed size, and count its elements yourself");
-      case tf::Unsteadiness::kLoopVariableGrows:
-        return report(Kind::kRefused, node, "XLA's loop variables cannot grow",
-                      "write to a TensorArray of a fixed size instead");
-    }
-  }
-
-  void report(Kind kind, const tf::NodeDef& node, std::string_view reason,
-              std::string advice = {}) {
-    findings_.push_back({kind, &node, std::string(reason), std::move(advice)});
+    require(
+        lacks_kernel || fault->when == When::kAlways || !foresight_.reads_inputs(node, settings),
+        "its settings are known only at run time");
+    splicer_.replace(node, lifted, only);
+    foresight_.check_replaced(node, lifted, setters);
+    return true;
   }
 
   tf::Body body_;
@@ -265,7 +180,7 @@ class BodyPatcher {
   Names endpoints_;
   tf::Surroundings around_;
   Splicer splicer_;
-  std::vector<Finding>& findings_;
+  Foresight foresight_;
 };
 
 }  // namespace

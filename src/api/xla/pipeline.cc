@@ -56,6 +56,8 @@ std::string_view verdict_of(Kind kind) {
     case Kind::kAtRisk:
     case Kind::kNeedsFixedSizes:
       return "a bounded size would break";
+    case Kind::kDoubtsBounds:
+      return "a bounded size may break";
     case Kind::kMayRefuse:
       return "XLA may refuse";
     case Kind::kDeviates:

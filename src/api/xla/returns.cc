@@ -79,23 +79,29 @@ void keep_outputs_apart(const tf::GraphDef& graph, const tf::Imported& imported,
   const Values& results = imported.graph.main.results;
   if (results.size() < imported.plan.outputs.size()) return;
   ReturnFinder finder(graph);
-  std::vector<Return> earlier;
+  std::vector<Return> outputs;
   for (size_t i = 0; i < imported.plan.outputs.size(); ++i) {
     if (!results[i] || is_static(results[i].shape())) continue;
     Return output = finder.find(imported.plan.outputs[i].tensor, results[i]);
     if (output.node == nullptr) continue;
     output.is_bounded = is_bounded(*output.node);
+    outputs.push_back(output);
+  }
+  // The first of several may stay as it is, and only an Identity can change.
+  std::ranges::stable_partition(outputs,
+                                [](const Return& each) { return each.node->op != "Identity"; });
+  for (int64_t i = 0; i < std::ssize(outputs); ++i) {
+    const Return& output = outputs[i];
+    const std::span earlier = std::span(outputs).first(i);
     const auto is_twin = [&](const Return& other) { return may_be_merged(output, other); };
-    if (std::ranges::any_of(earlier, is_twin)) {
-      if (std::ranges::count(earlier, output.node, &Return::node) == 0 &&
-          disguise(output, -std::ssize(earlier), patch.edit)) {
-        patch.findings.push_back({Finding::Kind::kRewritten, output.node, why});
-      } else if (output.is_bounded &&
-                 std::ranges::count(earlier, output.value, &Return::value) > 0) {
-        patch.findings.push_back({Finding::Kind::kRefused, output.node, why, "return it once"});
-      }
+    if (std::ranges::none_of(earlier, is_twin)) continue;
+    if (std::ranges::count(earlier, output.node, &Return::node) == 0 &&
+        disguise(output, -i, patch.edit)) {
+      patch.findings.push_back({Finding::Kind::kRewritten, output.node, why});
+    } else if (std::ranges::count(earlier, output.value, &Return::value) > 0) {
+      const auto kind = output.is_bounded ? Finding::Kind::kRefused : Finding::Kind::kDoubtsBounds;
+      patch.findings.push_back({kind, output.node, why, "return it once"});
     }
-    earlier.push_back(output);
   }
 }
 

@@ -1,11 +1,9 @@
 #include "export/xla/faults.h"
 
 #include <algorithm>
-#include <map>
 
+#include "export/xla/node_facts.h"
 #include "export/xla/open_sizes.h"
-#include "formats/tf/data_type.h"
-#include "support/text.h"
 
 namespace tensorferry::xla {
 namespace {
@@ -15,37 +13,10 @@ using enum Fault::When;
 constexpr std::string_view kIgnores = "XLA ignores a bounded size here";
 constexpr std::string_view kAlong = "XLA gets this or its gradient wrong along a bounded axis";
 
-/// A row for several ops, whose names are separated by spaces.
-template <typename Fact>
-using Rows = std::initializer_list<std::pair<std::string_view, Fact>>;
-
-template <typename Fact>
-std::map<std::string_view, Fact> by_op(Rows<Fact> rows) {
-  std::map<std::string_view, Fact> facts;
-  for (const auto& [ops, fact] : rows) {
-    for (const std::string_view op : split(ops, ' ')) facts.emplace(op, fact);
-  }
-  return facts;
-}
-
-tf::DataType type_of(const tf::NodeDef& node, std::string_view attr) {
-  const tf::AttrValue* value = node.find(attr);
-  return value != nullptr && !value->types.empty() ? value->types[0] : tf::DataType::kFloat;
-}
-
-bool is_integer(tf::DataType type) {
-  return is_integer(dtype_of_elements(type).value_or(DType::kF32));
-}
-
-bool has_flag(const tf::NodeDef& node, std::string_view attr, bool value) {
-  const tf::AttrValue* flag = node.find(attr);
-  return flag != nullptr && flag->ints == Ints{value ? 1 : 0};
-}
-
 /// Kernels that are registered for a dtype, but do not compile for it or compute something else.
 bool fails_on_dtype(const tf::NodeDef& node) {
   const tf::DataType type = type_of(node, "T");
-  if (node.op == "Round") return is_integer(type);
+  if (node.op == "Round") return has_integers(node);
   if (node.op == "LRN") return type == tf::DataType::kHalf;
   if (node.op == "ConjugateTranspose") return !is_complex(type);
   return node.op == "Cast" && is_complex(type_of(node, "SrcT")) &&
@@ -53,16 +24,13 @@ bool fails_on_dtype(const tf::NodeDef& node) {
 }
 
 bool overflows(const tf::NodeDef& node) {
-  const tf::DataType type = type_of(node, "T");
-  if (node.op == "Mean") return is_integer(type) && size_of(type) == 4;
+  if (node.op == "Mean") return has_integers(node);
   if (node.op == "OneHot") return size_of(type_of(node, "TI")) == 1;
-  return node.op == "Pow" && is_integer(type);
+  return node.op == "Pow" && has_integers(node);
 }
 
 bool has_unknown_setting(const tf::NodeDef& node) {
-  const tf::AttrValue* policy = node.find("bad_indices_policy");
-  const bool ignores = policy != nullptr && policy->strings == std::vector<std::string>{"IGNORE"};
-  return (node.op == "GatherNd" && ignores) ||
+  return (node.op == "GatherNd" && text_of(node, "bad_indices_policy") == "IGNORE") ||
          (node.op == "Cast" && has_flag(node, "Truncate", true));
 }
 
@@ -71,6 +39,14 @@ bool trains_batch_norm(const tf::NodeDef& node) {
       node.op.starts_with("FusedBatchNorm") && !node.op.starts_with("FusedBatchNormGrad");
   return is_forward && !has_flag(node, "is_training", false);
 }
+
+bool squeezes_any_axis(const tf::NodeDef& node) {
+  const tf::AttrValue* axes = node.find("squeeze_dims");
+  return node.op == "Squeeze" && (axes == nullptr || axes->ints.empty());
+}
+
+/// XLA gets the size of this one range right.
+bool counts_from_zero(Value x) { return (x.is(Op::kCast) ? x.input(0) : x).is(Op::kIota); }
 
 bool has_open_size(const Region& lifted) {
   const auto is_open = [](Value x) { return !is_static(x.shape()); };
@@ -82,12 +58,18 @@ bool has_open_size(const Region& lifted) {
 
 const Fault* fault_of(const tf::NodeDef& node) {
   static const Fault wrong_for_dtype{kAlways, "XLA's kernel fails on this dtype"};
-  static const Fault overflow{kSomeValues, "XLA's kernel overflows on this dtype"};
+  static const Fault overflow{kSomeValues,
+                              "XLA's kernel overflows or divides by zero on this dtype"};
   static const Fault setting{kSomeValues, "XLA's kernel does not follow its setting"};
   static const Fault clash{kShapesClash, "XLA compares only shapes that broadcast"};
   static const Fault variance{
       kAnySizeIsOpen, "XLA corrects the variance for the bound's count of samples", {}, 2};
+  static const Fault squeeze{kFailsIfBounded, "XLA needs the axes if a size is bounded"};
+  static const Fault wide_shape{kAnyKnownSizeIsOpen,
+                                "XLA fails on an int64 shape with a bounded size"};
   if (trains_batch_norm(node)) return &variance;
+  if (squeezes_any_axis(node)) return &squeeze;
+  if (node.op == "Reshape" && type_of(node, "Tshape") == tf::DataType::kInt64) return &wide_shape;
   if (fails_on_dtype(node)) return &wrong_for_dtype;
   if (overflows(node)) return &overflow;
   if (has_unknown_setting(node)) return &setting;
@@ -126,6 +108,8 @@ const Fault* fault_of(const tf::NodeDef& node) {
        "IRFFT2D "
        "IRFFT3D MatrixInverse MatrixSolve RFFT RFFT2D RFFT3D RandomShuffle",
        {kFailsIfBounded, "XLA fails on a bounded size here"}},
+      {"LinSpace Range ScatterNd",
+       {kMakesOpenSize, "XLA fails on a bounded size here, or gets it wrong"}},
       {"BroadcastArgs ConcatOffset FloorDiv FloorMod",
        {kComputesSize, "XLA finds no bound for this size"}},
   });
@@ -143,7 +127,16 @@ bool shapes_clash(const tf::PartialShape& x, const tf::PartialShape& y) {
 
 bool needs_open_size(const Fault& fault) {
   return fault.when != kAlways && fault.when != kSomeValues && fault.when != kShapesClash &&
-         fault.when != kComputesSize;
+         !is_about_result(fault);
+}
+
+bool is_about_result(const Fault& fault) {
+  return fault.when == kComputesSize || fault.when == kMakesOpenSize;
+}
+
+bool leaves_run_time_sizes(const Fault& fault) {
+  return fault.when == kAlongOpenSize || fault.when == kAnyKnownSizeIsOpen ||
+         fault.when == kMakesOpenSize;
 }
 
 bool has_cure(const Fault& fault) {
@@ -160,6 +153,7 @@ bool meets(const Fault& fault, const Graph& lifted) {
     case kCountsMask:
       return true;
     case kAnySizeIsOpen:
+    case kAnyKnownSizeIsOpen:
     case kWrongIfBounded:
     case kFailsIfBounded:
       return has_open_size(main);
@@ -176,6 +170,8 @@ bool meets(const Fault& fault, const Graph& lifted) {
       return std::ranges::any_of(main.results, [](Value x) { return x.size() == 0; }) ||
              std::ranges::any_of(main.nodes,
                                  [](const Node* node) { return works_along_open_size(*node); });
+    case kMakesOpenSize:
+      return !is_static(main.results.front().shape()) && !counts_from_zero(main.results.front());
     case kComputesSize:
       return std::ranges::any_of(main.results, [](Value x) { return x.is(Op::kDims); });
   }
@@ -193,48 +189,6 @@ bool gathers(const Graph& replacement) {
   return std::ranges::any_of(replacement.main.nodes, [](const Node* node) {
     return node->op == Op::kGather || (node->op == Op::kSlice && works_along_open_size(*node));
   });
-}
-
-std::string_view deviation_of(const tf::NodeDef& node) {
-  static const auto deviations = by_op<std::string_view>({
-      {"ArgMax ArgMin ClipByValue Max Maximum Min Minimum Multinomial Relu6 "
-       "SoftmaxCrossEntropyWithLogits",
-       "it can give a number where TensorFlow's result follows from a NaN"},
-      {"FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel "
-       "QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4",
-       "it can round to the next step of the grid, and gives NaN for an empty range"},
-      {"Lgamma", "it is off by up to 1e-6 near its zeros"},
-  });
-  if (node.op == "RandomShuffle") return "its order is slightly correlated with the old one";
-  if (node.op == "RandomUniform" && size_of(type_of(node, "dtype")) == 2) return "it can give 1";
-  const auto found = deviations.find(node.op);
-  return found == deviations.end() || is_integer(type_of(node, "T")) ? "" : found->second;
-}
-
-std::string_view doubt_about(const tf::NodeDef& node) {
-  const bool shuffles_floats = node.op == "RandomShuffle" && !is_integer(type_of(node, "T"));
-  return shuffles_floats ? "it cannot shuffle a vector of floats" : "";
-}
-
-Ints constant_operands(std::string_view op) {
-  static const auto operands = by_op<Ints>({
-      {"Fill Split RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal "
-       "Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput",
-       {0}},
-      {"All Any ArgMax ArgMin BroadcastTo Cumprod Cumsum CumulativeLogsumexp ExpandDims Max Mean "
-       "Min MirrorPad Multinomial OneHot Pad PadV2 Prod Reshape ResizeBilinear "
-       "ResizeNearestNeighbor ReverseV2 Sum Tile TopKV2 Transpose",
-       {1}},
-      {"GatherV2 LinSpace Roll ScatterNd UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd "
-       "UnsortedSegmentSum",
-       {2}},
-      {"BatchToSpaceND SpaceToBatchND SplitV", {1, 2}},
-      {"Range", {0, 1, 2}},
-      {"StridedSlice", {3}},
-      {"ConcatV2", {-1}},
-  });
-  const auto found = operands.find(op);
-  return found == operands.end() ? Ints() : found->second;
 }
 
 }  // namespace tensorferry::xla

@@ -19,8 +19,10 @@ struct Fault {
     kSomeValues,  // Also always, though the result is off only for some operands.
     kShapesClash,
     kAnySizeIsOpen,
-    kAlongOpenSize,  // It cuts, joins or slides along an axis of open size.
+    kAnyKnownSizeIsOpen,  // The same, unless its sizes come from an input.
+    kAlongOpenSize,       // It cuts, joins or slides along an axis of open size.
     kComputesSize,
+    kMakesOpenSize,
     kCountsMask,  // Any size is open, or the count must be hidden: see masks.h.
     // For these three, no replacement is known to do better.
     kWrongIfBounded,
@@ -42,6 +44,11 @@ const Fault* fault_of(const tf::NodeDef& node);
 bool shapes_clash(const tf::PartialShape& x, const tf::PartialShape& y);
 
 bool needs_open_size(const Fault& fault);
+/// Whether the operands' shapes cannot tell if it is met, as it nearly never is.
+bool is_about_result(const Fault& fault);
+/// Whether a node stays if its sizes come from an input. XLA's own kernel takes sizes that it
+/// learns only as it runs, and a replacement does not.
+bool leaves_run_time_sizes(const Fault& fault);
 bool has_cure(const Fault& fault);
 
 /// Whether a node with this fault, lifted into a graph of its own, meets it.
@@ -52,15 +59,5 @@ bool needs_fixed_sizes(const tf::NodeDef& node, const Graph& replacement);
 
 /// Whether a replacement is written with a gather.
 bool gathers(const Graph& replacement);
-
-/// How the result may differ from TensorFlow's, for an op that is too common to replace for that,
-/// or whose gradient a replacement would lose. Empty for most.
-std::string_view deviation_of(const tf::NodeDef& node);
-
-/// Why XLA may refuse the node at some shapes. Empty for most.
-std::string_view doubt_about(const tf::NodeDef& node);
-
-/// The operands whose elements XLA must know when it compiles; -1 is the last.
-Ints constant_operands(std::string_view op);
 
 }  // namespace tensorferry::xla

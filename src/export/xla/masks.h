@@ -9,7 +9,7 @@ namespace tensorferry::xla {
 
 /// As it compiles, XLA evaluates a mask to see whether its count is a constant. It makes up the
 /// data for that, and can crash on a bounded tensor on the way. A hidden count is spared this, and
-/// has a bound of 2 at least, since XLA loses a size whose bound is 1.
+/// never has the bound 1, since XLA loses such a size.
 enum class Counts { kVisible, kHidden };
 
 /// For a mask that depends on data. `follows_open_size` is whether a size on the way is open.

@@ -4,6 +4,7 @@
 #include "export/xla/open_sizes.h"
 #include "formats/tf/data_type.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/families/indexing.h"
 #include "ir/families/spatial.h"
 
@@ -233,6 +234,15 @@ Values adapt_scatter(Builder& b, const Node& node) {
   return {b.slice(scattered, Dims(x.rank(), 0), node.type().shape)};
 }
 
+/// XLA refuses an empty axis even in a loop that would not run.
+Values adapt_arg_extreme(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const int64_t axis = node.attrs.ints("axes").front();
+  if (always_lt(0, x.dim(axis))) return {};
+  const Value never_chosen = extreme_value(b, x.dtype(), node.op == Op::kArgMin);
+  return {b.make(node.op, {b.pad_axis(x, axis, 0, 1, never_chosen)}, node.attrs)};
+}
+
 class XlaTarget : public Target {
  public:
   explicit XlaTarget(Counts counts) : counts_(counts) {}
@@ -253,6 +263,7 @@ class XlaTarget : public Target {
       return {turned(largest[0]), largest[1]};
     }
     if (node.op == Op::kScatterNd) return adapt_scatter(b, node);
+    if (node.op == Op::kArgMax || node.op == Op::kArgMin) return adapt_arg_extreme(b, node);
     if (node.op == Op::kNonZero) return adapt_nonzero(b, node, counts_);
     return adapt_to_open_sizes(b, node);
   }

@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kLongestSizeComputation = 256;
 
 Dependence dependence_of(Value value) {
-  Dependence dependence = Dependence::kShapes;
+  Dependence dependence = Dependence::kNothing;
   std::unordered_set<const Node*> seen{value.node};
   for (std::vector<const Node*> pending{value.node}; !pending.empty();) {
     const Node& node = *pending.back();
@@ -26,8 +26,11 @@ Dependence dependence_of(Value value) {
     if (node.op == Op::kParameter) {
       const bool is_setting = is_index(node.type().dtype) || node.type().shape.empty();
       if (node.origin->op != "Placeholder" || !is_setting) return Dependence::kData;
-      dependence = Dependence::kSmallInput;
+      dependence = std::max(dependence, is_static(node.type().shape) ? Dependence::kSmallInput
+                                                                     : Dependence::kOpenInput);
     }
+    if (node.op == Op::kDims || node.op == Op::kIota)
+      dependence = std::max(dependence, Dependence::kShapes);
     Values sources = node.inputs;
     for (const Region& branch : node.regions) sources = chain(sources, branch.results);
     for (const Value source : sources) {
@@ -77,6 +80,16 @@ Unsteadiness change_in_loop(Value x) {
                                                       : Unsteadiness::kLoopVariableMayChange;
 }
 
+/// Whether a result has such a size, and no operand has.
+bool makes_size(const SourceNode& node, const Operands& results,
+                const std::function<bool(Dim)>& is_such) {
+  const auto has_one = [&](const Operand& operand) {
+    const Value x = tensor_in(operand);
+    return x && std::ranges::any_of(x.shape(), is_such);
+  };
+  return std::ranges::any_of(results, has_one) && std::ranges::none_of(node.operands(), has_one);
+}
+
 class Surveyor {
  public:
   explicit Surveyor(Sightings& sightings) : sightings_(sightings) {}
@@ -91,7 +104,9 @@ class Surveyor {
       const PartialShape shape = x ? to_partial_shape(x.shape()) : std::nullopt;
       sighting.shapes[i] = is_first ? shape : common_part(sighting.shapes[i], shape);
       if (!x) continue;
-      sighting.has_bound_of_one |= i == 0 && always_has_bound_of_one(x);
+      sighting.has_bound_of_one |= i == 0 && std::ranges::any_of(x.shape(), [&](Dim size) {
+                                     return is_bounded(size) && is_at_most_one(size);
+                                   });
       const bool may_be_setting = is_integer(x.dtype()) || x.rank() <= 1;
       sighting.dependences[i] =
           std::max(sighting.dependences[i], may_be_setting ? dependence_of(x) : Dependence::kData);
@@ -116,7 +131,10 @@ class Surveyor {
       see(item && std::ranges::any_of(symbols_of(item), is_count),
           Unsteadiness::kElementsFollowData);
     }
-    see(may_have_bound_of_one(results) && !may_have_bound_of_one(node.operands()),
+    see(makes_size(node, results, [&](Dim size) { return is_at_most_one(size); }),
+        Unsteadiness::kSizeIsAtMostOne);
+    see(makes_size(node, results,
+                   [&](Dim size) { return is_bounded(size) && has_bound_of_one(size, 1); }),
         Unsteadiness::kBoundMayBeOne);
     if (node.op() == "TensorListPushBack" || node.op() == "TensorListPopBack") {
       stacks_.insert(results.at(0).parts.at(0));
@@ -179,23 +197,13 @@ class Surveyor {
     }
   }
 
-  [[nodiscard]] bool may_have_bound_of_one(const Operands& operands) const {
-    const auto is_at_risk = [&](Dim size) {
-      return has_bound_of_one(size, 1) &&
-             std::ranges::any_of(size.symbols(),
-                                 [&](const Atom* each) { return is_bounded(each); });
-    };
-    return std::ranges::any_of(operands, [&](const Operand& operand) {
-      const Value x = tensor_in(operand);
-      return x && std::ranges::any_of(x.shape(), is_at_risk);
-    });
+  [[nodiscard]] bool is_bounded(Dim size) const {
+    return std::ranges::any_of(size.symbols(), [&](const Atom* each) { return is_bounded(each); });
   }
 
-  [[nodiscard]] bool always_has_bound_of_one(Value x) const {
+  [[nodiscard]] bool is_at_most_one(Dim size) const {
     constexpr int64_t kLargeSize = 1 << 12;
-    return std::ranges::any_of(x.shape(), [&](Dim size) {
-      return size.bounds().upper == 1 && has_bound_of_one(size, kLargeSize);
-    });
+    return size.bounds().upper == 1 && has_bound_of_one(size, kLargeSize);
   }
 
   Sightings& sightings_;

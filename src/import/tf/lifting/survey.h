@@ -9,11 +9,18 @@
 namespace tensorferry::tf {
 
 /// What it takes to know a tensor's elements, from least to most.
-enum class Dependence { kShapes, kSmallInput, kData };
+enum class Dependence {
+  kNothing,
+  kShapes,
+  kSmallInput,
+  kOpenInput,  // Of integers, with a size that is open.
+  kData
+};
 
 /// How the shapes of a node's results are unsteady, from least to most.
 enum class Unsteadiness {
   kNone,
+  kSizeIsAtMostOne,
   kElementsMayDiffer,
   kLoopVariableMayChange,
   kBoundMayBeOne,
@@ -32,7 +39,7 @@ struct Sighting {
   std::set<std::string> bounded_sizes;
   /// Whether its first operand and first result, at their bounds, differ in size.
   bool bounds_differ = false;
-  /// Whether its first operand has an open size that is at most 1, as x[:1] has.
+  /// Whether its first operand has a size that is known to be bounded by 1.
   bool has_bound_of_one = false;
   Unsteadiness unsteadiness = Unsteadiness::kNone;
 };

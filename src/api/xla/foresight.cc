@@ -1,0 +1,165 @@
+#include "api/xla/foresight.h"
+
+#include "export/xla/doubts.h"
+#include "export/xla/faults.h"
+#include "ir/axes.h"
+
+namespace tensorferry {
+namespace {
+
+using Kind = Finding::Kind;
+using tf::Dependence;
+
+constexpr std::string_view kFixTheSize = "make that size fixed, as with x[0][None] for x[:1]";
+
+bool is_read(const tf::Body& body, const tf::NodeDef& node, int64_t result) {
+  const auto has_it = [&](const std::vector<std::string>& edges) {
+    return std::ranges::any_of(edges, [&](const std::string& edge) {
+      return body.producer(edge) == &node && body.position(edge) == result;
+    });
+  };
+  return std::ranges::any_of(body.nodes(), has_it, &tf::NodeDef::inputs) ||
+         (body.function() != nullptr && has_it(body.function()->results));
+}
+
+}  // namespace
+
+void Foresight::check_any(const tf::NodeDef& node) {
+  if (const std::string_view deviation = xla::deviation_of(node); !deviation.empty()) {
+    report(Kind::kDeviates, node, deviation);
+  }
+  if (const std::string_view doubt = xla::doubt_about(node); !doubt.empty()) {
+    report(Kind::kMayRefuse, node, doubt);
+  }
+  check_steady_shapes(node);
+}
+
+void Foresight::check_kept(const tf::NodeDef& node) {
+  check_constants(node, xla::constant_operands(node.op));
+  if (node.op.starts_with("Gather")) check_gathered_sizes(node);
+  std::vector<tf::PartialShape> shapes;
+  for (const int64_t i : axis_range(0, std::ssize(tf::data_inputs(node)))) {
+    shapes.push_back(around_.shape_of(node, i));
+  }
+  check_bounded_operands(node, shapes);
+  if (node.op == "StridedSliceGrad" && !shapes.empty() && !xla::picks_one_row(node) &&
+      (reads_inputs(node, {1, 2, 3}) || contains(shapes.back().value_or(Ints()), 0))) {
+    report(Kind::kDeviates, node, "for an empty slice with a stride, its shape can be wrong");
+  }
+}
+
+void Foresight::check_bounded_operands(const tf::NodeDef& node,
+                                       const std::vector<tf::PartialShape>& shapes) {
+  const auto doubt_if = [&](bool holds, std::string_view reason) {
+    if (holds) report(Kind::kDoubtsBounds, node, reason);
+  };
+  const std::string_view doubt = xla::doubt_if_bounded(node, shapes);
+  doubt_if(!doubt.empty(), doubt);
+  const std::optional<int64_t> length = xla::unbounded_operand(node.op);
+  doubt_if(length && dependence_of(node, *length) != Dependence::kNothing,
+           "the lengths of its list cannot be bounded");
+  const auto is_open = [](const tf::PartialShape& shape) { return shape && contains(*shape, -1); };
+  doubt_if((node.op.starts_with("Split") || node.op.starts_with("StridedSlice")) &&
+               std::ranges::any_of(shapes, is_open) &&
+               reads_inputs(node, xla::constant_operands(node.op)),
+           "its settings are known only at run time");
+  doubt_if(node.op == "TensorListConcatV2" && is_read(around_.body, node, 1),
+           "XLA gives its lengths the size of the bound");
+}
+
+void Foresight::check_replaced(const tf::NodeDef& node, const tf::Lifted& replacement,
+                               const Ints& setters) {
+  const Graph& graph = replacement.graph;
+  const Ints settings = pick(replacement.operands, setters);
+  check_constants(node, settings);
+  if (xla::gathers(graph)) check_gathered_sizes(node);
+  if (xla::needs_fixed_sizes(node, graph)) {
+    report(Kind::kNeedsFixedSizes, node, "its replacement needs sizes that are not bounded");
+  }
+  const auto is_open = [&](int64_t input) { return !is_static(graph.main.params[input].shape()); };
+  if (reads_inputs(node, settings) &&
+      (uses_op(graph.main, Op::kWhile) || std::ranges::any_of(setters, is_open))) {
+    report(Kind::kMayRefuse, node, "it may not work out the sizes that come from an input");
+  }
+}
+
+bool Foresight::reads_inputs(const tf::NodeDef& node, const Ints& operands) const {
+  return std::ranges::any_of(operands, [&](int64_t operand) {
+    return dependence_of(node, operand) > Dependence::kShapes;
+  });
+}
+
+void Foresight::report(Kind kind, const tf::NodeDef& node, std::string_view reason,
+                       std::string advice) {
+  findings_.push_back({kind, &node, std::string(reason), std::move(advice)});
+}
+
+Dependence Foresight::dependence_of(const tf::NodeDef& node, int64_t operand) const {
+  const auto seen = around_.sightings.find(&node);
+  const int64_t count = seen != around_.sightings.end() ? std::ssize(seen->second.dependences) : 0;
+  if (operand < -count || operand >= count) return Dependence::kNothing;
+  return seen->second.dependences[operand < 0 ? operand + count : operand];
+}
+
+void Foresight::check_constants(const tf::NodeDef& node, const Ints& operands) {
+  for (const int64_t operand : operands) {
+    const std::string demand =
+        operand < 0 ? "its last operand must be a constant for XLA"
+                    : fmt::format("its operand {} must be a constant for XLA", operand);
+    const Dependence dependence = dependence_of(node, operand);
+    if (dependence == Dependence::kData) {
+      report(Kind::kRefused, node, demand + ", but depends on data",
+             "compute it from shapes and constants, or run this op outside the compiled function");
+    } else if (dependence > Dependence::kShapes) {
+      report(Kind::kRecompiles, node, demand + ", but comes from an input");
+    }
+    if (dependence == Dependence::kOpenInput) {
+      report(Kind::kDoubtsBounds, node, demand + ", which would read the padding of its input too",
+             "compute it from shapes and constants");
+    }
+  }
+}
+
+void Foresight::check_gathered_sizes(const tf::NodeDef& node) {
+  const auto seen = around_.sightings.find(&node);
+  if (seen == around_.sightings.end() || !seen->second.has_bound_of_one) return;
+  report(Kind::kAtRisk, node, "XLA ignores a bounded size here if its bound is 1",
+         std::string(kFixTheSize));
+}
+
+void Foresight::check_steady_shapes(const tf::NodeDef& node) {
+  const auto seen = around_.sightings.find(&node);
+  if (seen == around_.sightings.end()) return;
+  switch (seen->second.unsteadiness) {
+    case tf::Unsteadiness::kNone:
+      return;
+    case tf::Unsteadiness::kElementsMayDiffer:
+      return report(Kind::kMayRefuse, node, "the elements of its list must have one fixed shape");
+    case tf::Unsteadiness::kLoopVariableMayChange:
+      return report(Kind::kMayRefuse, node, "its variables must keep their shapes");
+    case tf::Unsteadiness::kSizeIsAtMostOne:
+      return report(Kind::kDoubtsBounds, node,
+                    "a size of its result is at most 1, which XLA fails on or garbles",
+                    std::string(kFixTheSize));
+    case tf::Unsteadiness::kBoundMayBeOne:
+      return report(
+          Kind::kMayRefuse, node,
+          "a bounded size of its result can have the bound 1, which XLA fails on or garbles",
+          "keep room for two elements there");
+    case tf::Unsteadiness::kElementsFollowData:
+      return report(Kind::kRefused, node, "XLA's list elements cannot grow or shrink with the data",
+                    "pad them to one size");
+    case tf::Unsteadiness::kListHasNoBound:
+      return report(Kind::kRefused, node, "XLA's lists cannot grow",
+                    "give the list max_num_elements, or its loop maximum_iterations");
+    case tf::Unsteadiness::kLengthChanges:
+      return report(Kind::kRefused, node,
+                    "XLA's lists cannot grow or shrink, so this sees all of their room",
+                    "use a TensorArray of a fixed size, and count its elements yourself");
+    case tf::Unsteadiness::kLoopVariableGrows:
+      return report(Kind::kRefused, node, "XLA's loop variables cannot grow",
+                    "write to a TensorArray of a fixed size instead");
+  }
+}
+
+}  // namespace tensorferry
