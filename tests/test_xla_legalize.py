@@ -275,3 +275,14 @@ def test_a_model_with_its_own_train_step_is_refused():
 
     with pytest.raises(tensorferry.UsageError, match="train_step"):
         legalize(Gan())
+
+
+def test_a_saved_extract_patches_trains_with_a_bounded_batch(tmp_path):
+    root, x = tf.Module(), tf.constant(normal(3, 6, 4, 2))
+    spec = tf.TensorSpec([None, 6, 4, 2])
+    root.patches = tf.function(lambda x: extract_patches(x, *WINDOW), input_signature=[spec])
+    tf.saved_model.save(root, str(tmp_path))
+    loaded = tf.saved_model.load(str(tmp_path))
+    assert_close(
+        run_bounded(with_gradient(loaded.patches), [x], [BATCH]), with_gradient(patches)(x)
+    )

@@ -22,7 +22,10 @@ def extract_patches(
 ) -> Any:
     """As tf.image.extract_patches, for every dtype and with bounded sizes under XLA too."""
     with tf.name_scope(name or "extract_patches"):
-        return _extract(tf.convert_to_tensor(images), _window(sizes, strides, rates, padding))
+        images, window = tf.convert_to_tensor(images), _window(sizes, strides, rates, padding)
+        if images.dtype.is_floating and images.shape[1:].is_fully_defined():
+            return _extract_with_folding_gradient(images, window)
+        return _extract(images, window)
 
 
 @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
@@ -54,6 +57,19 @@ def _window(
 def _number_if_known(size: Any) -> Any:
     known = tf.get_static_value(size)
     return tf.cast(size, tf.int32) if known is None else int(known)
+
+
+@tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+def _extract_with_folding_gradient(images: Any, window: Window) -> Any:
+    """Faster than the gradient of a gather. It takes fixed sizes, which XLA need not work out."""
+
+    @tf.custom_gradient  # type: ignore[untyped-decorator]
+    def extract(images: Any) -> Any:
+        patches = _extract(images, window)
+        image_size, shape = images.shape[1:3], patches.shape
+        return patches, lambda upstream: fold(tf.ensure_shape(upstream, shape), image_size, *window)
+
+    return extract(images)
 
 
 @PatchedFunction

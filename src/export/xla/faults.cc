@@ -93,11 +93,13 @@ const Fault* fault_of(const tf::NodeDef& node) {
        {kAnySizeIsOpen, kIgnores}},
       {"SpaceToDepth DepthToSpace MaxPool MaxPoolV2 AvgPool", {kAlongOpenSize, kAlong, 4}},
       {"MaxPool3D AvgPool3D", {kAlongOpenSize, kAlong, 5}},
-      {"ConcatV2 Cumsum Pad PadV2 Reshape Roll Slice Split SplitV StridedSlice StridedSliceGrad",
+      {"ConcatV2 Cumsum Pad PadV2 Reshape Slice Split SplitV StridedSlice StridedSliceGrad",
        {kAlongOpenSize, kAlong}},
       {"Diag DiagPart MatrixDiag MatrixDiagV2 MatrixDiagV3 MatrixDiagPart MatrixDiagPartV2 "
        "MatrixDiagPartV3 MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3",
        {kAnySizeIsOpen, kIgnores}},
+      // Even a roll by 0 fails.
+      {"Roll", {kAnyKnownSizeIsOpen, kAlong}},
       {"AdjustContrastv2", {kAnySizeIsOpen, kIgnores}},
       {"Where",
        {kCountsMask, "XLA gives wrong places or crashes where a bounded size is involved"}},
