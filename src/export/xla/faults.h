@@ -44,7 +44,8 @@ const Fault* fault_of(const tf::NodeDef& node);
 bool shapes_clash(const tf::PartialShape& x, const tf::PartialShape& y);
 
 bool needs_open_size(const Fault& fault);
-/// Whether the operands' shapes cannot tell if it is met, as it nearly never is.
+/// Whether only the result shows it. Most such nodes are fine, so one that cannot be lifted stays
+/// without a word.
 bool is_about_result(const Fault& fault);
 /// Whether a node stays if its sizes come from an input. XLA's own kernel takes sizes that it
 /// learns only as it runs, and a replacement does not.
