@@ -103,6 +103,7 @@ MENDED_BATCHES = {
     "range_downwards": lambda x: tf.range(size(x), -1, -1),
     "range_from_a_size": lambda x: tf.range(size(x) - 2, size(x) * 2),
     "roll_by_nothing": lambda x: tf.roll(x, [0, 1], [0, 1]),
+    "pad_by_nothing": lambda x: tf.pad(x, [[0, size(x) % 1], [1, 1], [0, 0], [0, 0]]),
     "scatter_nd": lambda x: tf.scatter_nd([[1], [0], [1]], [1.0, 2.0, 4.0], [size(x)]),
     "lin_space": lambda x: tf.raw_ops.LinSpace(start=0.0, stop=x[0, 0, 0, 0], num=size(x)),
     "int64_shape": lambda x: tf.reshape(x, tf.constant([-1, 40], tf.int64)),

@@ -141,6 +141,11 @@ class BodyPatcher {
                            : xla::Counts::kVisible;
   }
 
+  /// XLA needs constants there, and does not see when such amounts come to the same at every size.
+  [[nodiscard]] bool pads_by_sizes(const tf::NodeDef& node) const {
+    return node.op.starts_with("Pad") && tf::ancestry_of(around_, node, 1).reads_shapes;
+  }
+
   /// Whether it had to. Throws Refusal.
   bool rewrite(const tf::NodeDef& node, const xla::Fault* fault, bool lacks_kernel) {
     require(!lacks_kernel || !is_dropped_by_import(node.op), "it has no other form");
@@ -149,7 +154,7 @@ class BodyPatcher {
         lifter.translate(node, fault != nullptr ? fault->rank : std::nullopt);
     const std::optional<int64_t> only = lacks_kernel ? std::nullopt : fault->only_result;
     tf::Lifted lifted = lifter.finish(only ? tf::Operands{results.at(*only)} : results);
-    if (!lacks_kernel && !xla::meets(*fault, lifted.graph)) return false;
+    if (!lacks_kernel && !xla::meets(*fault, lifted.graph) && !pads_by_sizes(node)) return false;
     require(lacks_kernel || xla::has_cure(*fault), "it has no other form");
     require(node.find("_gradient_op_type") == nullptr, "it has a gradient of its own");
     require(!lacks_kernel || std::ranges::count(chain(lifted.input_types, lifted.result_types),

@@ -88,8 +88,7 @@ void keep_outputs_apart(const tf::GraphDef& graph, const tf::Imported& imported,
     outputs.push_back(output);
   }
   // The first of several may stay as it is, and only an Identity can change.
-  std::ranges::stable_partition(outputs,
-                                [](const Return& each) { return each.node->op != "Identity"; });
+  std::ranges::partition(outputs, [](const Return& each) { return each.node->op != "Identity"; });
   for (int64_t i = 0; i < std::ssize(outputs); ++i) {
     const Return& output = outputs[i];
     const std::span earlier = std::span(outputs).first(i);

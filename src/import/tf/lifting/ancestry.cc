@@ -8,9 +8,7 @@ namespace {
 /// Keeps the work linear in the model. What lies further back is taken to be data.
 constexpr size_t kMostAncestors = 256;
 
-bool reads_no_elements(std::string_view op) {
-  return op == "Const" || op == "Shape" || op == "ShapeN" || op == "Size" || op == "Rank";
-}
+bool reads_shape(std::string_view op) { return op == "Shape" || op == "ShapeN" || op == "Size"; }
 
 }  // namespace
 
@@ -22,7 +20,9 @@ Ancestry ancestry_of(const Surroundings& around, const NodeDef& node, int64_t op
     pending.pop_back();
     if (position >= std::ssize(reader->inputs)) continue;
     const NodeDef* producer = around.body.producer(reader->inputs[position]);
-    if (producer != nullptr && reads_no_elements(producer->op)) continue;
+    const std::string_view op = producer != nullptr ? producer->op : std::string_view();
+    found.reads_shapes |= reads_shape(op);
+    if (reads_shape(op) || op == "Const" || op == "Rank") continue;
     const PartialShape shape = around.shape_of(*reader, position);
     found.has_open_size |= !shape || contains(*shape, -1);
     const int64_t count = producer != nullptr ? std::ssize(data_inputs(*producer)) : 0;

@@ -6,6 +6,7 @@ namespace tensorferry::tf {
 
 /// What the elements of a tensor are computed from, within its body.
 struct Ancestry {
+  bool reads_shapes = false;
   /// More than constants and shapes.
   bool reads_data = false;
   /// A tensor on the way is not known to have a fixed shape.
