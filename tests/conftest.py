@@ -17,7 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--target",
         action="append",
         metavar="NAME",
-        help="run the cases on this target only; may be repeated",
+        help="run all the cases on this target or profile, and on no other; may be repeated",
     )
     parser.addoption(
         "--opset", type=int, help="convert at this ONNX opset (also $TENSORFERRY_OPSET)"
@@ -62,7 +62,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
             from harness import TARGETS
 
             chosen = metafunc.config.getoption("target") or TARGETS
-            metafunc.parametrize(name, [each for each in chosen if each != left_out])
+            metafunc.parametrize(
+                name, [each for each in chosen if each in TARGETS and each != left_out]
+            )
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

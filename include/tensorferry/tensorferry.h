@@ -40,6 +40,9 @@ struct Options {
   bool assume_finite = false;
   /// In ONNX, int8 weights stay signed, which overflows on x86 processors without VNNI.
   bool fast_int8 = false;
+  /// --for: "onnxruntime", "tvm", "openvino", "opencv", "litert", "litert-gpu" or "micro". It
+  /// implies `to`. If empty, it is the format's own runtime.
+  std::string runtime;
 };
 
 /// An input or output of a model.
@@ -68,6 +71,16 @@ struct Variable {
   std::optional<Elements> start;
 };
 
+/// A layer of a Keras model.
+struct LayerSummary {
+  /// After those of the models that hold it, as in "base/conv1".
+  std::string name;
+  /// Its class, such as "Conv2D".
+  std::string type;
+  /// Of its first call.
+  std::vector<Endpoint> outputs;
+};
+
 struct Report {
   /// "saved_model", "graphdef", "checkpoint", "tflite" or "tfjs".
   std::string format;
@@ -82,6 +95,8 @@ struct Report {
   std::vector<std::string> notes;
   std::vector<Obstacle> obstacles;
   std::vector<Variable> state;
+  /// Empty unless the model is made of layers.
+  std::vector<LayerSummary> layers;
 };
 
 /// Converts the model at the path `model` and writes `output`, whole or not at all.

@@ -16,6 +16,7 @@ class Options(TypedDict, total=False):
     """The keywords that every function takes. All but the last are the command's flags."""
 
     to: str
+    runtime: str
     shapes: Names | Mapping[str, Shape]
     inputs: Names
     outputs: Names
@@ -75,6 +76,7 @@ def _renames(value: Names | Mapping[str, str]) -> list[str]:
 
 _NATIVE_FORMS: dict[str, Callable[[Any], object]] = {
     "to": _text,
+    "runtime": _text,
     "shapes": _shapes,
     "inputs": _names,
     "outputs": _names,

@@ -39,17 +39,22 @@ Chosen import_chosen(const Source& source, const Options& options, const Destina
 }
 
 Chosen import_for_any_target(const Source& source, const Options& options) {
-  return import_chosen(source, options, destination_for(options));
+  const Options settled = settle_runtime(options);
+  return import_chosen(source, settled, destination_for(settled));
 }
+
+bool patches_for_xla(const Options& options) { return settle_runtime(options).to == xla::kTarget; }
 
 /// The way to one target.
 class Compiler {
  public:
   Compiler(const Options& options, const std::optional<std::string>& output)
-      : options_(options),
-        back_end_(choose_back_end(options, output)),
-        target_(back_end_.make_target(options)) {
+      : options_(settle_runtime(options, output)),
+        back_end_(choose_back_end(options_, output)),
+        profile_(profile_for(options_)),
+        target_(back_end_.make_target(options_)) {
     if (output) options_.to = back_end_.name;
+    if (profile_ != nullptr) target_ = narrow(std::move(target_), *profile_);
   }
 
   [[nodiscard]] Chosen import(const Source& source) const {
@@ -61,6 +66,16 @@ class Compiler {
   }
 
   /// Adds to the report's notes. Throws ConversionError with its obstacles and the target's.
+  Writer compile(Graph graph, Report& report) const {
+    if (profile_ != nullptr && profile_->assumes_finite) {
+      report.notes.push_back(fmt::format(
+          "{} promises nothing about NaN and infinity, so all values are taken to be finite",
+          profile_->title));
+    }
+    return compile(std::move(graph), report, options_);
+  }
+
+ private:
   Writer compile(Graph graph, Report& report, const Options& options) const {
     std::vector<Obstacle>& obstacles = report.obstacles;
     if (obstacles.empty() && graph.outputs.empty()) {
@@ -84,9 +99,9 @@ class Compiler {
         [&] { return back_end_.export_graph(lowered, options, report.notes); });
   }
 
- private:
   Options options_;
   const BackEnd& back_end_;
+  const Profile* profile_;
   std::unique_ptr<Target> target_;
 };
 
@@ -99,13 +114,13 @@ Report convert(const std::string& model, const std::string& output, const Option
 Report convert_to_file(const std::string& model, const std::string& output, const Options& options,
                        int64_t largest_message) {
   return watching_sources([&] {
-    if (options.to == xla::kTarget)
+    if (patches_for_xla(options))
       return xla::convert(*open_source(model, options), output, options);
     const Compiler compiler(options, output);
     const auto source = open_source(model, options);
     OutputFiles files(output, source->describe().files);
     auto [graph, report, plan] = compiler.import(*source);
-    compiler.compile(std::move(graph), report, options)(files.output(largest_message));
+    compiler.compile(std::move(graph), report)(files.output(largest_message));
     files.commit();
     if (const std::string data = files.data_path(); !data.empty()) {
       report.notes.push_back(
@@ -118,19 +133,19 @@ Report convert_to_file(const std::string& model, const std::string& output, cons
 Report convert_to_sink(const std::string& model, const Options& options, const ByteSink& sink,
                        int64_t largest_message) {
   return watching_sources([&] {
-    if (options.to == xla::kTarget) {
+    if (patches_for_xla(options)) {
       throw UsageError("the xla target is a folder; give a path for it");
     }
     const Compiler compiler(options, std::nullopt);
     auto [graph, report, plan] = compiler.import(*open_source(model, options));
-    write_to_sink(compiler.compile(std::move(graph), report, options), sink, largest_message);
+    write_to_sink(compiler.compile(std::move(graph), report), sink, largest_message);
     return report;
   });
 }
 
 Report check(const std::string& model, const Options& options) {
   return watching_sources([&] {
-    if (options.to == xla::kTarget) return xla::check(*open_source(model, options), options);
+    if (patches_for_xla(options)) return xla::check(*open_source(model, options), options);
     const Compiler compiler(options, std::nullopt);
     auto [graph, report, plan] = compiler.import(*open_source(model, options));
     try {
@@ -140,7 +155,7 @@ Report check(const std::string& model, const Options& options) {
         content.write(discard);
         return std::string();
       };
-      compiler.compile(std::move(graph), report, options)({discard, discard_data_file});
+      compiler.compile(std::move(graph), report)({discard, discard_data_file});
     } catch (const ConversionError& error) {
       report.obstacles = error.obstacles();
     }

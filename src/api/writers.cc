@@ -20,16 +20,18 @@ Writer writer_of(Model model) {
   return [model = std::move(model)](const Output& output) { write_model(model, output); };
 }
 
-// Both record --weights, for verify.
+// Both record --for and --weights, for verify.
 
 Writer export_onnx(const Graph& graph, const Options& options, std::vector<std::string>& notes) {
   onnx::Model model = onnx::export_graph(graph, options, notes);
+  if (!options.runtime.empty()) model.metadata.emplace_back("tensorferry.runtime", options.runtime);
   if (!options.weights.empty()) model.metadata.emplace_back("tensorferry.weights", options.weights);
   return writer_of(std::move(model));
 }
 
 Writer export_tflite(const Graph& graph, const Options& options, std::vector<std::string>& notes) {
   tflite::Model model = tflite::export_graph(graph, options, notes);
+  if (!options.runtime.empty()) model.description += " --for " + options.runtime;
   if (!options.weights.empty()) model.description += " --weights " + options.weights;
   return writer_of(std::move(model));
 }
@@ -40,9 +42,10 @@ Writer export_stablehlo(const Graph& graph, const Options& /*options*/,
 }
 
 constexpr std::array<BackEnd, 3> kBackEnds{{
-    {"onnx", "onnx", onnx::make_target, export_onnx, /*has_defaults=*/true},
-    {"tflite", "tflite", tflite::make_target, export_tflite, false, tflite::stays_inside},
-    {"stablehlo", "mlir", stablehlo::make_target, export_stablehlo, false, nullptr,
+    {"onnx", "onnx", onnx::make_target, export_onnx, onnx::profiles, /*has_defaults=*/true},
+    {"tflite", "tflite", tflite::make_target, export_tflite, tflite::profiles, false,
+     tflite::stays_inside},
+    {"stablehlo", "mlir", stablehlo::make_target, export_stablehlo, nullptr, false, nullptr,
      /*needs_early_shapes=*/true},
 }};
 
@@ -72,7 +75,40 @@ const BackEnd& find_back_end(const Options& options, const std::optional<std::st
       fmt::format("there is no target '{}'; the targets are: {}, xla", name, names(", ")));
 }
 
+std::pair<const BackEnd*, const Profile*> find_runtime(const std::string& runtime) {
+  std::vector<std::string> known;
+  for (const BackEnd& back_end : kBackEnds) {
+    if (back_end.profiles == nullptr) continue;
+    for (const Profile* profile : back_end.profiles()) {
+      if (profile->name == runtime) return {&back_end, profile};
+      known.emplace_back(profile->name);
+    }
+  }
+  throw UsageError(fmt::format("there is no runtime '{}'{}\nThe runtimes are {}.", runtime,
+                               suggestion(runtime, known), join(known)));
+}
+
 }  // namespace
+
+Options settle_runtime(Options options, const std::optional<std::string>& output) {
+  if (options.runtime.empty()) return options;
+  const auto [back_end, profile] = find_runtime(options.runtime);
+  if (options.to.empty() && output) {
+    const auto* named = std::ranges::find(kBackEnds, extension_of(*output), &BackEnd::extension);
+    if (named != kBackEnds.end()) options.to = named->name;
+  }
+  if (!options.to.empty() && options.to != back_end->name) {
+    throw UsageError(
+        fmt::format("{} reads {}, not {}", profile->title, back_end->name, options.to));
+  }
+  options.to = back_end->name;
+  options.assume_finite = options.assume_finite || profile->assumes_finite;
+  return options;
+}
+
+const Profile* profile_for(const Options& options) {
+  return options.runtime.empty() ? nullptr : find_runtime(options.runtime).second;
+}
 
 const BackEnd& choose_back_end(const Options& options, const std::optional<std::string>& output) {
   const BackEnd& back_end = find_back_end(options, output);
@@ -88,7 +124,10 @@ const BackEnd& choose_back_end(const Options& options, const std::optional<std::
 Destination destination_for(const Options& options) {
   const auto* found = std::ranges::find(kBackEnds, options.to, &BackEnd::name);
   if (found == kBackEnds.end()) return {.has_defaults = options.state.empty()};
-  return {.keeps_inside = found->keeps_inside, .has_defaults = found->has_defaults};
+  const Profile* profile = profile_for(options);
+  return {.keeps_inside = found->keeps_inside,
+          .has_defaults = found->has_defaults,
+          .fixes_sizes = profile != nullptr && profile->needs_fixed_sizes ? profile->title : ""};
 }
 
 std::optional<WeightFormat> weight_format(const Options& options) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "export/common/profile.h"
 #include "formats/common/output.h"
 #include "import/common/destination.h"
 #include "ir/target.h"
@@ -21,6 +22,8 @@ struct BackEnd {
   std::unique_ptr<Target> (*make_target)(const Options&);
   /// Takes a graph that is legal for that target, and adds what the user should know to `notes`.
   Writer (*export_graph)(const Graph&, const Options&, std::vector<std::string>& notes);
+  /// Null if --for does not apply.
+  std::vector<const Profile*> (*profiles)() = nullptr;
   /// See Destination.
   bool has_defaults = false;
   bool (*keeps_inside)(const Port& input, const Options&) = nullptr;
@@ -28,11 +31,17 @@ struct BackEnd {
   bool needs_early_shapes = false;
 };
 
+/// Adds what `runtime` implies to the options. Throws UsageError if they contradict it.
+Options settle_runtime(Options options, const std::optional<std::string>& output = {});
+
+/// Null if `options.runtime` is empty. Throws UsageError.
+const Profile* profile_for(const Options& options);
+
 /// The one that `options.to` names, or else the extension of `output`, or else ONNX.
 /// Throws UsageError.
 const BackEnd& choose_back_end(const Options& options, const std::optional<std::string>& output);
 
-/// How the target in `options.to` holds state, if that names one.
+/// What the target and the runtime in the options ask of the import, if they name any.
 Destination destination_for(const Options& options);
 
 /// None if the weights are to stay exact. Throws UsageError.

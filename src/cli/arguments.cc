@@ -26,6 +26,7 @@ constexpr const char* kConvertFooter = R"(Examples:
   tensorferry convert saved_model -o model.onnx --signature predict --opset 13
   tensorferry convert model.keras -o model.onnx --verify
   tensorferry convert frozen.pb -o model.onnx --shape 'image=N<=8,32*h,32*w,3'
+  tensorferry convert saved_model -o model.tflite --for litert-gpu
   tensorferry convert model.ckpt.meta -o model.onnx --inputs images:0 --outputs logits:0
 
 The flags of tf2onnx, such as --saved-model and --signature_def, are accepted too.)";
@@ -106,6 +107,14 @@ void add_opset(CLI::App& command, Options& options) {
       ->type_name("N");
 }
 
+void add_runtime(CLI::App& command, Options& options) {
+  command
+      .add_option("--for", options.runtime,
+                  "The runtime, which implies the target: onnxruntime, tvm, openvino,\n"
+                  "opencv, litert, litert-gpu or micro")
+      ->type_name("RUNTIME");
+}
+
 void add_weights(CLI::App& command, Options& options) {
   command
       .add_option("--weights", options.weights,
@@ -137,6 +146,7 @@ void add_convert(CLI::App& app, Arguments& arguments, Tf2onnxFlags& tf2onnx) {
       .add_option("--to", arguments.options.to,
                   "onnx, tflite, stablehlo or xla (default: from OUT's extension)")
       ->type_name("TARGET");
+  add_runtime(command, arguments.options);
   add_opset(command, arguments.options);
   add_weights(command, arguments.options);
   add_model_options(command, arguments);
@@ -164,6 +174,7 @@ void add_check(CLI::App& app, Arguments& arguments) {
   command.footer(kCheckFooter);
   command.add_option("--to", arguments.options.to, "onnx (the default), tflite, stablehlo or xla")
       ->type_name("TARGET");
+  add_runtime(command, arguments.options);
   command.add_flag("--json", arguments.json, "Print the report as JSON");
   add_opset(command, arguments.options);
   add_weights(command, arguments.options);
@@ -180,6 +191,7 @@ void add_verify(CLI::App& app, Arguments& arguments, VerifyArguments& verify) {
                   "An ONNX or TFLite file from any converter, or our StableHLO")
       ->type_name("PATH")
       ->required();
+  add_runtime(command, arguments.options);
   command.add_option("--data", verify.data, "An .npz file with an array for each input")
       ->type_name("FILE");
   command.add_option("--seed", verify.seed, "The seed of the made-up inputs (default: 0)")
@@ -277,8 +289,9 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     require_streamable(arguments);
   }
   if (arguments.command == Command::kVerify) arguments.verify = verify;
-  if (arguments.command == Command::kCheck && arguments.options.to.empty()) {
-    arguments.options.to = "onnx";
+  Options& options = arguments.options;
+  if (arguments.command == Command::kCheck && options.to.empty() && options.runtime.empty()) {
+    options.to = "onnx";
   }
   return arguments;
 }

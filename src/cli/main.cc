@@ -93,8 +93,10 @@ ExitCode run_check(const Arguments& arguments, const Source& source, const Style
   } else if (!report.obstacles.empty()) {
     print(obstacles_text(report.obstacles));
   } else if (!arguments.quiet) {
-    print(fmt::format("{} {} converts to {}\n{}", style.success("ok:"), printable(arguments.model),
-                      arguments.options.to, summary_text(report, style)));
+    const Options& options = arguments.options;
+    print(fmt::format("{} {} converts {}\n{}", style.success("ok:"), printable(arguments.model),
+                      options.runtime.empty() ? "to " + options.to : "for " + options.runtime,
+                      summary_text(report, style)));
   }
   return report.obstacles.empty() ? kDone : kFailed;
 }

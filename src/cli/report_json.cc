@@ -75,6 +75,7 @@ void for_each_option(AnyOptions& options, Visit visit) {
   visit("state", options.state);
   visit("assume_finite", options.assume_finite);
   visit("fast_int8", options.fast_int8);
+  visit("runtime", options.runtime);
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ void Tf2onnxFlags::apply() {
   if (!models_.empty()) {
     if (models_.size() > 1 || !arguments_.model.empty()) throw UsageError("give one model only");
     arguments_.model = models_.front();
-    if (options.to.empty()) options.to = "onnx";
+    if (options.to.empty() && options.runtime.empty()) options.to = "onnx";
   }
   if (large_model_ && arguments_.output.ends_with(".zip")) {
     throw UsageError(

@@ -1,10 +1,11 @@
 """Runs every case of tests/cases on every target, and holds each to tests/outcomes/table.md."""
 
 import dataclasses
+import zlib
 from functools import cache
 
 import pytest
-from harness import TARGETS, families, load_family
+from harness import DESTINATIONS, TARGETS, families, load_family
 from harness.checking import observe, ops_in
 from harness.target import runs_every_size
 from outcomes.cell import Cell
@@ -22,18 +23,24 @@ def cases_of(family):
 
 def has_cell(case, column):
     """A model that must be refused is often no valid one. A patcher would leave it as it is."""
-    return case.refused is None or (column != OPS and not TARGETS[column].patches_source)
+    return case.refused is None or (column in TARGETS and not TARGETS[column].patches_source)
+
+
+def is_drawn(name, column):
+    """A slow runtime gets a share of the cases, unless --target or --rewrite-outcomes is given."""
+    return column == OPS or zlib.crc32(name.encode()) % DESTINATIONS[column].case_step == 0
 
 
 def pytest_generate_tests(metafunc):
     if "column" not in metafunc.fixturenames:
         return
+    takes_all = any(map(metafunc.config.getoption, ("target", "rewrite_outcomes")))
     cells = [
         pytest.param(name, case, column, id=f"{name}-{column}")
         for family in metafunc.config.getoption("family") or families()
         for name, case in cases_of(family).items()
         for column in metafunc.config.getoption("target") or COLUMNS
-        if has_cell(case, column)
+        if has_cell(case, column) and (takes_all or is_drawn(name, column))
     ]
     metafunc.parametrize(("name", "case", "column"), cells)
 

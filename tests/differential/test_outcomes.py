@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from harness import TARGETS, case, check, f32, run_cache, tf
+from harness import DESTINATIONS, TARGETS, case, check, f32, run_cache, tf
 from harness.checking import observe
 from harness.random_cases import check_random_case
 from harness.reference import Reference
@@ -47,7 +47,7 @@ def cell_of(subject, folder):
     return str(Cell().after(observe(Reference(subject, folder), "tflite", folder), "tflite"))
 
 
-@pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.parametrize("name", DESTINATIONS)
 def test_the_table_is_well_formed(name):
     for row in read_table().values():
         cell = Cell.parse(row[name])

@@ -13,9 +13,11 @@ from harness.definition import Case, at_most, case
 from harness.discovery import families, load_family
 from harness.inputs import bf16, boolean, c64, c128, f16, f32, f64, i32, i64, string, tensor, u8
 from harness.oracle import tf
-from harness.targets import TARGETS
+from harness.targets import DESTINATIONS, PROFILES, TARGETS
 
 __all__ = [
+    "DESTINATIONS",
+    "PROFILES",
     "TARGETS",
     "Case",
     "Tolerance",

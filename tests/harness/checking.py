@@ -13,7 +13,7 @@ from harness.definition import Case
 from harness.reference import Reference
 from harness.running import Runs
 from harness.target import ConvertedModel
-from harness.targets import TARGETS
+from harness.targets import DESTINATIONS, flags_for
 
 REFUSED_AS_ASKED = "is refused, as it must be"
 
@@ -21,10 +21,10 @@ REFUSED_AS_ASKED = "is refused, as it must be"
 def convert(model: Path, folder: Path, *flags: object, target: str = "onnx") -> ConvertedModel:
     """Converts any model into `folder`, and loads the result."""
     __tracebackhide__ = True
-    kind = TARGETS[target]
+    kind = DESTINATIONS[target]
     output = folder / f"converted{kind.suffix}"
     defaults = [word for flag in kind.flag_sets(None) if flag[0] not in flags for word in flag]
-    run_command("convert", model, "-o", output, "--to", target, *defaults, *flags)
+    run_command("convert", model, "-o", output, *flags_for(target), *defaults, *flags)
     return kind(output)
 
 
@@ -52,7 +52,10 @@ def observe(
     """
     __tracebackhide__ = True
     seen, agreements = Observation(), []
-    for own_flags in TARGETS[target].flag_sets(reference.case):
+    kind = DESTINATIONS[target]
+    if kind.needs_fixed_sizes:
+        reference = reference.at_one_size(finite=kind.assumes_finite)
+    for own_flags in kind.flag_sets(reference.case):
         conversion = _Conversion(reference, target, folder, [*own_flags, *flags], untried)
         # Shown if the test fails.
         print("tensorferry convert", *conversion.arguments(reference.endpoint_flags))
@@ -80,14 +83,14 @@ class _Conversion:
         untried: Collection[str],
     ) -> None:
         self._reference, self._case = reference, reference.case
-        self._target, self._kind = target, TARGETS[target]
+        self._target, self._kind = target, DESTINATIONS[target]
         self._folder, self._output = folder, folder / f"converted{self._kind.suffix}"
         self._flags, self._untried = flags, untried
 
     def arguments(self, endpoints: Sequence[str]) -> list[object]:
         own = [flag for flag in self._case.flags if flag not in self._kind.foreign_flags]
         flags = [*endpoints, *self._reference.shape_flags, *own, *self._flags]
-        return [self._reference.model, "--to", self._target, *flags]
+        return [self._reference.model, *flags_for(self._target), *flags]
 
     def observe(self, seen: Observation) -> str:
         """Adds to `seen`, and says what agreed."""

@@ -1,5 +1,6 @@
 """A case's model and TensorFlow's answers, made once for all targets."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -32,9 +33,13 @@ class Reference:
         self.case = case
         self.source = build_source(case)
         self.model, self.endpoint_flags = self.source.write(folder)
+        self._fixed_shapes: list[tuple[int, ...]] | None = None
 
     @property
     def shape_flags(self) -> list[str]:
+        if self._fixed_shapes is not None:
+            shapes = zip(self.source.input_names, self._fixed_shapes, strict=True)
+            return [f"--shape={name}={','.join(map(str, shape))}" for name, shape in shapes]
         return [
             f"--shape={name}={','.join(map(str, spec.dims))}"
             for name, spec in zip(self.source.input_names, self.case.inputs, strict=True)
@@ -49,6 +54,20 @@ class Reference:
     def sample(self, sizes: Sizes, inputs: list[np.ndarray]) -> Sample:
         return Sample(sizes, inputs, [as_text(np.asarray(y)) for y in self.source.run(inputs)])
 
+    def at_one_size(self, finite: bool) -> "Reference":
+        """With the samples of the odd sizes alone, or else of the first that give values.
+
+        With `finite`, an input that is not finite, or so large that a result may not be, is 1.
+        """
+        candidates = [*self.samples[1:2], *self.samples]
+        chosen = max(candidates, key=lambda each: (each.has_values, not each.has_empty_tensor))
+        fixed = copy.copy(self)
+        fixed._fixed_shapes = [array.shape for array in chosen.inputs]
+        fixed.samples = [each for each in self.samples if each.sizes == chosen.sizes]
+        if finite and any(spec.special for spec in self.case.inputs):
+            fixed.samples = [self.sample(chosen.sizes, list(map(_tamed, chosen.inputs)))]
+        return fixed
+
     def peaks(self, samples: list[Sample]) -> list[float]:
         """Of each output over all samples, since one of one element may cancel to nothing."""
         by_output = zip(*(sample.expected for sample in samples), strict=True)
@@ -56,3 +75,9 @@ class Reference:
         # An extreme value would excuse any error in the ordinary ones.
         is_extreme = any(spec.special for spec in self.case.inputs)
         return [min(peak, 1) for peak in peaks] if is_extreme else peaks
+
+
+def _tamed(array: np.ndarray) -> np.ndarray:
+    if array.dtype.kind in "biuOSU":
+        return array
+    return np.where(np.abs(array) < 1e30, array, np.ones_like(array))

@@ -47,6 +47,13 @@ class ConvertedModel(ABC):
     foreign_flags: ClassVar[tuple[str, ...]] = ()
     #: By default, random cases run for one seed in so many.
     seed_step: ClassVar[int] = 1
+    #: By default, one case in so many runs.
+    case_step: ClassVar[int] = 1
+    #: Whether --for names it, and not --to.
+    is_profile: ClassVar[bool] = False
+    #: Such a runtime gets each case at one size, or with finite inputs and results.
+    needs_fixed_sizes: ClassVar[bool] = False
+    assumes_finite: ClassVar[bool] = False
     input_names: list[str]
     output_names: list[str]
 

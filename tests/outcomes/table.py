@@ -5,7 +5,8 @@ from pathlib import Path
 
 PATH = Path(__file__).with_name("table.md")
 OPS = "ops"
-COLUMNS = ("onnx", "tflite", "stablehlo", "xla", OPS)
+PROFILES = ("tvm", "openvino", "opencv", "litert-gpu", "micro")
+COLUMNS = ("onnx", "tflite", "stablehlo", "xla", *PROFILES, OPS)
 
 #: The text of each cell, by case and column.
 Table = dict[str, dict[str, str]]

@@ -1,6 +1,6 @@
-"""Keeps the runtimes in a process of their own.
+"""Keeps the runtimes in processes of their own.
 
-There a crash can be reported, and TensorFlow's settings are not the caller's. The process serves
+There a crash can be reported, and TensorFlow's settings are not the caller's. A process serves
 one verification after another, since TensorFlow takes seconds to import.
 """
 
@@ -28,7 +28,7 @@ _LAST_WORDS = 2000
 
 
 class _Worker:
-    _by_parent: ClassVar[dict[int, "_Worker"]] = {}
+    _by_parent: ClassVar[dict[tuple[int, str], "_Worker"]] = {}
 
     def __init__(self) -> None:
         self._parent = os.getpid()
@@ -48,11 +48,11 @@ class _Worker:
         atexit.register(self._stop)
 
     @classmethod
-    def running(cls) -> "_Worker":
+    def running(cls, group: str) -> "_Worker":
         """A forked caller gets its own."""
-        worker = cls._by_parent.get(os.getpid())
+        worker = cls._by_parent.get((os.getpid(), group))
         if worker is None or not worker.is_alive():
-            worker = cls._by_parent[os.getpid()] = cls()
+            worker = cls._by_parent[os.getpid(), group] = cls()
         return worker
 
     def is_alive(self) -> bool:
@@ -101,13 +101,13 @@ def _fate(status: int) -> str:
 
 
 class Remote:
-    """An object in that process. After a crash it is made anew."""
+    """An object in the process of its group. After a crash it is made anew."""
 
     _lock = threading.Lock()
     _numbers = itertools.count()
 
-    def __init__(self, runtime: str, what: str, recipe: Recipe) -> None:
-        self._runtime, self._what, self._recipe = runtime, what, recipe
+    def __init__(self, runtime: str, what: str, recipe: Recipe, group: str = "") -> None:
+        self._runtime, self._what, self._recipe, self._group = runtime, what, recipe, group
         self._number = next(self._numbers)
         self._home: _Worker | None = None
 
@@ -127,7 +127,7 @@ class Remote:
 
     def _use(self, member: str, arguments: tuple[Any, ...] | None) -> Any:
         with self._lock:
-            worker = _Worker.running()
+            worker = _Worker.running(self._group)
             if worker is not self._home:
                 try:
                     self._ask(worker, self._recipe, "", None)

@@ -40,8 +40,8 @@ class OnnxModel:
         if proto.producer_name == "tensorferry":
             self.own_options = {"to": "onnx", "opset": proto.opset_import[0].version}
             for entry in proto.metadata_props:
-                if entry.key == "tensorferry.weights":
-                    self.own_options["weights"] = entry.value
+                if entry.key in ("tensorferry.runtime", "tensorferry.weights"):
+                    self.own_options[entry.key.removeprefix("tensorferry.")] = entry.value
 
     def run(self, inputs: Arrays, resume: bool = False) -> Arrays:
         return _run(self._session, inputs)

@@ -81,6 +81,13 @@ class Source(Protocol):
         """Each after those that it depends on."""
 
 
+class Session(Protocol):
+    """A file in a runtime that --for names. Making it of a path or of bytes may raise RunError."""
+
+    def run(self, inputs: Arrays, resume: bool = False) -> Arrays:
+        """By the endpoints' names. State starts afresh, unless it resumes. Raises RunError."""
+
+
 class Converted(Protocol):
     inputs: list[Endpoint]
     """Those that must be fed. A size without a name is ""."""

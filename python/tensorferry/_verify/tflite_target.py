@@ -11,7 +11,9 @@ from tensorferry._verify import litert
 from tensorferry._verify.protocols import Array, Arrays
 
 # The description in the files that we write.
-_OWN_MARK = re.compile(rb"tensorferry [0-9.]+(?: --weights (\w+))?\0")
+_OWN_MARK = re.compile(
+    rb"tensorferry [0-9.]+(?: --for (?P<runtime>[\w-]+))?(?: --weights (?P<weights>\w+))?\0"
+)
 
 
 class TfliteModel:
@@ -32,7 +34,8 @@ class TfliteModel:
         self.outputs = list(self._outputs)
         self.own_options: NativeOptions | None = None
         if mark := _OWN_MARK.search(content):
-            self.own_options = {"to": "tflite"} | ({"weights": mark[1].decode()} if mark[1] else {})
+            flags = {key: value.decode() for key, value in mark.groupdict().items() if value}
+            self.own_options = {"to": "tflite"} | flags
 
     def run(self, inputs: Arrays, resume: bool = False) -> Arrays:
         arrays = {self._inputs[name]["index"]: array for name, array in inputs.items()}

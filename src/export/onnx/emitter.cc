@@ -223,9 +223,9 @@ Name Emitter::cast(const Name& x, DType dtype) {
 }
 
 Model export_graph(const Graph& graph, const Options& options, std::vector<std::string>& notes) {
-  const int opset = options.opset;
   const std::optional<Graph> shaped = shape_for_integer_kernels(graph, options.fast_int8, notes);
-  return Emitter(shaped ? *shaped : graph, opset).run(notes);
+  return Emitter(shaped ? *shaped : graph, options.opset, profile_named(options.runtime))
+      .run(notes);
 }
 
 }  // namespace tensorferry::onnx

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "export/common/size_writer.h"
+#include "export/onnx/profile.h"
 #include "formats/onnx/model.h"
 #include "ir/uses.h"
 #include "support/flat_map.h"
@@ -17,11 +18,13 @@ using Attributes = std::vector<Attribute>;
 /// Writes a legal graph's nodes, names their values, and computes each symbolic size once.
 class Emitter : public SizeWriter<Name> {
  public:
-  Emitter(const Graph& graph, int opset) : graph_(graph), opset_(opset) {}
+  Emitter(const Graph& graph, int opset, const Profile& profile)
+      : graph_(graph), opset_(opset), profile_(profile) {}
 
   Model run(std::vector<std::string>& notes);
 
   [[nodiscard]] int opset() const { return opset_; }
+  [[nodiscard]] const Profile& profile() const { return profile_; }
   Name name(Value value);
   Names names(const Values& values);
 
@@ -68,6 +71,7 @@ class Emitter : public SizeWriter<Name> {
 
   const Graph& graph_;
   int opset_;
+  const Profile& profile_;
   std::string stem_;
   std::vector<Scope> scopes_ = std::vector<Scope>(1);
   FlatMap<std::string, int> name_uses_;

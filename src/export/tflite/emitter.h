@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "export/common/size_writer.h"
+#include "export/tflite/profile.h"
 #include "export/tflite/state.h"
 #include "formats/tflite/model.h"
 #include "ir/value_map.h"
@@ -23,6 +24,7 @@ class Emitter : public SizeWriter<Id> {
 
   Model run(std::vector<std::string>& notes);
   [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const Profile& profile() const { return profile_; }
 
   Id id(Value value);
   Ids ids(const Values& values);
@@ -102,6 +104,7 @@ class Emitter : public SizeWriter<Id> {
 
   const Graph& graph_;
   const Options& options_;
+  const Profile& profile_ = profile_named(options_.runtime);
   std::unordered_map<const Atom*, int64_t> initial_sizes_;
   Model model_;
   Types types_;                   // By Id.

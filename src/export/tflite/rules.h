@@ -1,19 +1,12 @@
 #pragma once
 
+#include "export/common/dtype_set.h"
 #include "export/common/rule_table.h"
 #include "export/tflite/emitter.h"
 #include "ir/builder.h"
 #include "support/errors.h"
 
 namespace tensorferry::tflite {
-
-/// A bit for each DType.
-using DTypes = unsigned;
-
-template <typename... Each>
-constexpr DTypes dtypes(Each... dtype) {
-  return ((1U << static_cast<unsigned>(dtype)) | ...);
-}
 
 // Kernels take 8-bit and 16-bit integers to be quantized, so those are computed in int32.
 constexpr DTypes kFloat = dtypes(DType::kF32);
@@ -26,7 +19,6 @@ constexpr DTypes kMovable = kWrapping | kBool | dtypes(DType::kU8, DType::kF64);
 /// For the moving kernels that also take the signed integers of quantized models.
 constexpr DTypes kMovableBytes = kMovable | dtypes(DType::kI8);
 constexpr DTypes kMovableQuantized = kMovableBytes | dtypes(DType::kI16);
-constexpr DTypes kAnyDType = ~0U;
 
 /// How one IR op becomes TFLite. An op with no rule is decomposed.
 struct Rule {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "export/common/profile.h"
 #include "formats/tflite/model.h"
 #include "ir/target.h"
 #include "tensorferry/tensorferry.h"
@@ -10,6 +11,9 @@ namespace tensorferry::tflite {
 
 /// Builtin operators only, at the dtypes and ranks that their kernels have long taken.
 std::unique_ptr<Target> make_target(const Options& options);
+
+/// The runtimes that read the format, its own first.
+std::vector<const tensorferry::Profile*> profiles();
 
 /// `graph` must be legal for that target. What the user should know is added to `notes`.
 Model export_graph(const Graph& graph, const Options& options, std::vector<std::string>& notes);

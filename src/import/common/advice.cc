@@ -88,7 +88,8 @@ class CutFinder {
 
   [[nodiscard]] std::optional<Imported> import_with(const CutFlags& cut) const {
     try {
-      return catching_refusals([&] { return import_signature(source_, options_with(cut)); });
+      return catching_refusals(
+          [&] { return import_signature(source_, options_with(cut), destination_); });
     } catch (const UsageError&) {
       return std::nullopt;
     } catch (const ConversionError&) {

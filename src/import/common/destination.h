@@ -16,6 +16,8 @@ struct Destination {
   bool (*keeps_inside)(const Port& input, const Options&) = nullptr;
   /// Whether the file's inputs can have defaults.
   bool has_defaults = true;
+  /// The runtime, if it takes no open sizes.
+  std::string_view fixes_sizes;
 };
 
 }  // namespace tensorferry

@@ -7,8 +7,8 @@ namespace {
 
 /// One signature may only read what another changes, so all are imported again until none finds a
 /// variable that the others did not know of.
-std::vector<Imported> import_together(const Source& source,
-                                      const std::vector<Options>& signatures) {
+std::vector<Imported> import_together(const Source& source, const std::vector<Options>& signatures,
+                                      const Destination& destination) {
   std::vector<Imported> all;
   StatePlan shared;
   StatePlan before;
@@ -16,7 +16,8 @@ std::vector<Imported> import_together(const Source& source,
     before = shared;
     all.clear();
     for (const Options& options : signatures) {
-      all.push_back(import_signature(source, options, signatures.size() > 1 ? &shared : nullptr));
+      all.push_back(import_signature(source, options, destination,
+                                     signatures.size() > 1 ? &shared : nullptr));
     }
   } while (shared != before);
   return all;
@@ -27,7 +28,7 @@ std::vector<Imported> import_together(const Source& source,
 ImportedModule import_module(const Source& source, const std::vector<Options>& signatures,
                              const Destination& destination) {
   std::vector<Imported> all =
-      catching_refusals([&] { return import_together(source, signatures); });
+      catching_refusals([&] { return import_together(source, signatures, destination); });
   ImportedModule result;
   for (size_t i = 0; i < all.size(); ++i) {
     auto& [graph, report, plan, cuts] = all[i];

@@ -4,6 +4,7 @@
 
 #include "import/common/attempt.h"
 #include "import/common/endpoints.h"
+#include "import/common/fixed_sizes.h"
 #include "import/common/input_shapes.h"
 #include "ir/axes.h"
 #include "support/limits.h"
@@ -42,7 +43,7 @@ void require_endpoints(const std::vector<std::string>& wanted,
 }
 
 void import_into(Imported& imported, const Source& source, const Options& options,
-                 StatePlan* shared) {
+                 const Destination& destination, StatePlan* shared) {
   Plan plan = plan_endpoints(source, options);
   plan.notes = chain(source.describe().notes, plan.notes);
   if (shared != nullptr) plan.state = *shared;
@@ -56,6 +57,7 @@ void import_into(Imported& imported, const Source& source, const Options& option
     settle_ranks(plan, source);
     Plan named = plan;
     name_open_sizes(named);
+    if (!destination.fixes_sizes.empty()) fix_open_sizes(named, destination.fixes_sizes);
     std::optional<Attempt> attempt(std::in_place, source, options, named);
     if (adopt_inputs(plan, attempt->missing_for_outputs())) continue;
     if (adopt_state(plan.state, *attempt)) continue;
@@ -82,14 +84,15 @@ void import_into(Imported& imported, const Source& source, const Options& option
 
 }  // namespace
 
-Imported import_signature(const Source& source, const Options& options, StatePlan* shared) {
+Imported import_signature(const Source& source, const Options& options,
+                          const Destination& destination, StatePlan* shared) {
   Imported imported;
   Report& report = imported.report;
   const Description description = source.describe();
   report.format = description.format;
   report.signatures = description.signatures;
   try {
-    import_into(imported, source, options, shared);
+    import_into(imported, source, options, destination, shared);
   } catch (const ConversionError& past_a_limit) {
     imported.graph = Builder(std::make_shared<SymbolTable>()).finish();
     report.obstacles = past_a_limit.obstacles();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "import/common/cuts.h"
+#include "import/common/destination.h"
 #include "import/common/source.h"
 
 namespace tensorferry {
@@ -20,6 +21,6 @@ struct Imported {
 /// Its state is what it changes and later depends on. With `shared`, it is all that it changes and
 /// all that other signatures have added there, and it adds its own.
 Imported import_signature(const Source& source, const Options& options,
-                          StatePlan* shared = nullptr);
+                          const Destination& destination = {}, StatePlan* shared = nullptr);
 
 }  // namespace tensorferry

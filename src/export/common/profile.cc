@@ -1,0 +1,45 @@
+#include "export/common/profile.h"
+
+namespace tensorferry {
+namespace {
+
+bool allows(const Restriction* restriction, const Node& node, DType dtype) {
+  return restriction == nullptr ||
+         ((restriction->dtypes & dtypes(dtype)) != 0 &&
+          (restriction->supports == nullptr || restriction->supports(node, dtype)));
+}
+
+class NarrowedTarget : public Target {
+ public:
+  NarrowedTarget(std::unique_ptr<Target> target, const Profile& profile)
+      : target_(std::move(target)), profile_(profile), restrictions_{profile.add_restrictions} {}
+
+  [[nodiscard]] std::string name() const override { return std::string(profile_.title); }
+
+  [[nodiscard]] bool has_kernel(const Node& node, DType dtype) const override {
+    return allows(&profile_.every_op, node, dtype) &&
+           allows(restrictions_.find(node.op), node, dtype) && target_->has_kernel(node, dtype);
+  }
+
+  [[nodiscard]] Values adapt(Builder& b, const Node& node) const override {
+    for (const Restriction* each : {&profile_.every_op, restrictions_.find(node.op)}) {
+      if (each == nullptr || each->adapt == nullptr) continue;
+      if (Values adapted = each->adapt(b, node); !adapted.empty()) return adapted;
+    }
+    return target_->adapt(b, node);
+  }
+
+ private:
+  std::unique_ptr<Target> target_;
+  const Profile& profile_;
+  Restrictions restrictions_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> narrow(std::unique_ptr<Target> target, const Profile& profile) {
+  if (profile.add_restrictions == nullptr) return target;
+  return std::make_unique<NarrowedTarget>(std::move(target), profile);
+}
+
+}  // namespace tensorferry
