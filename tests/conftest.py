@@ -57,14 +57,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """`translation` is any target but the one that patches TensorFlow's own models."""
-    for name, left_out in (("target", None), ("translation", "xla")):
-        if name in metafunc.fixturenames:
-            from harness import TARGETS
+    for name in {"target", "translation", "profile"}.intersection(metafunc.fixturenames):
+        from harness import PROFILES, TARGETS
 
-            chosen = metafunc.config.getoption("target") or TARGETS
-            metafunc.parametrize(
-                name, [each for each in chosen if each in TARGETS and each != left_out]
-            )
+        kinds = {"target": TARGETS, "translation": TARGETS.keys() - {"xla"}, "profile": PROFILES}
+        chosen = metafunc.config.getoption("target") or [*TARGETS, *PROFILES]
+        metafunc.parametrize(name, [each for each in chosen if each in kinds[name]])
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -74,12 +72,12 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         if zlib.crc32(item.name.encode()) % config.getoption("share"):
             return False
         params = getattr(getattr(item, "callspec", None), "params", {})
-        target = params.get("target") or params.get("translation")
+        target = params.get("target") or params.get("translation") or params.get("profile")
         if config.getoption("target") or not target or "seed" not in params:
             return True
-        from harness import TARGETS
+        from harness import DESTINATIONS
 
-        return params["seed"] % TARGETS[target].seed_step == 0
+        return params["seed"] % DESTINATIONS[target].seed_step == 0
 
     items[:] = filter(is_wanted, items)
 

@@ -102,6 +102,7 @@ Options settle_runtime(Options options, const std::optional<std::string>& output
         fmt::format("{} reads {}, not {}", profile->title, back_end->name, options.to));
   }
   options.to = back_end->name;
+  if (profile == back_end->profiles().front()) options.runtime.clear();
   options.assume_finite = options.assume_finite || profile->assumes_finite;
   return options;
 }

@@ -31,7 +31,8 @@ struct BackEnd {
   bool needs_early_shapes = false;
 };
 
-/// Adds what `runtime` implies to the options. Throws UsageError if they contradict it.
+/// Adds what `runtime` implies to the options, and clears it if it is the format's own.
+/// Throws UsageError if they contradict it.
 Options settle_runtime(Options options, const std::optional<std::string>& output = {});
 
 /// Null if `options.runtime` is empty. Throws UsageError.

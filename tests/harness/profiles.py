@@ -25,7 +25,7 @@ class ProfileModel(ConvertedModel):
     name: ClassVar[str]
     #: The file must be a valid one of this format too.
     format: ClassVar[type[OnnxModel | TfliteModel]]
-    is_profile = True
+    seed_step = 10
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pytest
-from outcomes.observation import Shortfall
+from outcomes.observation import Observation, Shortfall
 from outcomes.reasons import reason_for
 
 from harness.checking import observe
 from harness.oracle import tf
+from harness.profiles import PROFILES
 from harness.reference import Reference
 
 
@@ -50,9 +51,22 @@ def check_random_case(
     """Passes only if it matched in one of the target's runtimes, and is skipped if it could not."""
     __tracebackhide__ = True
     seen = observe(reference, target, folder, flags)
+    if target in PROFILES:
+        _check_on_profile(seen, target)
+        return
     for shortfall in seen.shortfalls:
         has_cause = _CAUSES.get((target, reason_for(shortfall, target)))
         assert has_cause and has_cause(reference, shortfall), str(shortfall)
     if not seen.agreement.startswith("matches") or "without XLA" in seen.agreement:
         assert seen.shortfalls or seen.agreement, "no run was made"
         pytest.skip(str(seen.shortfalls[0])[:200] if seen.shortfalls else seen.agreement)
+
+
+def _check_on_profile(seen: Observation, profile: str) -> None:
+    """A profile may refuse for any of its reasons. What it writes may fail only on no elements."""
+    __tracebackhide__ = True
+    for shortfall in seen.shortfalls:
+        reason_for(shortfall, profile)
+        is_loud = shortfall.kind == "fails" and shortfall.has_empty_tensor
+        assert shortfall.kind == "refused" or is_loud, str(shortfall)
+    assert seen.shortfalls or seen.agreement, "no run was made"

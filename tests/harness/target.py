@@ -49,8 +49,6 @@ class ConvertedModel(ABC):
     seed_step: ClassVar[int] = 1
     #: By default, one case in so many runs.
     case_step: ClassVar[int] = 1
-    #: Whether --for names it, and not --to.
-    is_profile: ClassVar[bool] = False
     #: Such a runtime gets each case at one size, or with finite inputs and results.
     needs_fixed_sizes: ClassVar[bool] = False
     assumes_finite: ClassVar[bool] = False

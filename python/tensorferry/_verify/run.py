@@ -11,6 +11,7 @@ from tensorferry._verification import Comparison, Verification
 from tensorferry._verify.comparing import Tolerance, holds_values
 from tensorferry._verify.divergence import Investigation
 from tensorferry._verify.pairing import Pairing, pair
+from tensorferry._verify.profiles import OWN_RUNTIMES
 from tensorferry._verify.protocols import Arrays, Converted, RunError, Source
 from tensorferry._verify.reconverting import Reconverter
 from tensorferry._verify.runtimes import RemoteConverted, RemoteSource
@@ -42,8 +43,12 @@ def verify_source(
         raise UsageError("the seed and the tolerances must not be negative")
     progress("loading the models", 0.1)
     warnings: list[str] = []
+    # --for says where to run. What the file was converted for, it says itself.
+    runtime = staged.options.get("runtime", "")
+    staged = replace(staged, options=staged.options | {"runtime": ""})
     with ExitStack() as stack:
-        converted = stack.enter_context(closing(RemoteConverted(file, staged.options)))
+        converted = RemoteConverted(file, staged.options, runtime=runtime)
+        stack.enter_context(closing(converted))
         pairing = pair(staged, converted, warnings)
         source = stack.enter_context(closing(RemoteSource(pairing.source)))
         if source.rounding is not None and atol is None:
@@ -69,8 +74,11 @@ def verify_source(
         warnings += [*(cost.warnings() if cost else []), *ties.warnings()]
         warnings += [f"on some inputs of the source, {crash}" for crash in source.crashes[:1]]
         node = None
-        if wrong and converted.is_onnx and comparer.only_overflows(file, trials.values()):
+        in_onnx_runtime = converted.runtime == OWN_RUNTIMES["onnx"]
+        if wrong and in_onnx_runtime and comparer.only_overflows(file, trials.values()):
             warnings.append(_OVERFLOW)
+        elif wrong and converted.runtime != converted.meant_for:
+            warnings.append(f"the file was not made for this runtime; convert with --for {runtime}")
         elif wrong:
             progress("looking for the first node that diverges", 0.9)
             output = pairing.outputs[wrong.output]
@@ -209,7 +217,8 @@ class _Comparer:
         if self.source.rounding is None:
             return False
         try:
-            cured = replace(self, converted=RemoteConverted(onnx_file, exact_integers=True))
+            exact = RemoteConverted(onnx_file, exact_integers=True, runtime=OWN_RUNTIMES["onnx"])
+            cured = replace(self, converted=exact)
         except FileError:
             return False
         return not any(item.problem for trial in trials for item in cured.compare(trial))

@@ -9,7 +9,9 @@ from tensorferry._options import NativeOptions
 from tensorferry._packages import require
 from tensorferry._staging import FilePath
 from tensorferry._verify.isolation import Remote
+from tensorferry._verify.profiles import OWN_RUNTIMES, RUNTIMES, require_reader
 from tensorferry._verify.protocols import Array, Arrays, CrashError, Port, Ranking
+from tensorferry._verify.remote_session import RemoteSession
 from tensorferry._verify.source_map import SourceMap
 from tensorferry._verify.worker import Recipe
 
@@ -60,23 +62,34 @@ class RemoteSource:
 
 
 class RemoteConverted:
-    """A Converted, chosen by its content. `options` choose among a SavedModel's signatures."""
+    """A Converted, chosen by its content. `options` choose among a SavedModel's signatures.
+
+    It runs in `runtime`, or else in the one that it was converted for.
+    """
 
     def __init__(
         self,
         converted: FilePath | bytes,
         options: NativeOptions | None = None,
         exact_integers: bool = False,
+        runtime: str = "",
     ) -> None:
         file = converted if isinstance(converted, bytes) else os.fspath(converted)
-        runtime, recipe = _choose(file, options or {}, exact_integers)
-        self._remote = Remote(runtime, "the converted model", recipe)
+        file_format, title, recipe = _choose(file, options or {}, exact_integers)
+        if runtime:
+            require_reader(runtime, file_format)
+        self._remote = Remote(title, "the converted model", recipe)
         self.inputs = self._remote.attribute("inputs")
         self.outputs = self._remote.attribute("outputs")
         self.own_options = self._remote.attribute("own_options")
-        self.is_onnx = recipe.name == "OnnxModel"
+        own_runtime = OWN_RUNTIMES.get(file_format, "")
+        self.meant_for: str = (self.own_options or {}).get("runtime", own_runtime)
+        self.runtime = runtime or self.meant_for
+        self._session = RemoteSession(self.runtime, file) if self.runtime in RUNTIMES else None
 
     def run(self, inputs: Arrays, resume: bool = False) -> Arrays:
+        if self._session:
+            return self._session.run(inputs, resume)
         return dict(self._remote.call("run", inputs, resume))
 
     def first_departure(
@@ -87,20 +100,25 @@ class RemoteConverted:
 
     def close(self) -> None:
         self._remote.close()
+        if self._session:
+            self._session.close()
 
 
-def _choose(file: str | bytes, options: NativeOptions, exact_integers: bool) -> tuple[str, Recipe]:
+def _choose(
+    file: str | bytes, options: NativeOptions, exact_integers: bool
+) -> tuple[str, str, Recipe]:
+    """The format, its own runtime, and how that reads the file."""
     if isinstance(file, str) and Path(file, "saved_model.pb").is_file():
         require("verify", "verify", "tensorflow")
-        return "XLA", Recipe(".xla_target", "XlaModel", (Path(file), options))
+        return "xla", "XLA", Recipe(".xla_target", "XlaModel", (Path(file), options))
     try:
         content = file if isinstance(file, bytes) else Path(file).read_bytes()
     except OSError as error:
         raise FileError(f"cannot read '{error.filename}': {error.strerror}") from error
     if content[4:8] == b"TFL3":
-        return "LiteRT", Recipe(".tflite_target", "TfliteModel", (content,))
+        return "tflite", "LiteRT", Recipe(".tflite_target", "TfliteModel", (content,))
     if content.startswith((b"module ", b"#loc", b"func.func ")):
         require("verify", "verify", "tensorflow")
-        return "XLA", Recipe(".stablehlo_target", "StablehloModel", (content,))
+        return "stablehlo", "XLA", Recipe(".stablehlo_target", "StablehloModel", (content,))
     require("verify", "verify", "onnx", "onnxruntime")
-    return "ONNX Runtime", Recipe(".onnx_target", "OnnxModel", (file, exact_integers))
+    return "onnx", "ONNX Runtime", Recipe(".onnx_target", "OnnxModel", (file, exact_integers))

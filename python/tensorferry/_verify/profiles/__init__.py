@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from tensorferry._errors import UsageError
+from tensorferry._options import suggestion
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -22,3 +25,14 @@ RUNTIMES = {
     ),
     "micro": Runtime("TFLite Micro", "micro", "tflite", "tflite_micro", "micro"),
 }
+OWN_RUNTIMES = {"onnx": "onnxruntime", "tflite": "litert"}
+
+
+def require_reader(name: str, file_format: str) -> None:
+    """Raises UsageError unless there is a runtime of this name, and it reads that format."""
+    formats = {own: each for each, own in OWN_RUNTIMES.items()}
+    formats |= {other: runtime.format for other, runtime in RUNTIMES.items()}
+    if name not in formats:
+        raise UsageError(f"there is no runtime '{name}'{suggestion(name, formats)}")
+    if formats[name] != file_format:
+        raise UsageError(f"--for {name} runs {formats[name]} files, but this one is {file_format}")
