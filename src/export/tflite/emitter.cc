@@ -55,7 +55,16 @@ Model Emitter::run(std::vector<std::string>& notes) {
   settle_small_weights(model_, stored);
   keep_inside(model_, variables_);
   protect_aliased_tensors(model_);
+  require_kernels(profile_, model_, [this](const Operator& op) { return origin_of(op); });
   return std::move(model_);
+}
+
+/// Tensors that a pass over the operators has added have none of their own.
+Origin Emitter::origin_of(const Operator& op) const {
+  for (const Id id : chain(op.outputs, op.inputs)) {
+    if (id != kAbsent && id < std::ssize(origins_)) return origins_[id];
+  }
+  return {"(model)", ""};
 }
 
 void Emitter::emit_inputs(std::vector<std::string>& notes) {
@@ -218,6 +227,7 @@ Id Emitter::declare(const Type& type) {
   }
   model_.tensors.push_back(std::move(info));
   types_.push_back(type);
+  origins_.push_back(origin_);
   scope_of_.push_back(scopes_.size() - 1);
   return id;
 }

@@ -88,6 +88,7 @@ class Emitter : public SizeWriter<Id> {
   void emit_nodes(const Region& region);
   [[nodiscard]] bool is_known_early(Id id);
   void add_result(Id id);
+  [[nodiscard]] Origin origin_of(const Operator& op) const;
 
   // In labels.cc.
   void find_labels();
@@ -109,6 +110,7 @@ class Emitter : public SizeWriter<Id> {
   Model model_;
   Types types_;                   // By Id.
   std::vector<size_t> scope_of_;  // By Id.
+  std::vector<Origin> origins_;   // By Id.
   Origin origin_;
   std::vector<Scope> scopes_ = std::vector<Scope>(1);
   Ids checks_;  // Results that are computed only because that may fail.

@@ -26,14 +26,14 @@ enum class Scaling {
   kLogarithms,  // They span -16 to 0.
 };
 
-struct Kernel {
+struct IntegerKernel {
   Builtin builtin;
   DTypes dtypes;
   Scaling scaling = Scaling::kFree;
 };
 
 // clang-format off
-constexpr Kernel kKernels[] = {
+constexpr IntegerKernel kKernels[] = {
     {kConv2d, kAll}, {kDepthwiseConv2d, kAll}, {kTransposeConv, kAll}, {kFullyConnected, kAll},
     {kBatchMatMul, kSigned}, {kAdd, kAll}, {kSub, kAll}, {kMul, kAll}, {kMean, kAll}, {kSum, kBytes},
     {kRelu, kAll}, {kRelu6, kAll}, {kReluN1To1, kBytes}, {kLeakyRelu, kAll},
@@ -139,7 +139,7 @@ class Fuser {
 
   /// Whether the operator now reads integers, and writes those of `result`.
   bool fuse(Operator& op, Id result) {
-    const auto* kernel = std::ranges::find(kKernels, op.builtin, &Kernel::builtin);
+    const auto* kernel = std::ranges::find(kKernels, op.builtin, &IntegerKernel::builtin);
     if (kernel == std::end(kKernels) || (kernel->dtypes & dtypes(tensors_[result].dtype)) == 0 ||
         !has_label_for(kernel->scaling, tensors_[result])) {
       return false;
@@ -167,7 +167,7 @@ class Fuser {
 
   // Each gives kAbsent if the kernel cannot take that operand.
 
-  Id integer_operand(Id floats, const Kernel& kernel, Id result) {
+  Id integer_operand(Id floats, const IntegerKernel& kernel, Id result) {
     const Id x = integers_of(floats);
     if (x == kAbsent || tensors_[x].dtype != tensors_[result].dtype) return kAbsent;
     const Quantization& q = tensors_[x].quantization;
