@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "export/onnx/integer_kernels.h"
+#include "export/onnx/kernel_check.h"
 #include "export/onnx/onnx.h"
 #include "export/onnx/rules.h"
 #include "support/errors.h"
@@ -54,16 +55,17 @@ std::unordered_set<Name> produced_among(const Names& names, const GraphProto& gr
   return produced;
 }
 
-Value fusable_operand(const Node& node) {
-  const Rule* rule = find_rule(node.op);
+Value fusable_operand(const Node& node, const Rules& rules) {
+  const Rule* rule = rules.find(node.op);
   return rule != nullptr && rule->fusion.operand != nullptr ? rule->fusion.operand(node) : Value();
 }
 
 /// The nodes that are written as part of their one consumer.
-std::unordered_set<const Node*> find_fused(const Region& region, const UseCounts& uses) {
+std::unordered_set<const Node*> find_fused(const Region& region, const UseCounts& uses,
+                                           const Rules& rules) {
   std::unordered_set<const Node*> wanted;
   for (const Node* node : region.nodes) {
-    const Value operand = fusable_operand(*node);
+    const Value operand = fusable_operand(*node, rules);
     if (operand && uses.at(operand) == 1) wanted.insert(operand.node);
   }
   // One from outside a loop stays outside.
@@ -129,11 +131,11 @@ void Emitter::emit_outputs(std::vector<std::string>& notes) {
 }
 
 void Emitter::emit_nodes(const Region& region) {
-  const auto fused = find_fused(region, uses_);
+  const auto fused = find_fused(region, uses_, rules_);
   for (const Node* op : region.nodes) {
     if (op->is(Trait::kLiteral) || fused.contains(op)) continue;
-    const Rule& rule = *find_rule(op->op);
-    const Node* operand = fusable_operand(*op).node;
+    const Rule& rule = *rules_.find(op->op);
+    const Node* operand = fusable_operand(*op, rules_).node;
     const bool fuses = fused.contains(operand);
     stem_ = (fuses ? operand : op)->origin->name;
     const auto emit = fuses ? rule.fusion.emit : rule.emit;
@@ -224,8 +226,11 @@ Name Emitter::cast(const Name& x, DType dtype) {
 
 Model export_graph(const Graph& graph, const Options& options, std::vector<std::string>& notes) {
   const std::optional<Graph> shaped = shape_for_integer_kernels(graph, options.fast_int8, notes);
-  return Emitter(shaped ? *shaped : graph, options.opset, profile_named(options.runtime))
-      .run(notes);
+  const Profile& profile = profile_named(options.runtime);
+  const Rules rules = rules_for(profile);
+  Model model = Emitter(shaped ? *shaped : graph, options.opset, profile, rules).run(notes);
+  check_kernels(model, graph, profile);
+  return model;
 }
 
 }  // namespace tensorferry::onnx

@@ -18,8 +18,8 @@ using Attributes = std::vector<Attribute>;
 /// Writes a legal graph's nodes, names their values, and computes each symbolic size once.
 class Emitter : public SizeWriter<Name> {
  public:
-  Emitter(const Graph& graph, int opset, const Profile& profile)
-      : graph_(graph), opset_(opset), profile_(profile) {}
+  Emitter(const Graph& graph, int opset, const Profile& profile, const RuleTable<Rule>& rules)
+      : graph_(graph), opset_(opset), profile_(profile), rules_(rules) {}
 
   Model run(std::vector<std::string>& notes);
 
@@ -72,6 +72,7 @@ class Emitter : public SizeWriter<Name> {
   const Graph& graph_;
   int opset_;
   const Profile& profile_;
+  const RuleTable<Rule>& rules_;
   std::string stem_;
   std::vector<Scope> scopes_ = std::vector<Scope>(1);
   FlatMap<std::string, int> name_uses_;

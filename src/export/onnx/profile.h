@@ -1,12 +1,21 @@
 #pragma once
 
 #include "export/common/profile.h"
+#include "export/onnx/kernels.h"
 
 namespace tensorferry::onnx {
+
+struct Rule;
 
 /// A runtime that reads ONNX.
 struct Profile {
   tensorferry::Profile common;
+  /// Which of ONNX Runtime's kernels it has too, from tools/probe_onnx_kernels.py. Empty if all.
+  Kernels kernels;
+  /// The integers that its restrictions keep small, so that a kernel's `if_small` serves for them.
+  DTypes kept_small = 0;
+  /// Changes how ops are written, once all other rules are there.
+  void (*change_rules)(RuleTable<Rule>&) = nullptr;
 };
 
 // One for each file in profiles/.

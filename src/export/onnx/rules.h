@@ -2,6 +2,7 @@
 
 #include "export/common/rule_table.h"
 #include "export/onnx/emitter.h"
+#include "export/onnx/kernels.h"
 #include "ir/builder.h"
 
 namespace tensorferry::onnx {
@@ -27,6 +28,8 @@ struct Rule {
   /// The node with a guard that keeps a NaN which the kernel would lose, or nothing. It comes
   /// before `adapt`, unless the user promises finite values.
   Values (*keep_nan)(Builder&, const Node&) = nullptr;
+  /// The nodes for which `adapt` finds another form, whether or not `kernel` takes their dtype.
+  bool (*needs_no_kernel)(const Node&) = nullptr;
 };
 using Rules = RuleTable<Rule>;
 
@@ -37,7 +40,7 @@ inline bool is_single_precision(const Node& /*node*/, DType dtype, int /*opset*/
 /// Null if the op has none.
 const Rule* find_rule(Op op);
 
-/// Whether the standard allows, and ONNX Runtime's CPU provider runs, this op on this dtype.
-bool runs(std::string_view op_type, DType dtype, int opset);
+/// Those rules, with the profile's changes.
+Rules rules_for(const Profile& profile);
 
 }  // namespace tensorferry::onnx

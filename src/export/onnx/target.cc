@@ -29,27 +29,21 @@ namespace {
 constexpr int kOldestOpset = 13;
 constexpr int kNewestOpset = 23;
 
-struct Kernel {
-  std::string_view op_type;
-  int first_opset;
-  int last_opset;
-  unsigned dtypes;  // A bit for each DType.
-};
-
-constexpr Kernel kKernels[] = {
-#include "export/onnx/kernels.inc"
-};
-
-bool can_write(const Node& node, DType dtype, int opset) {
-  const Rule* rule = find_rule(node.op);
-  return rule != nullptr && (rule->kernel.empty() || runs(rule->kernel, dtype, opset)) &&
-         (rule->supports == nullptr || rule->supports(node, dtype, opset));
+const Rules& common_rules() {
+  static const Rules kRules{add_control_flow_rules, add_elementwise_rules,  add_fourier_rules,
+                            add_lookup_rules,       add_indexing_rules,     add_matmul_rules,
+                            add_movement_rules,     add_quantization_rules, add_random_rules,
+                            add_recurrent_rules,    add_reduction_rules,    add_resize_rules,
+                            add_spatial_rules,      add_suppression_rules};
+  return kRules;
 }
 
 class OnnxTarget : public Target {
  public:
   explicit OnnxTarget(const Options& options)
-      : opset_(options.opset), keeps_nan_(!options.assume_finite) {}
+      : profile_(profile_named(options.runtime)),
+        opset_(options.opset),
+        keeps_nan_(!options.assume_finite) {}
 
   [[nodiscard]] std::string name() const override {
     return fmt::format("ONNX Runtime at opset {}", opset_);
@@ -60,7 +54,7 @@ class OnnxTarget : public Target {
   }
 
   [[nodiscard]] Values adapt(Builder& b, const Node& node) const override {
-    const Rule& rule = *find_rule(node.op);
+    const Rule& rule = *rules_.find(node.op);
     if (keeps_nan_ && rule.keep_nan != nullptr && is_float(data_dtype(node))) {
       if (Values guarded = rule.keep_nan(b, node); !guarded.empty()) return guarded;
     }
@@ -83,27 +77,32 @@ class OnnxTarget : public Target {
   }
 
  private:
+  [[nodiscard]] bool can_write(const Node& node, DType dtype, int opset) const {
+    const Rule* rule = rules_.find(node.op);
+    if (rule == nullptr) return false;
+    if (rule->needs_no_kernel != nullptr && rule->needs_no_kernel(node)) return true;
+    const auto is_there = [&](std::string_view kernel) {
+      return runs(kernel, dtype, opset) &&
+             runs_in(profile_, kernel, dtype, opset, profile_.kept_small);
+    };
+    return (rule->kernel.empty() || is_there(rule->kernel)) &&
+           (rule->supports == nullptr || rule->supports(node, dtype, opset));
+  }
+
+  const Profile& profile_;
+  Rules rules_ = rules_for(profile_);
   int opset_;
   bool keeps_nan_;
 };
 
 }  // namespace
 
-const Rule* find_rule(Op op) {
-  static const Rules kRules{add_control_flow_rules, add_elementwise_rules,  add_fourier_rules,
-                            add_lookup_rules,       add_indexing_rules,     add_matmul_rules,
-                            add_movement_rules,     add_quantization_rules, add_random_rules,
-                            add_recurrent_rules,    add_reduction_rules,    add_resize_rules,
-                            add_spatial_rules,      add_suppression_rules};
-  return kRules.find(op);
-}
+const Rule* find_rule(Op op) { return common_rules().find(op); }
 
-bool runs(std::string_view op_type, DType dtype, int opset) {
-  const auto versions = std::ranges::equal_range(kKernels, op_type, {}, &Kernel::op_type);
-  return std::ranges::any_of(versions, [&](const Kernel& kernel) {
-    return kernel.first_opset <= opset && opset <= kernel.last_opset &&
-           (kernel.dtypes >> static_cast<unsigned>(dtype) & 1) != 0;
-  });
+Rules rules_for(const Profile& profile) {
+  Rules rules = common_rules();
+  if (profile.change_rules != nullptr) profile.change_rules(rules);
+  return rules;
 }
 
 std::unique_ptr<Target> make_target(const Options& options) {

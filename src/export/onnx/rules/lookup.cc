@@ -27,9 +27,7 @@ int single_word(const Node& node) {
   return -1;
 }
 
-bool can_compare(const Node& node, DType dtype, int opset) {
-  return runs("Equal", dtype, opset) || (dtype == DType::kString && single_word(node) >= 0);
-}
+bool compares_with_word(const Node& node) { return single_word(node) >= 0; }
 
 /// Equal takes strings only from opset 19 on, but a table of one key serves at any.
 Values adapt_equal(Builder& b, const Node& node) {
@@ -42,13 +40,12 @@ Values adapt_equal(Builder& b, const Node& node) {
   return {b.reshape(b.equal(found, 1), node.type().shape)};
 }
 
-Names emit_equal(Emitter& e, const Node& node) { return {e.node("Equal", e.names(node.inputs))}; }
-
 }  // namespace
 
 void add_lookup_rules(Rules& rules) {
   rules[Op::kLookup] = {.emit = emit_lookup, .supports = can_look_up};
-  rules[Op::kEqual] = {.emit = emit_equal, .supports = can_compare, .adapt = adapt_equal};
+  rules[Op::kEqual] = {
+      .kernel = "Equal", .adapt = adapt_equal, .needs_no_kernel = compares_with_word};
 }
 
 }  // namespace tensorferry::onnx

@@ -30,9 +30,10 @@ bool can_quantize(const Node& node, DType /*dtype*/, int opset) {
   return size_of(node.type().dtype) == 1 || opset >= kWideIntegersOpset;
 }
 
-bool has_linear_kernel(const Node& node, int opset) {
+bool has_linear_kernel(const Emitter& e, const Node& node) {
   const DType dtype = node.input(0).dtype();
-  return runs("DequantizeLinear", dtype, opset) &&
+  return runs("DequantizeLinear", dtype, e.opset()) &&
+         runs_in(e.profile(), "DequantizeLinear", dtype, e.opset()) &&
          (dtype != DType::kI32 || is_symmetric(quantization_of(node)));
 }
 
@@ -52,7 +53,7 @@ Name emit_arithmetic(Emitter& e, const Node& node) {
 }
 
 Names emit_dequantize(Emitter& e, const Node& node) {
-  if (node.has(NodeFlag::kAsArithmetic) || !has_linear_kernel(node, e.opset())) {
+  if (node.has(NodeFlag::kAsArithmetic) || !has_linear_kernel(e, node)) {
     return {emit_arithmetic(e, node)};
   }
   return emit_linear(e, node, "DequantizeLinear", node.input(0).dtype());

@@ -11,11 +11,6 @@
 namespace tensorferry::onnx {
 namespace {
 
-std::string_view reduction_kernel(Op op) {
-  if (op == Op::kReduceMin) return "ReduceMin";
-  return op == Op::kReduceMax ? "ReduceMax" : find_rule(op)->kernel;
-}
-
 Name reduced(Emitter& e, Op op, const Name& x, const Ints& axes, bool keep_axes) {
   Names inputs{x};
   Attributes attributes;
@@ -27,7 +22,7 @@ Name reduced(Emitter& e, Op op, const Name& x, const Ints& axes, bool keep_axes)
     attributes.push_back({"axes", axes});
   }
   if (!keep_axes) attributes.push_back({"keepdims", 0});
-  return e.node(reduction_kernel(op), inputs, attributes);
+  return e.node(find_rule(op)->kernel, inputs, attributes);
 }
 
 Names emit_reduce(Emitter& e, const Node& node) {
@@ -114,13 +109,13 @@ bool extreme_needs_guard(const Node& node) {
          extreme_of_nothing(node.op, dtype).ints().front() != 0;
 }
 
-/// The guard comes before any widening, which would change the extreme of nothing. The int64
-/// kernels misorder values that differ in bit 31, and the boolean ones fail on no elements.
-bool can_find_extreme(const Node& node, DType dtype, int opset) {
-  return extreme_needs_guard(node) || (dtype != DType::kI64 && dtype != DType::kBool &&
-                                       runs(reduction_kernel(node.op), dtype, opset));
+/// The int64 kernels misorder values that differ in bit 31, and the boolean ones fail on no
+/// elements.
+bool can_find_extreme(const Node& /*node*/, DType dtype, int /*opset*/) {
+  return dtype != DType::kI64 && dtype != DType::kBool;
 }
 
+/// The guard comes before any widening, which would change the extreme of nothing.
 Values adapt_extreme(Builder& b, const Node& node) {
   if (!extreme_needs_guard(node)) return {};
   const Value x = node.input(0);
@@ -202,7 +197,10 @@ void add_reduction_rules(Rules& rules) {
   rules[Op::kReduceMin] = rules[Op::kReduceMax] = {.emit = emit_reduce,
                                                    .supports = can_find_extreme,
                                                    .adapt = adapt_extreme,
-                                                   .keep_nan = keep_nan_in_extreme};
+                                                   .keep_nan = keep_nan_in_extreme,
+                                                   .needs_no_kernel = extreme_needs_guard};
+  rules[Op::kReduceMin].kernel = "ReduceMin";
+  rules[Op::kReduceMax].kernel = "ReduceMax";
   rules[Op::kArgMin] = {.kernel = "ArgMin", .emit = emit_reduce, .keep_nan = pass_over_nan};
   rules[Op::kArgMax] = {.kernel = "ArgMax", .emit = emit_reduce, .keep_nan = pass_over_nan};
   rules[Op::kReshape].fusion = {squeezed_reduction, emit_squeezed_reduction};
