@@ -16,12 +16,26 @@
 namespace tensorferry {
 namespace {
 
-Lowering lowering_for(const BackEnd& back_end, const Options& options) {
+Lowering lowering_for(const BackEnd& back_end, const Profile* profile, const Options& options) {
   return {.optimize = options.optimize,
           .assume_finite = options.assume_finite,
           .unroll = options.unroll,
           .weights = weight_format(options),
-          .needs_early_shapes = back_end.needs_early_shapes};
+          .needs_early_shapes = back_end.needs_early_shapes,
+          .narrows_integers = profile != nullptr && profile->narrows_integers};
+}
+
+/// Tells of the int64 endpoints that the file has as int32.
+void report_narrowed(std::vector<Endpoint>& endpoints, const std::vector<Port>& ports,
+                     const Values& values, std::vector<std::string>& notes) {
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (values[i].dtype() != DType::kI32) continue;
+    const auto endpoint = std::ranges::find(endpoints, ports[i].name, &Endpoint::name);
+    if (endpoint == endpoints.end() || endpoint->dtype != name_of(DType::kI64)) continue;
+    endpoint->dtype = name_of(DType::kI32);
+    notes.push_back(fmt::format(
+        "'{}' is int32 in the file, since the runtime cannot compute in int64", endpoint->name));
+  }
 }
 
 /// The one signature that the options choose.
@@ -86,7 +100,8 @@ class Compiler {
     Graph lowered;
     try {
       lowered = catching_refusals([&] {
-        return lower(std::move(graph), *target_, lowering_for(back_end_, options), report.notes);
+        return lower(std::move(graph), *target_, lowering_for(back_end_, profile_, options),
+                     report.notes);
       });
     } catch (const ConversionError& error) {
       for (const Obstacle& each : error.obstacles()) {
@@ -94,6 +109,10 @@ class Compiler {
       }
     }
     if (!obstacles.empty()) throw ConversionError(obstacles);
+    if (profile_ != nullptr && profile_->narrows_integers) {
+      report_narrowed(report.inputs, lowered.inputs, lowered.main.params, report.notes);
+      report_narrowed(report.outputs, lowered.outputs, lowered.main.results, report.notes);
+    }
     report_progress("writing", 0.7);
     return catching_refusals(
         [&] { return back_end_.export_graph(lowered, options, report.notes); });

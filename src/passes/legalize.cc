@@ -91,8 +91,10 @@ class Legalizer : public Rewriter {
 
 }  // namespace
 
-Graph legalize(Graph graph, const Target& target) {
+Graph legalize(Graph graph, const Target& target, bool narrows) {
   for (int round = 1;; ++round) {
+    // Decompositions count in int64, so each round may bring more.
+    if (narrows) graph = verified("narrow_integers", narrow_integers(graph));
     Legalizer legalizer(graph, target);
     Graph next = legalizer.run_despite_refusals();
     if (!legalizer.changed()) {

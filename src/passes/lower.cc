@@ -42,10 +42,10 @@ Graph lower(Graph graph, const Target& target, const Lowering& how,
     graph = verified("mark_precision", mark_precision(std::move(graph)));
   }
   if (how.weights) graph = verified("shrink_weights", shrink_weights(graph, *how.weights, notes));
-  graph = legalize(std::move(graph), target);
+  graph = legalize(std::move(graph), target, how.narrows_integers);
   if (how.optimize && uses_op(graph.main, Op::kTranspose)) {
     graph = verified("place_transposes", place_transposes(graph));
-    graph = legalize(std::move(graph), target);
+    graph = legalize(std::move(graph), target, how.narrows_integers);
   }
   if (how.needs_early_shapes) {
     graph = legalize(verified("pad_to_bounds", pad_to_bounds(graph)), target);

@@ -15,6 +15,7 @@ struct Lowering {
   std::optional<WeightFormat> weights;
   /// Whether no shape may depend on data.
   bool needs_early_shapes = false;
+  bool narrows_integers = false;
 };
 
 /// Raises and fuses, whatever the target.

@@ -28,7 +28,12 @@ Graph raise_recurrent_layers(const Graph& graph);
 Graph pair_directions(const Graph& graph);
 
 /// Adapts, widens and decomposes until the target accepts every node. Throws ConversionError.
-Graph legalize(Graph graph, const Target& target);
+/// With `narrows`, the target is asked about no int64 that narrow_integers can do without.
+Graph legalize(Graph graph, const Target& target, bool narrows = false);
+
+/// Computes in int32 whatever int64 gives the same results so. Outputs that are known to fit become
+/// int32 too, and so do inputs that are indices.
+Graph narrow_integers(const Graph& graph);
 
 /// Makes every shape follow from those of the inputs, for a target that must know them before it
 /// runs. The graph has only basic ops. Throws ConversionError.

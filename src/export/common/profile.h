@@ -34,6 +34,8 @@ struct Profile {
   bool needs_fixed_sizes = false;
   /// Whether its kernels promise nothing about NaN and infinity.
   bool assumes_finite = false;
+  /// Whether it lacks int64 for most ops, so that int32 is used wherever that is exact.
+  bool narrows_integers = false;
 };
 
 /// Accepts what both `target` and the profile do.

@@ -313,8 +313,10 @@ Id Emitter::bitcast(Id x, DType dtype) {
 Id Emitter::cast(Id x, DType dtype) {
   if (dtype == DType::kU64) dtype = DType::kI64;
   if (type(x).dtype == dtype) return x;
+  if (dtype == DType::kI32 && widened_.contains(x)) return widened_.at(x);
   const Id result = declare({dtype, type(x).shape});
   scopes_.back().graph.operators.push_back({Builtin::kCast, {x}, {result}});
+  if (dtype == DType::kI64 && type(x).dtype == DType::kI32) widened_[result] = x;
   return bitcast(result, storage_of(dtype));
 }
 

@@ -120,6 +120,7 @@ class Emitter : public SizeWriter<Id> {
   std::map<std::pair<Id, Ints>, Id> weights_;
   std::unordered_map<Value, Quantization, ValueHash> labels_;  // Those that later ops will want.
   std::multimap<Id, Id> labelled_constants_;
+  std::unordered_map<Id, Id> widened_;  // The int32 operand, by the result of each CAST to int64.
 };
 
 }  // namespace tensorferry::tflite

@@ -103,10 +103,10 @@ Values adapt_arg_extreme(Builder& b, const Node& node) {
 Ids emit_arg_extreme(Emitter& e, const Node& node) {
   const Value x = node.input(0);
   const Ints& axes = node.as<AxesAttrs>().axes;
-  const Id places =
-      e.op(find_rule(node.op)->builtin, {e.id(x), e.vector(to_dims(axes))},
-           {DType::kI64, pick(x.shape(), other_axes(axes, x.rank()))}, index_type(DType::kI64));
-  return {e.reshape(places, node.type().shape)};
+  const DType dtype = e.profile().common.narrows_integers ? DType::kI32 : DType::kI64;
+  const Id places = e.op(find_rule(node.op)->builtin, {e.id(x), e.vector(to_dims(axes))},
+                         {dtype, pick(x.shape(), other_axes(axes, x.rank()))}, index_type(dtype));
+  return {e.cast(e.reshape(places, node.type().shape), DType::kI64)};
 }
 
 Ids emit_cumsum(Emitter& e, const Node& node) {
