@@ -22,9 +22,14 @@ class NarrowedTarget : public Target {
   }
 
   [[nodiscard]] Values adapt(Builder& b, const Node& node) const override {
-    for (const Restriction* each : {&profile_.every_op, restrictions_.find(node.op)}) {
+    const auto restrictions = {&profile_.every_op, restrictions_.find(node.op)};
+    for (const Restriction* each : restrictions) {
       if (each == nullptr || each->adapt == nullptr) continue;
       if (Values adapted = each->adapt(b, node); !adapted.empty()) return adapted;
+    }
+    for (const Restriction* each : restrictions) {
+      if (each == nullptr) continue;
+      if (Values fitted = fit_rank(b, node, each->ranks); !fitted.empty()) return fitted;
     }
     return target_->adapt(b, node);
   }

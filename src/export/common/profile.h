@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "export/common/dtype_set.h"
+#include "export/common/ranks.h"
 #include "export/common/rule_table.h"
 #include "ir/target.h"
 
@@ -18,6 +19,8 @@ struct Restriction {
   /// The node in a form that the runtime gets right, or nothing if it has that form. It may throw
   /// a Refusal. It comes before the target's own `adapt`.
   Values (*adapt)(Builder&, const Node&) = nullptr;
+  /// Once it has that form, the node is reshaped to one of these.
+  Ranks ranks;
 };
 using Restrictions = RuleTable<Restriction>;
 

@@ -1,7 +1,7 @@
 // TFLite has a floored remainder of int64, but no quotient, and no truncated remainder at all.
 #include <algorithm>
 
-#include "export/tflite/ranks.h"
+#include "export/common/ranks.h"
 #include "export/tflite/rules.h"
 #include "ir/families/guarded.h"
 #include "ir/op_info.h"

@@ -1,4 +1,4 @@
-#include "export/tflite/ranks.h"
+#include "export/common/ranks.h"
 #include "export/tflite/rules.h"
 #include "ir/families/float_format.h"
 #include "ir/families/quantization.h"

@@ -1,3 +1,4 @@
+#include "export/common/ranks.h"
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
 #include "ir/families/quantization.h"
@@ -45,16 +46,7 @@ Ids emit_matmul(Emitter& e, const Node& node) {
 bool has_terms(const Node& node, DType /*dtype*/) { return node.input(1).dim(-2) != 0; }
 
 Values adapt_matmul(Builder& b, const Node& node) {
-  const Dims& shape = node.type().shape;
-  const int64_t rank = std::ssize(shape);
-  if (rank <= kMostMatMulAxes || is_dense_layer(node)) return {};
-  const Dims batch = part(shape, 0, rank - 2);
-  const auto stacked = [&](Value x) {
-    const Dims matrix{x.dim(-2), x.dim(-1)};
-    if (x.size() == product(matrix)) return b.reshape(x, chain({1}, matrix));
-    return b.reshape(b.broadcast_to(x, chain(batch, matrix)), chain({product(batch)}, matrix));
-  };
-  return {b.reshape(b.matmul(stacked(node.input(0)), stacked(node.input(1))), shape)};
+  return is_dense_layer(node) ? Values() : fit_rank(b, node, {.most = kMostMatMulAxes});
 }
 
 }  // namespace

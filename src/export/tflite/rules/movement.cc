@@ -1,5 +1,5 @@
+#include "export/common/ranks.h"
 #include "export/common/slice_bounds.h"
-#include "export/tflite/ranks.h"
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
 
@@ -8,10 +8,8 @@ namespace {
 
 template <int64_t kMostAxes>
 Values adapt_movement_rank(Builder& b, const Node& node) {
-  return fit_axis_by_axis(b, node, kMostAxes);
+  return fit_rank(b, node, {.most = kMostAxes});
 }
-
-Values adapt_transpose(Builder& b, const Node& node) { return fit_transpose(b, node, 6); }
 
 Ids emit_reshape(Emitter& e, const Node& node) {
   return {e.reshape(e.id(node.input(0)), node.type().shape)};
@@ -130,7 +128,8 @@ void add_movement_rules(Rules& rules) {
   using enum Builtin;
   constexpr DTypes kPaddable = kMovableQuantized & ~kBool;
   rules[Op::kReshape] = {kReshape, kAnyDType, emit_reshape};
-  rules[Op::kTranspose] = {kTranspose, kMovableQuantized, emit_transpose, nullptr, adapt_transpose};
+  rules[Op::kTranspose] = {kTranspose, kMovableQuantized, emit_transpose, nullptr,
+                           adapt_movement_rank<6>};
   rules[Op::kBroadcast] = {kBroadcastTo, kMovableQuantized, emit_broadcast, nullptr,
                            adapt_movement_rank<8>};
   rules[Op::kSlice] = {kSlice, kMovableQuantized, emit_slice, nullptr, adapt_movement_rank<5>};

@@ -1,4 +1,4 @@
-#include "export/tflite/ranks.h"
+#include "export/common/ranks.h"
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
 #include "ir/extremes.h"
@@ -24,7 +24,7 @@ Ids emit_reduce(Emitter& e, const Node& node) {
 }
 
 Values adapt_reduce(Builder& b, const Node& node) {
-  return fit_reduction(b, node, kMostReductionAxes);
+  return fit_rank(b, node, {.most = kMostReductionAxes});
 }
 
 /// A sum or mean that is left to the kernel, however long it turns out.

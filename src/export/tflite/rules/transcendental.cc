@@ -1,8 +1,8 @@
 // Functions whose kernels go wrong at the ends of their range, most of them in XNNPACK.
 #include <cmath>
 
+#include "export/common/ranks.h"
 #include "export/tflite/nan.h"
-#include "export/tflite/ranks.h"
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
 #include "ir/families/guarded.h"
