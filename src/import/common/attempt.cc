@@ -1,16 +1,11 @@
 #include "import/common/attempt.h"
 
 #include "import/common/obstacles.h"
+#include "import/common/report.h"
 #include "ir/axes.h"
 
 namespace tensorferry {
 namespace {
-
-Endpoint describe(const std::string& name, const Type& type) {
-  std::vector<std::string> shape;
-  for (const Dim size : type.shape) shape.push_back(size.str());
-  return {name, std::string(name_of(type.dtype)), shape};
-}
 
 /// Whether a list of --inputs-as-nchw or --outputs-as-nchw names this endpoint of this rank.
 bool wants_nchw(const std::vector<std::string>& names, const std::string& name, int64_t rank) {
@@ -23,6 +18,12 @@ bool wants_nchw(const std::vector<std::string>& names, const std::string& name, 
 }
 
 }  // namespace
+
+Endpoint describe_endpoint(const std::string& name, const Type& type) {
+  std::vector<std::string> shape;
+  for (const Dim size : type.shape) shape.push_back(size.str());
+  return {name, std::string(name_of(type.dtype)), shape};
+}
 
 Attempt::Attempt(const Source& source, const Options& options, const Plan& plan)
     : options_(options), plan_(plan) {
@@ -56,7 +57,7 @@ Operand Attempt::add_input(Port port, const ElementType& type, Dims shape, Value
   if (usual && nchw) usual = b_.move_axis(usual, 3, 1);
   if (usual && usual.constant() != nullptr) port.default_value = *usual.constant();
   Value value = b_.add_input(port, {type.dtype(), shape});
-  inputs_.push_back(describe(port.name, value.type()));
+  inputs_.push_back(describe_endpoint(port.name, value.type()));
   if (nchw) value = b_.move_axis(value, 1, 3);
   if (!type.is_complex()) return value;
   import_.note(fmt::format("complex '{}' has a last axis of 2: real, imaginary", port.name));
@@ -148,7 +149,7 @@ void Attempt::add_output(const Port& port, const Operand& operand, Operands& fai
       value = b_.move_axis(value, 3, 1);
     }
     b_.add_output(port, value);
-    outputs_.push_back(describe(name, value.type()));
+    outputs_.push_back(describe_endpoint(name, value.type()));
     if (port.variable.empty()) sound_outputs_.push_back(name);
     return;
   } catch (const InheritedFailure& inherited) {

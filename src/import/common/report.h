@@ -8,6 +8,8 @@
 // What completes the report of an imported signature.
 namespace tensorferry {
 
+Endpoint describe_endpoint(const std::string& name, const Type& type);
+
 /// Tells the obstacles that have no advice of their own where to cut the model. Each cut is tried
 /// first, and only those are named that leave no obstacle but the ones with other advice.
 void advise_cuts(Imported& imported, const Source& source, const Options& options,

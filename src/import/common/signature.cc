@@ -70,6 +70,7 @@ void import_into(Imported& imported, const Source& source, const Options& option
     if (adopt_inputs(plan, attempt->missing_for_state())) continue;
 
     plan.state = named.state;
+    report.layers = source.layers(attempt->tensors());
     imported.graph = attempt->finish(report, imported.cuts);
     require_endpoints(options.inputs_as_nchw, report.inputs, "--inputs-as-nchw");
     require_endpoints(options.outputs_as_nchw, report.outputs, "--outputs-as-nchw");

@@ -53,6 +53,10 @@ class Source {
   /// input at a cut, as behind a node that was refused.
   virtual void complete_cut(PlannedInput& /*input*/, const Plan& /*plan*/,
                             const Tensors& /*tensors*/) const {}
+  /// For a format whose models are made of layers: all of them, with what an import found.
+  [[nodiscard]] virtual std::vector<LayerSummary> layers(const Tensors& /*tensors*/) const {
+    return {};
+  }
 };
 
 struct Reader {

@@ -1,0 +1,35 @@
+#include "import/keras/foreign_code.h"
+
+namespace tensorferry::keras {
+namespace {
+
+constexpr const char* kLetKerasLoadIt =
+    "pass --trust-code to have Keras load the file, which runs its author's code";
+
+std::string advice_for_custom(std::string_view what) {
+  return fmt::format("{}, and --custom-objects FILE.py with the {}", kLetKerasLoadIt, what);
+}
+
+}  // namespace
+
+Refusal refusal_of_unknown(const Layer& layer) {
+  if (layer.class_name == "Lambda") {
+    return Refusal("it is Python code, which is not run", kLetKerasLoadIt);
+  }
+  if (!layer.is_custom && !layer.module.empty()) {
+    return Refusal("this class of Keras is not read natively", kLetKerasLoadIt);
+  }
+  return Refusal("the file names this class, but does not hold its code",
+                 advice_for_custom("class"));
+}
+
+Refusal refusal_of_function(std::string_view role, std::string_view name) {
+  return Refusal(fmt::format("the file names the {} '{}', but does not hold its code", role, name),
+                 advice_for_custom("function"));
+}
+
+Refusal refusal_of_lookalike(const std::string& reason) {
+  return Refusal(reason, advice_for_custom("class, if that is not Keras's own"));
+}
+
+}  // namespace tensorferry::keras
