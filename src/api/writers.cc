@@ -104,6 +104,7 @@ Options settle_runtime(Options options, const std::optional<std::string>& output
   options.to = back_end->name;
   if (profile == back_end->profiles().front()) options.runtime.clear();
   options.assume_finite = options.assume_finite || profile->assumes_finite;
+  options.unroll = options.unroll || !profile->has_loops;
   return options;
 }
 

@@ -1,5 +1,7 @@
 #include "export/common/profile.h"
 
+#include "support/errors.h"
+
 namespace tensorferry {
 namespace {
 
@@ -17,11 +19,19 @@ class NarrowedTarget : public Target {
   [[nodiscard]] std::string name() const override { return std::string(profile_.title); }
 
   [[nodiscard]] bool has_kernel(const Node& node, DType dtype) const override {
+    if (lacks_loop(node)) return true;  // So that `adapt` can say why.
     return allows(&profile_.every_op, node, dtype) &&
            allows(restrictions_.find(node.op), node, dtype) && target_->has_kernel(node, dtype);
   }
 
   [[nodiscard]] Values adapt(Builder& b, const Node& node) const override {
+    if (lacks_loop(node)) {
+      throw Refusal(fmt::format("{} has no loops, and the length of this one is open, depends on "
+                                "data, or is too great to unroll",
+                                profile_.title),
+                    "if it follows from the sizes of the inputs, fix those with --shape; or cut "
+                    "it away with --inputs or --outputs");
+    }
     const auto restrictions = {&profile_.every_op, restrictions_.find(node.op)};
     for (const Restriction* each : restrictions) {
       if (each == nullptr || each->adapt == nullptr) continue;
@@ -35,6 +45,10 @@ class NarrowedTarget : public Target {
   }
 
  private:
+  [[nodiscard]] bool lacks_loop(const Node& node) const {
+    return node.op == Op::kWhile && !profile_.has_loops;
+  }
+
   std::unique_ptr<Target> target_;
   const Profile& profile_;
   Restrictions restrictions_;

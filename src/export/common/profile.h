@@ -39,6 +39,8 @@ struct Profile {
   bool assumes_finite = false;
   /// Whether it lacks int64 for most ops, so that int32 is used wherever that is exact.
   bool narrows_integers = false;
+  /// Without loops, those of known length are unrolled, and others are refused.
+  bool has_loops = true;
 };
 
 /// Accepts what both `target` and the profile do.

@@ -288,7 +288,10 @@ Operands repeat(Import& import, Operands variables,
   }
   import.builder().set_origin(origin);
   if (known_truth(starts) == false) return variables;
-  if (unrolls && !starts.failed()) starts = import.fail(*origin, why_not_unrolled(starts));
+  // Under --for, the loop is refused later, where it is known whether the runtime has loops.
+  if (unrolls && import.options().runtime.empty() && !starts.failed()) {
+    starts = import.fail(*origin, why_not_unrolled(starts));
+  }
   return Loop(import, variables, goes_on, body).run(starts);
 }
 

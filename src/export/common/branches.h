@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/builder.h"
+
+namespace tensorferry {
+
+/// A kIf node for a runtime that has no branches: both are computed, and the results of one are
+/// chosen. Refuses a branch that could fail where it is not taken.
+Values select_branches(Builder& b, const Node& node);
+
+}  // namespace tensorferry
