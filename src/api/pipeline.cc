@@ -5,6 +5,7 @@
 
 #include "api/readers.h"
 #include "api/writers.h"
+#include "formats/common/c_array.h"
 #include "formats/common/output_files.h"
 #include "import/common/module.h"
 #include "passes/lower.h"
@@ -124,6 +125,15 @@ class Compiler {
   std::unique_ptr<Target> target_;
 };
 
+Report convert_to_array(const Compiler& compiler, const Source& source, const std::string& output) {
+  CArrayFiles files(output, source.describe().files);
+  auto [graph, report, plan] = compiler.import(source);
+  files.write(compiler.compile(std::move(graph), report));
+  report.notes.push_back(fmt::format("'{}' declares the array; load it with tflite::GetModel({})",
+                                     files.header_path(), files.identifier()));
+  return report;
+}
+
 }  // namespace
 
 Report convert(const std::string& model, const std::string& output, const Options& options) {
@@ -137,6 +147,7 @@ Report convert_to_file(const std::string& model, const std::string& output, cons
       return xla::convert(*open_source(model, options), output, options);
     const Compiler compiler(options, output);
     const auto source = open_source(model, options);
+    if (is_cpp_source(output)) return convert_to_array(compiler, *source, output);
     OutputFiles files(output, source->describe().files);
     auto [graph, report, plan] = compiler.import(*source);
     compiler.compile(std::move(graph), report)(files.output(largest_message));

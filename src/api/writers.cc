@@ -9,6 +9,7 @@
 #include "export/stablehlo/stablehlo.h"
 #include "export/tflite/state.h"
 #include "export/tflite/tflite.h"
+#include "formats/common/c_array.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -88,9 +89,20 @@ std::pair<const BackEnd*, const Profile*> find_runtime(const std::string& runtim
                                suggestion(runtime, known), join(known)));
 }
 
+/// Only firmware has no files to read a model from.
+std::string runtime_for_array(const Options& options, const std::string& output) {
+  constexpr std::string_view kMicro = "micro";
+  if (!options.runtime.empty() && options.runtime != kMicro) {
+    throw UsageError(fmt::format("'{}' would be a C++ array, which is for {}, not for {}", output,
+                                 kMicro, options.runtime));
+  }
+  return std::string(kMicro);
+}
+
 }  // namespace
 
 Options settle_runtime(Options options, const std::optional<std::string>& output) {
+  if (output && is_cpp_source(*output)) options.runtime = runtime_for_array(options, *output);
   if (options.runtime.empty()) return options;
   const auto [back_end, profile] = find_runtime(options.runtime);
   if (options.to.empty() && output) {

@@ -32,7 +32,7 @@ struct BackEnd {
 };
 
 /// Adds what `runtime` implies to the options, and clears it if it is the format's own.
-/// Throws UsageError if they contradict it.
+/// An `output` in C++ implies TFLite Micro. Throws UsageError if they contradict it.
 Options settle_runtime(Options options, const std::optional<std::string>& output = {});
 
 /// Null if `options.runtime` is empty. Throws UsageError.

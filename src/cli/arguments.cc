@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/tf2onnx_flags.h"
+#include "formats/common/c_array.h"
 #include "support/text.h"
 
 namespace tensorferry::cli {
@@ -289,6 +290,11 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     require_streamable(arguments);
   }
   if (arguments.command == Command::kVerify) arguments.verify = verify;
+  if (arguments.verify && is_cpp_source(arguments.output)) {
+    throw UsageError(
+        "a C++ array cannot be verified; -o model.tflite --for micro --verify checks the same "
+        "bytes");
+  }
   Options& options = arguments.options;
   if (arguments.command == Command::kCheck && options.to.empty() && options.runtime.empty()) {
     options.to = "onnx";

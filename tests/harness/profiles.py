@@ -75,7 +75,7 @@ class GpuModel(ProfileModel):
 class MicroModel(ProfileModel):
     name, format, suffix, runtimes = "micro", TfliteModel, ".tflite", ("Micro",)
     case_step = 4
-    needs_fixed_sizes = True
+    needs_fixed_sizes = narrows_integers = True
 
 
 PROFILES: dict[str, type[ConvertedModel]] = {

@@ -10,6 +10,7 @@ from harness.definition import assert_accepts
 from harness.reference import Reference, Sample
 from harness.run_cache import cached_run
 from harness.target import ConvertedModel, RunFailure, runs_every_size
+from tensorferry._verify.comparing import widened_like
 
 ONLY_WHERE_NOT_FINITE = "it matches wherever the inputs and TensorFlow's results are finite"
 
@@ -70,7 +71,11 @@ class Runs:
             results = cached_run(run, self._identity + runtime.encode(), feeds)
         else:
             results = run(feeds)
-        return [results[source.output_names[index]] for index in self._outputs]
+        chosen = [results[source.output_names[index]] for index in self._outputs]
+        if not self._converted.narrows_integers:
+            return chosen
+        wanted = (sample.expected[index] for index in self._outputs)
+        return list(map(widened_like, chosen, wanted))
 
     def _difference(self, results: list[np.ndarray], sample: Sample) -> str:
         """Empty if they match."""

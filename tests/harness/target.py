@@ -52,6 +52,8 @@ class ConvertedModel(ABC):
     #: Such a runtime gets each case at one size, or with finite inputs and results.
     needs_fixed_sizes: ClassVar[bool] = False
     assumes_finite: ClassVar[bool] = False
+    #: Whether an int64 output may come as int32. Its numbers must still be the same.
+    narrows_integers: ClassVar[bool] = False
     input_names: list[str]
     output_names: list[str]
 

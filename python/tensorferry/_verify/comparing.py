@@ -19,9 +19,13 @@ class Tolerance:
     atol: float | None
     #: As the source has it; see Source.rounding.
     rounding: float | None = None
+    #: Whether the runtime gives int32 for the source's int64.
+    narrows_integers: bool = False
 
     def compare(self, actual: Array, expected: Array) -> tuple[float | None, str | None]:
         """The largest difference, and what is wrong if anything is."""
+        if self.narrows_integers:
+            actual = widened_like(actual, expected)
         if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
             return None, f"gives {_type_text(actual)}, not {_type_text(expected)}"
         error, same = None, actual == expected
@@ -64,6 +68,11 @@ class Tolerance:
         if self.rounding is None:
             return rtol / 10 * peak
         return max(_STEPS * self.rounding, _SHARE_OF_PEAK * peak)
+
+
+def widened_like(actual: Array, expected: Array) -> Array:
+    is_narrowed = (actual.dtype, expected.dtype) == (np.int32, np.int64)
+    return actual.astype(np.int64) if is_narrowed else actual
 
 
 def holds_values(array: Array) -> bool:

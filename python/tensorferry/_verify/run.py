@@ -11,7 +11,7 @@ from tensorferry._verification import Comparison, Verification
 from tensorferry._verify.comparing import Tolerance, holds_values
 from tensorferry._verify.divergence import Investigation
 from tensorferry._verify.pairing import Pairing, pair
-from tensorferry._verify.profiles import OWN_RUNTIMES
+from tensorferry._verify.profiles import OWN_RUNTIMES, RUNTIMES
 from tensorferry._verify.protocols import Arrays, Converted, RunError, Source
 from tensorferry._verify.reconverting import Reconverter
 from tensorferry._verify.runtimes import RemoteConverted, RemoteSource
@@ -53,7 +53,8 @@ def verify_source(
         source = stack.enter_context(closing(RemoteSource(pairing.source)))
         if source.rounding is not None and atol is None:
             warnings.append("the source is quantized, so the tolerance is wider; --atol sets it")
-        tolerance = Tolerance(rtol, atol, source.rounding)
+        narrows = converted.meant_for in RUNTIMES and RUNTIMES[converted.meant_for].narrows_integers
+        tolerance = Tolerance(rtol, atol, source.rounding, narrows)
         reconverter = Reconverter(staged.path, pairing, converted)
         weights = (converted.own_options or {}).get("weights")
         has_bound = rtol is not None or atol is not None

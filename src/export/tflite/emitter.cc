@@ -51,11 +51,14 @@ Model Emitter::run(std::vector<std::string>& notes) {
   main.name = "main";
   tidy(main, model_.tensors, checks_);
   StoredForms stored(model_);
-  use_integer_kernels(model_, stored);
+  if (profile_.before_fusing != nullptr) profile_.before_fusing(model_);
+  use_integer_kernels(model_, stored, profile_);
+  if (profile_.after_fusing != nullptr) profile_.after_fusing(model_, options_);
   settle_small_weights(model_, stored);
   keep_inside(model_, variables_);
-  protect_aliased_tensors(model_);
+  if (profile_.is_litert()) protect_aliased_tensors(model_);
   require_kernels(profile_, model_, [this](const Operator& op) { return origin_of(op); });
+  if (profile_.advise != nullptr) profile_.advise(model_, notes);
   return std::move(model_);
 }
 
@@ -167,7 +170,8 @@ void Emitter::add_result(Id id) {
   auto& ports = scopes_.back().ports;
   const Ids& inputs = scopes_.back().graph.inputs;
   if (ports.empty()) ports.insert(inputs.begin(), inputs.end());
-  if (is_in_region() && type(id).dtype != DType::kString && is_known_early(id)) {
+  if (profile_.is_litert() && is_in_region() && type(id).dtype != DType::kString &&
+      is_known_early(id)) {
     // IF frees such a result twice. A reshape of it would be known as early, but a choice is not.
     const Id flat = reshape(id, {product(type(id).shape)});
     const Id yes = constant(Tensor::of_ints(DType::kBool, {}, {1}));

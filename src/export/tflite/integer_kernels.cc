@@ -68,8 +68,8 @@ bool has_label_for(Scaling scaling, const TensorInfo& result) {
 
 class Fuser {
  public:
-  Fuser(Subgraph& subgraph, Model& model, StoredForms& stored)
-      : subgraph_(subgraph), tensors_(model.tensors), stored_(stored) {}
+  Fuser(Subgraph& subgraph, Model& model, StoredForms& stored, const Profile& profile)
+      : subgraph_(subgraph), model_(model), stored_(stored), profile_(profile) {}
 
   /// Whether it fused any.
   bool run() {
@@ -137,7 +137,7 @@ class Fuser {
     }
   }
 
-  /// Whether the operator now reads integers, and writes those of `result`.
+  /// Whether the operator now reads integers, and writes those of `result`. If not, it is spoilt.
   bool fuse(Operator& op, Id result) {
     const auto* kernel = std::ranges::find(kKernels, op.builtin, &IntegerKernel::builtin);
     if (kernel == std::end(kKernels) || (kernel->dtypes & dtypes(tensors_[result].dtype)) == 0 ||
@@ -162,7 +162,7 @@ class Fuser {
     if ((op.builtin == kAdd || op.builtin == kSub) && tensors_[result].dtype == DType::kI16) {
       op.options[ArithmeticSlot::kScalesArePowersOfTwo] = false;
     }
-    return true;
+    return can_run(profile_, model_, op);
   }
 
   // Each gives kAbsent if the kernel cannot take that operand.
@@ -217,18 +217,21 @@ class Fuser {
   }
 
   Subgraph& subgraph_;
-  std::vector<TensorInfo>& tensors_;
+  Model& model_;
+  std::vector<TensorInfo>& tensors_ = model_.tensors;
   StoredForms& stored_;
+  const Profile& profile_;
   std::unordered_map<Id, Id> integers_;      // By the result of each DEQUANTIZE.
   std::unordered_map<Id, Ids> differences_;  // The operands, by the result of each SUB.
 };
 
 }  // namespace
 
-void use_integer_kernels(Model& model, StoredForms& stored) {
+void use_integer_kernels(Model& model, StoredForms& stored, const Profile& profile) {
   for (Subgraph& subgraph : model.subgraphs) {
     // A SUB that a squared difference shared has one reader fewer the second time.
-    if (Fuser(subgraph, model, stored).run()) Fuser(subgraph, model, stored).run();
+    if (Fuser(subgraph, model, stored, profile).run())
+      Fuser(subgraph, model, stored, profile).run();
   }
 }
 

@@ -29,7 +29,14 @@ Id data_of(const Operator& op);
 /// Throws a Refusal if the runtime cannot run the operator.
 void require_kernel(const Profile& profile, const Model& model, const Operator& op);
 
-/// The same for all of them. Throws a ConversionError that names the source node of each.
+/// Whether that would pass.
+bool can_run(const Profile& profile, const Model& model, const Operator& op);
+
+/// What a user can do about a dtype that the runtime lacks.
+std::string advice_on(DType dtype);
+
+/// Holds all operators to require_kernel. Throws a ConversionError that names the source node of
+/// each.
 void require_kernels(const Profile& profile, const Model& model,
                      const std::function<Origin(const Operator&)>& origin_of);
 

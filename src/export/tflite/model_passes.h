@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "export/tflite/profile.h"
 #include "export/tflite/small_weights.h"
 #include "formats/tflite/model.h"
 
@@ -22,7 +23,7 @@ inline ReaderCounts count_readers(const Subgraph& subgraph) {
 
 /// Turns DEQUANTIZE, a float operator and QUANTIZE into one operator on integers, wherever the
 /// builtin has a kernel for their dtypes and scales. The others go on computing in float32.
-void use_integer_kernels(Model& model, StoredForms& stored);
+void use_integer_kernels(Model& model, StoredForms& stored, const Profile& profile);
 
 /// Drops the operators that neither an output nor one of `checks` needs, and fuses biases and
 /// activations into those before.

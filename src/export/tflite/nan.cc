@@ -74,11 +74,13 @@ bool follows_layer(Value x, std::initializer_list<Op> ops) {
 /// NaN fills all channels of a pixel there.
 bool is_feature_map(Value x) { return follows_layer(x, {Op::kConv, Op::kConvTranspose}); }
 
-/// TensorFlow passes over NaN. So does the kernel, but not along a last axis of four or more.
-Values pass_over_nan(Builder& b, const Node& node) {
+/// TensorFlow passes over NaN. So does LiteRT, but not along a last axis of four or more. Micro
+/// stops at one in the first place.
+Values pass_over_nan(Builder& b, const Node& node, const Profile& profile) {
   const Value x = node.input(0);
   const bool is_last = node.as<AxesAttrs>().axes.front() == x.rank() - 1;
-  if (!is_last || always_lt(x.dim(-1), 4) || !may_be_nan(x) || is_feature_map(x)) return {};
+  const bool kernel_does = profile.is_litert() && (!is_last || always_lt(x.dim(-1), 4));
+  if (kernel_does || !may_be_nan(x) || is_feature_map(x)) return {};
   const Value numbers = b.select(b.equal(x, x), x, node.op == Op::kArgMax ? -HUGE_VAL : HUGE_VAL);
   return make_guarded(b, node.op, {numbers}, node.attrs);
 }
@@ -87,12 +89,13 @@ Values pass_over_nan(Builder& b, const Node& node) {
 
 bool may_be_nan(Value x) { return can_bring_nan(x, kDeepestLook); }
 
-Values keep_nan(Builder& b, const Node& node) {
+Values keep_nan(Builder& b, const Node& node, const Profile& profile) {
   if (node.has(NodeFlag::kGuarded) || node.has(NodeFlag::kNanRestored)) return {};
   if (node.op == Op::kMin || node.op == Op::kMax) return keep_in_extreme(b, node);
-  if (node.is(Trait::kFindsIndex)) return pass_over_nan(b, node);
+  if (node.is(Trait::kFindsIndex)) return pass_over_nan(b, node, profile);
   const bool reduces = node.op == Op::kReduceMin || node.op == Op::kReduceMax;
-  if ((!reduces && node.op != Op::kAvgPool) || !may_be_nan(node.input(0))) return {};
+  const bool averages_in_xnnpack = node.op == Op::kAvgPool && profile.is_litert();
+  if ((!reduces && !averages_in_xnnpack) || !may_be_nan(node.input(0))) return {};
   // A ReLU that is fused into a convolution has lost it already.
   const Value image = node.input(0);
   if (!reduces && is_feature_map(image) && follows_layer(image, {Op::kRelu, Op::kClamp})) return {};

@@ -38,6 +38,9 @@ const Rule* find_rule(Op op);
 
 Refusal missing_arithmetic();
 
+/// Whether a kPow node is written as products.
+bool is_multiplied_out(const Node& power);
+
 /// A size or setting as a field of an options table.
 inline int32_t field(int64_t number) {
   require(std::in_range<int32_t>(number), "the setting {} is beyond TFLite's 32 bits", number);

@@ -33,7 +33,8 @@ bool needs_missing_arithmetic(const Node& node, DType dtype) {
 
 class TfliteTarget : public Target {
  public:
-  explicit TfliteTarget(bool assume_finite) : assume_finite_(assume_finite) {}
+  explicit TfliteTarget(const Options& options)
+      : assume_finite_(options.assume_finite), profile_(profile_named(options.runtime)) {}
 
   [[nodiscard]] std::string name() const override { return "TFLite"; }
 
@@ -49,7 +50,7 @@ class TfliteTarget : public Target {
     if (Values narrow = narrowed(b, node); !narrow.empty()) return narrow;
     if (needs_missing_arithmetic(node, data_dtype(node))) throw missing_arithmetic();
     if (!assume_finite_) {
-      if (Values guarded = keep_nan(b, node); !guarded.empty()) return guarded;
+      if (Values guarded = keep_nan(b, node, profile_); !guarded.empty()) return guarded;
       if (Values exact = keep_infinity(b, node); !exact.empty()) return exact;
     }
     const Rule& rule = *find_rule(node.op);
@@ -58,6 +59,7 @@ class TfliteTarget : public Target {
 
  private:
   bool assume_finite_;
+  const Profile& profile_;
 };
 
 }  // namespace
@@ -77,7 +79,7 @@ const Rule* find_rule(Op op) {
 }
 
 std::unique_ptr<Target> make_target(const Options& options) {
-  return std::make_unique<TfliteTarget>(options.assume_finite);
+  return std::make_unique<TfliteTarget>(options);
 }
 
 }  // namespace tensorferry::tflite

@@ -26,11 +26,6 @@ bool is_among(const std::vector<std::string>& files, const fs::path& path) {
                              [&](const auto& file) { return fs::equivalent(file, path, absent); });
 }
 
-std::string other_than(const std::vector<std::string>& source_files, const std::string& path) {
-  if (!is_among(source_files, path)) return path;
-  throw UsageError(fmt::format("the output '{}' is a file of the model itself", path));
-}
-
 bool is_data_file(const fs::path& path) {
   const std::string digits = path.stem().extension();
   return path.extension() == kDataExtension && digits.size() == 1 + kChecksumDigits &&
@@ -78,6 +73,11 @@ std::vector<std::string> data_files_of_only(const fs::path& output) {
 }
 
 }  // namespace
+
+std::string other_than(const std::vector<std::string>& source_files, const std::string& path) {
+  if (!is_among(source_files, path)) return path;
+  throw UsageError(fmt::format("the output '{}' is a file of the model itself", path));
+}
 
 OutputFiles::OutputFiles(const std::string& path, std::vector<std::string> source_files)
     : source_files_(std::move(source_files)), file_(other_than(source_files_, path)) {}

@@ -9,6 +9,9 @@
 
 namespace tensorferry {
 
+/// Gives `path` back. Throws UsageError if it is one of the `source_files`.
+std::string other_than(const std::vector<std::string>& source_files, const std::string& path);
+
 /// An output and its data file, if it needs one. Both appear on commit(), or neither does.
 ///
 /// A data file is named after the output and its own checksum, as in "model.onnx.1a2b3c4d.data".

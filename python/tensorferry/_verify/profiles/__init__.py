@@ -14,6 +14,8 @@ class Runtime:
     #: What it imports, and the extra of our package that installs that.
     imports: str
     extra: str
+    #: Whether its files have int32 endpoints for those in int64 that fit.
+    narrows_integers: bool = False
 
 
 RUNTIMES = {
@@ -23,7 +25,9 @@ RUNTIMES = {
     "litert-gpu": Runtime(
         "LiteRT's GPU back end", "litert_gpu", "tflite", "ai_edge_litert", "litert"
     ),
-    "micro": Runtime("TFLite Micro", "micro", "tflite", "tflite_micro", "micro"),
+    "micro": Runtime(
+        "TFLite Micro", "micro", "tflite", "tflite_micro", "micro", narrows_integers=True
+    ),
 }
 OWN_RUNTIMES = {"onnx": "onnxruntime", "tflite": "litert"}
 

@@ -1,15 +1,133 @@
-#include "export/tflite/profile.h"
+// TFLite Micro plans all memory ahead, and has about half of LiteRT's kernels, at few dtypes.
+#include <algorithm>
+
+#include "export/tflite/profiles/micro/parts.h"
+#include "export/tflite/rules.h"
+#include "ir/axes.h"
+#include "ir/op_info.h"
 
 namespace tensorferry::tflite {
 namespace {
 
-void add_micro_restrictions(Restrictions& /*restrictions*/) {}
+constexpr int64_t kAnyRank = INT64_MAX;
+/// The emitter stores float64 and uint64 by a BITCAST, which Micro lacks.
+constexpr DTypes kPlainBytes = ~dtypes(DType::kString, DType::kF64, DType::kU64);
+
+constexpr Kernel kMicroKernels[] = {
+#include "export/tflite/profiles/micro/kernels.inc"
+    // These only copy bytes.
+    {Builtin::kAssignVariable, kPlainBytes, kAnyRank},
+    {Builtin::kCallOnce, kPlainBytes, kAnyRank},
+    {Builtin::kIf, kPlainBytes, kAnyRank},
+    {Builtin::kReadVariable, kPlainBytes, kAnyRank},
+    {Builtin::kReshape, kPlainBytes, kAnyRank},
+    {Builtin::kVarHandle, kPlainBytes, kAnyRank},
+    {Builtin::kWhile, kPlainBytes, kAnyRank},
+};
+
+bool has_micro_kernel(Builtin builtin, DType dtype) {
+  const Kernel* kernel = find_kernel(kMicro, builtin);
+  return kernel != nullptr && (kernel->dtypes & dtypes(dtype)) != 0;
+}
+
+/// Float32 has the most kernels, so it is preferred to the dtypes that the legalizer tries first.
+bool is_own_dtype_or_best_carrier(const Node& node, DType dtype) {
+  const DType own = data_dtype(node);
+  return dtype == own || dtype == DType::kF32 ||
+         !(node.is(Trait::kKeepsData) && holds_all(DType::kF32, own));
+}
+
+void require_fixed_sizes(const Builder& b, const Node& node) {
+  const auto is_fixed = [](const Type& type) { return is_static(type.shape); };
+  const auto has_fixed_type = [&](Value x) { return is_fixed(x.type()); };
+  if (std::ranges::all_of(node.types, is_fixed) && std::ranges::all_of(node.inputs, has_fixed_type))
+    return;
+  const bool is_looped = b.depth() > 0 || node.op == Op::kWhile;
+  throw Refusal("a size here depends on the data, and TFLite Micro takes only fixed ones",
+                fmt::format("{}cut it away with --inputs or --outputs",
+                            is_looped ? "try --unroll, or else " : ""));
+}
+
+/// Micro takes a computed tensor with no elements for one of unknown size. As constants, they fold.
+Values without_empty_tensors(Builder& b, const Node& node) {
+  if (node.is(Trait::kLiteral) || !node.regions.empty()) return {};
+  const auto as_constant = [&](const Type& type) {
+    return b.constant(Tensor::of_ints(type.dtype, to_ints(type.shape), {}));
+  };
+  if (node.types.size() == 1 && product(node.type().shape) == 0) return {as_constant(node.type())};
+  Values inputs = node.inputs;
+  for (Value& x : inputs) {
+    if (x.size() == 0 && x.constant() == nullptr) x = as_constant(x.type());
+  }
+  return inputs == node.inputs ? Values() : b.make_all(node.op, inputs, node.attrs);
+}
+
+Values adapt_any_op(Builder& b, const Node& node) {
+  require_fixed_sizes(b, node);
+  const DType dtype = data_dtype(node);
+  if (dtype == DType::kString) return {};
+  // These stand between narrowed values and the ops that want int64 indices, and are not written.
+  const bool may_vanish = node.op == Op::kCast || node.op == Op::kIota;
+  if (dtype == DType::kI64 && !may_vanish &&
+      !has_micro_kernel(find_rule(node.op)->builtin, dtype)) {
+    throw Refusal("TFLite Micro cannot compute in int64, and these numbers may not fit int32",
+                  advice_on(dtype));
+  }
+  return without_empty_tensors(b, node);
+}
+
+void add_micro_restrictions(Restrictions& restrictions) {
+  std::vector<Op> written;
+  for (const int64_t number : axis_range(0, static_cast<int64_t>(Op::kCount))) {
+    if (find_rule(static_cast<Op>(number)) != nullptr) written.push_back(static_cast<Op>(number));
+  }
+  for (const Op op : written) {
+    const Kernel* kernel = find_kernel(kMicro, find_rule(op)->builtin);
+    restrictions[op].dtypes = kernel != nullptr ? kernel->dtypes : 0;
+    if (kernel != nullptr) restrictions[op].ranks.most = kernel->most_axes;
+  }
+  micro::add_arithmetic_forms(restrictions);
+  micro::add_movement_forms(restrictions);
+  micro::add_reduction_forms(restrictions);
+  for (const Op op : written) {
+    DTypes& taken = restrictions[op].dtypes;
+    if ((taken & dtypes(DType::kI8)) != 0) taken |= dtypes(DType::kU8);  // See sign_bytes.
+    // Int64 is narrowed, or else refused as a whole and not in the parts of a decomposition.
+    if ((taken & dtypes(DType::kI32)) != 0) taken |= dtypes(DType::kI64);
+  }
+}
+
+void check_micro_operator(const Model& model, const Operator& op) {
+  for (const Id id : chain(op.inputs, op.outputs)) {
+    if (id == kAbsent || element_count(model.tensors[id].shape) != 0) continue;
+    throw Refusal("TFLite Micro takes no empty tensors", "cut it away with --inputs or --outputs");
+  }
+  if (op.builtin == Builtin::kCast) {
+    const DType to = model.tensors[op.outputs.front()].dtype;
+    if (!has_micro_kernel(op.builtin, to)) {
+      throw Refusal(fmt::format("TFLite Micro has no CAST to {}", name_of(to)), advice_on(to));
+    }
+  }
+  if (op.builtin == Builtin::kRelu6) {
+    require(model.tensors[op.inputs.front()].quantization ==
+                model.tensors[op.outputs.front()].quantization,
+            "TFLite Micro's RELU6 cannot rescale");
+  }
+}
 
 }  // namespace
 
-constexpr Profile kMicro{.common = {.name = "micro",
-                                    .title = "TFLite Micro",
-                                    .add_restrictions = add_micro_restrictions,
-                                    .needs_fixed_sizes = true}};
+constexpr Profile kMicro{
+    .common = {.name = "micro",
+               .title = "TFLite Micro",
+               .every_op = {.supports = is_own_dtype_or_best_carrier, .adapt = adapt_any_op},
+               .add_restrictions = add_micro_restrictions,
+               .needs_fixed_sizes = true,
+               .narrows_integers = true},
+    .kernels = kMicroKernels,
+    .check = check_micro_operator,
+    .before_fusing = micro::sign_bytes,
+    .after_fusing = micro::substitute_operators,
+    .advise = micro::advise};
 
 }  // namespace tensorferry::tflite

@@ -59,7 +59,9 @@ Ids emit_strided_slice(Emitter& e, const Node& node) {
 
 Ids emit_slice(Emitter& e, const Node& node) {
   const Dims& start = node.as<SliceAttrs>().start;
-  const bool is_plain = is_static(start) && is_static(node.type().shape) &&
+  // Other runtimes take a computed start only in SLICE.
+  const bool is_plain = (is_static(start) || !e.profile().is_litert()) &&
+                        is_static(node.type().shape) &&
                         node.as<SliceAttrs>().step == Ints(start.size(), 1);
   if (!is_plain) return emit_strided_slice(e, node);
   return {e.op(Builtin::kSlice, {e.id(node.input(0)), e.vector(start), e.vector(node.type().shape)},

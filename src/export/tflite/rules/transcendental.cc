@@ -19,9 +19,11 @@ constexpr double kLargestMultipliedPower = 1 << 16;
 
 /// The node on so many axes that XNNPACK leaves it to LiteRT's own kernel.
 Id without_xnnpack(Emitter& e, const Node& node) {
+  const Builtin builtin = find_rule(node.op)->builtin;
+  if (!e.profile().is_litert()) return e.op(builtin, e.ids(node.inputs), node.type());
   const Type tall{DType::kF32, chain(Dims(kMostXnnpackAxes, 1), {product(node.type().shape)})};
   const Id x = e.reshape(e.id(node.input(0)), tall.shape);
-  return e.reshape(e.op(find_rule(node.op)->builtin, {x}, tall), node.type().shape);
+  return e.reshape(e.op(builtin, {x}, tall), node.type().shape);
 }
 
 /// XNNPACK gives 0 for NaN, and overflows early. This is (exp(x / 2) - 0)^2, with NaN for that 0 if
@@ -31,7 +33,8 @@ Ids emit_exp(Emitter& e, const Node& node) {
   const auto op = [&](Builtin builtin, const Ids& inputs) {
     return e.op(builtin, inputs, node.type());
   };
-  if (e.options().assume_finite || !may_be_nan(node.input(0))) return {op(Builtin::kExp, {x})};
+  if (e.options().assume_finite || !e.profile().is_litert() || !may_be_nan(node.input(0)))
+    return {op(Builtin::kExp, {x})};
   const auto number = [&](double value) {
     return e.constant(Tensor::of_reals(DType::kF32, {}, {value}));
   };
@@ -102,13 +105,10 @@ Values adapt_pow(Builder& b, const Node& node) {
   if (y.size() == 1 && y.constant() == nullptr && y.shape() != shape) {
     return {b.apply(Op::kPow, x, b.broadcast_to(y, shape))};
   }
-  const double exponent = y.single_number().value_or(0);
-  if (exponent < 1 || exponent > kLargestMultipliedPower || exponent != std::floor(exponent)) {
-    return fit_elementwise(b, node, 4);
-  }
+  if (!is_multiplied_out(node)) return fit_elementwise(b, node, 4);
   Value power;
   Value square = x;
-  for (auto bits = static_cast<int64_t>(exponent); bits > 0; bits /= 2) {
+  for (auto bits = static_cast<int64_t>(y.single_number().value()); bits > 0; bits /= 2) {
     if (bits % 2 == 1) power = power ? power * square : square;
     square = square * square;
   }
@@ -116,6 +116,11 @@ Values adapt_pow(Builder& b, const Node& node) {
 }
 
 }  // namespace
+
+bool is_multiplied_out(const Node& power) {
+  const double exponent = power.input(1).single_number().value_or(0);
+  return 1 <= exponent && exponent <= kLargestMultipliedPower && exponent == std::floor(exponent);
+}
 
 void add_transcendental_rules(Rules& rules) {
   using enum Builtin;

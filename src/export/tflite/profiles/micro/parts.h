@@ -1,0 +1,29 @@
+#pragma once
+
+#include "export/tflite/profile.h"
+#include "tensorferry/tensorferry.h"
+
+// The parts of TFLite Micro's profile, one for each file of this folder.
+namespace tensorferry::tflite::micro {
+
+/// The most operands of a CONCATENATION.
+constexpr int64_t kMostParts = 10;
+
+// Each adds forms for the ops and dtypes that have no kernel.
+void add_arithmetic_forms(Restrictions& restrictions);
+void add_movement_forms(Restrictions& restrictions);
+void add_reduction_forms(Restrictions& restrictions);
+
+/// Micro only converts uint8, so between the endpoints those travel as int8, less 128.
+void sign_bytes(Model& model);
+
+/// Respells what the emitter has written for LiteRT's kernels, and Micro's lack or do at a cost.
+void substitute_operators(Model& model, const Options& options);
+
+/// The bytes that Micro's planner gives to the tensors of a run and the kernels' scratch buffers.
+int64_t planned_bytes(const Model& model);
+
+/// Tells what the firmware must provide: operators, memory and variables.
+void advise(const Model& model, std::vector<std::string>& notes);
+
+}  // namespace tensorferry::tflite::micro
