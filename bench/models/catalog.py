@@ -46,6 +46,7 @@ MODELS = {
     "volo_d1": ModelSpec(Framework.TF_KERAS, InputKind.UNIT_IMAGE, ((192, 256),)),
     "halonet26t": ModelSpec(Framework.TF_KERAS, InputKind.UNIT_IMAGE, ((256, 256),)),
     "swin_v2_tiny": ModelSpec(Framework.TF_KERAS, InputKind.UNIT_IMAGE, ((211, 269),)),
+    "vit_tiny": ModelSpec(Framework.KERAS_3, InputKind.UNIT_IMAGE, ((224, 224),)),
     # Reorg rounds down and the last pool rounds up, so ceil(size / 16) must be even.
     "yolov2": ModelSpec(Framework.FROZEN_GRAPH, InputKind.UNIT_IMAGE, ((223, 313), (409, 245))),
     "unet": ModelSpec(Framework.KERAS_3, InputKind.UNIT_IMAGE, ((97, 131), (155, 75))),

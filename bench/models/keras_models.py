@@ -57,18 +57,36 @@ def unet(size: Size) -> tf.keras.Model:
     return keras.Model(image, {"logits": layers.Conv2D(5, 1)(x)})
 
 
-def transformer_encoder(size: Size) -> tf.keras.Model:
-    width, heads, blocks, max_length = 256, 8, 4, 512
-    tokens = keras.Input(size, dtype="int32", name="tokens")
-    positions = layers.Lambda(lambda ids: tf.range(tf.shape(ids)[1])[None], output_shape=size)
-    x = layers.Embedding(VOCABULARY_SIZE, width)(tokens)
-    x += layers.Embedding(max_length, width)(positions(tokens))
+def encoder_blocks(x: tf.Tensor, blocks: int, heads: int) -> tf.Tensor:
+    width = x.shape[-1]
     for _ in range(blocks):
         normalized = layers.LayerNormalization()(x)
         x += layers.MultiHeadAttention(heads, width // heads)(normalized, normalized)
         hidden = layers.Dense(4 * width)(layers.LayerNormalization()(x))
         x += layers.Dense(width)(keras.activations.gelu(hidden, approximate=False))
-    return keras.Model(tokens, {"logits": layers.Dense(32)(layers.LayerNormalization()(x))})
+    return layers.LayerNormalization()(x)
+
+
+def transformer_encoder(size: Size) -> tf.keras.Model:
+    width, max_length = 256, 512
+    tokens = keras.Input(size, dtype="int32", name="tokens")
+    positions = layers.Lambda(lambda ids: tf.range(tf.shape(ids)[1])[None], output_shape=size)
+    x = layers.Embedding(VOCABULARY_SIZE, width)(tokens)
+    x += layers.Embedding(max_length, width)(positions(tokens))
+    return keras.Model(tokens, {"logits": layers.Dense(32)(encoder_blocks(x, blocks=4, heads=8))})
+
+
+def vit_tiny(size: Size) -> tf.keras.Model:
+    width, patch = 192, 16
+    image = keras.Input((*size, 3), name="image")
+    x = layers.Conv2D(width, patch, strides=patch)(layers.Rescaling(4, -2)(image))
+    # The class token is zeros, plus the embedding of its position.
+    x = layers.ZeroPadding1D((1, 0))(layers.Reshape((-1, width))(x))
+    count = x.shape[1]
+    positions = layers.Lambda(lambda _: tf.range(count)[None], output_shape=(count,))
+    x += layers.Embedding(count, width)(positions(x))
+    class_token = encoder_blocks(x, blocks=12, heads=3)[:, 0]
+    return keras.Model(image, {"logits": layers.Dense(1000)(class_token)})
 
 
 def masked_rnn(size: Size) -> tf.keras.Model:
@@ -96,6 +114,7 @@ ARCHITECTURES: dict[str, Callable[[Size], tf.keras.Model]] = {
         "SwinTransformerV2Tiny_window8",
         classifier_activation=None,
     ),
+    "vit_tiny": vit_tiny,
     "unet": unet,
     "transformer_encoder": transformer_encoder,
     "masked_rnn_keras3": masked_rnn,
