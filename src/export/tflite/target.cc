@@ -1,6 +1,6 @@
+#include "export/common/narrowing.h"
 #include "export/tflite/infinity.h"
 #include "export/tflite/nan.h"
-#include "export/tflite/narrowing.h"
 #include "export/tflite/rules.h"
 #include "export/tflite/strings.h"
 #include "export/tflite/tflite.h"

@@ -7,7 +7,7 @@
 
 #include "ir/axes.h"
 #include "ir/op_info.h"
-#include "passes/integers/ranges.h"
+#include "ir/ranges.h"
 #include "passes/passes.h"
 
 namespace tensorferry {

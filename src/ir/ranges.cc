@@ -1,4 +1,4 @@
-#include "passes/integers/ranges.h"
+#include "ir/ranges.h"
 
 #include <algorithm>
 #include <cmath>

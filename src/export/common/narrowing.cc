@@ -1,11 +1,11 @@
-#include "export/tflite/narrowing.h"
+#include "export/common/narrowing.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "ir/op_info.h"
 
-namespace tensorferry::tflite {
+namespace tensorferry {
 namespace {
 
 constexpr int64_t kLargestNarrowed = 1 << 16;
@@ -98,4 +98,4 @@ Values narrowed(Builder& b, const Node& node) {
   return {};
 }
 
-}  // namespace tensorferry::tflite
+}  // namespace tensorferry
