@@ -174,7 +174,7 @@ KERAS_CASES = [
     *keras_cases(
         "text_model",
         text_model,
-        counts(lstm=1, gru=1),
+        counts(lstm=2, gru=1),
         i32("N", "T", high=3),
         sizes=MASKED_SIZES,
         empty=True,

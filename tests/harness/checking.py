@@ -33,7 +33,8 @@ def check(case: Case, target: str = "onnx", folder: Path | None = None) -> None:
     __tracebackhide__ = True
     with tempfile.TemporaryDirectory() as scratch:
         folder = folder or Path(scratch)
-        seen = observe(Reference(case, folder), target, folder)
+        untried = DESTINATIONS[target].second_opinions
+        seen = observe(Reference(case, folder), target, folder, untried=untried)
     assert not seen.shortfalls, "\n".join(map(str, seen.shortfalls))
     assert seen.agreement.partition(",")[0] in ("matches", REFUSED_AS_ASKED), seen.agreement
 

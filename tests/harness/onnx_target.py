@@ -1,21 +1,25 @@
-"""ONNX files, run by ONNX Runtime's CPU provider."""
+"""ONNX files, run by ONNX Runtime's CPU provider and by the standard's own implementation."""
 
 import ctypes
 import os
+import traceback
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import onnx
 import onnxruntime
+from onnx.reference import ReferenceEvaluator
 from onnxruntime import OrtValue
 
 from harness.comparison import as_reals, as_text
 from harness.declared_shapes import DeclaredShape, assert_shapes_hold
 from harness.definition import Case, assert_accepts
-from harness.target import ConvertedModel
+from harness.reference import Sample
+from harness.target import ConvertedModel, RunFailure, Runner
 
 _DEFAULT_OPSET = 18
 _STANDARD_DOMAINS = {"", "ai.onnx.ml"}
@@ -26,6 +30,7 @@ _LOG_ERRORS_ONLY = 3
 class OnnxModel(ConvertedModel):
     suffix = ".onnx"
     runtimes = ("ONNX Runtime",)
+    second_opinions = ("onnx.reference",)
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -60,9 +65,29 @@ class OnnxModel(ConvertedModel):
         if case.onnx_check:
             assert_accepts(case.onnx_check, self.proto)
 
+    def runners(self) -> dict[str, Runner]:
+        return {"ONNX Runtime": self.run, "onnx.reference": self.run_reference}
+
+    def schedule(self, case: Case, samples: list[Sample]) -> list[tuple[str, Sample]]:
+        """Which faults of onnx.reference show depends on the opset, and the table has only one."""
+        runs = super().schedule(case, samples)
+        if os.environ.get("TENSORFERRY_OPSET"):
+            return [run for run in runs if run[0] in self.runtimes]
+        return runs
+
     def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return self._run_with(self._run_session, inputs)
+
+    def run_reference(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return self._run_with(self._evaluate, inputs)
+
+    def _run_with(
+        self,
+        runtime: Callable[[dict[str, np.ndarray]], list[np.ndarray]],
+        inputs: Mapping[str, np.ndarray],
+    ) -> dict[str, np.ndarray]:
         arrays = {name: as_text(as_reals(np.asarray(array))) for name, array in inputs.items()}
-        outputs = dict(zip(self.output_names, self._run_session(arrays), strict=True))
+        outputs = dict(zip(self.output_names, runtime(arrays), strict=True))
         assert_shapes_hold(
             self.shapes,
             {name: array.shape for name, array in arrays.items()},
@@ -78,6 +103,24 @@ class OnnxModel(ConvertedModel):
         feeds = {name: _to_ort_value(array) for name, array in arrays.items()}
         results = self._session.run_with_ort_values(self.output_names, feeds)
         return [_from_ort_value(result) for result in results]
+
+    @cached_property
+    def _evaluator(self) -> ReferenceEvaluator:
+        return ReferenceEvaluator(self.proto)
+
+    def _evaluate(self, arrays: dict[str, np.ndarray]) -> list[np.ndarray]:
+        try:
+            with np.errstate(all="ignore"):
+                return [as_text(np.asarray(y)) for y in self._evaluator.run(None, arrays)]
+        except Exception as error:
+            raise RunFailure(_describe(error)) from None
+
+
+def _describe(error: BaseException) -> str:
+    """With the module of onnx.reference that raised it, which names the op."""
+    modules = [Path(frame.filename).stem for frame in traceback.extract_tb(error.__traceback__)]
+    ops = [name for name in modules if name.startswith("op_") and name != "op_run"]
+    return ": ".join([*ops[-1:], str(error)])
 
 
 def _nodes_in(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:

@@ -39,6 +39,8 @@ class ConvertedModel(ABC):
     runtimes: ClassVar[tuple[str, ...]]
     #: Those that only some cases are run in. The table of outcomes says which.
     further_runtimes: ClassVar[tuple[str, ...]] = ()
+    #: Those with faults of their own that we do not write round, so only the op cases run in them.
+    second_opinions: ClassVar[tuple[str, ...]] = ()
     #: Whether inputs and outputs are in the order of their names, and not in the source's.
     sorts_endpoints: ClassVar[bool] = False
     #: Such a target leaves what it cannot mend, so it may write a model that has obstacles.
@@ -83,7 +85,8 @@ class ConvertedModel(ABC):
 
     def schedule(self, case: Case, samples: list[Sample]) -> list[tuple[str, Sample]]:
         """The runs to make."""
-        return [(runtime, sample) for sample in samples for runtime in self.runtimes]
+        runtimes = (*self.runtimes, *self.second_opinions)
+        return [(runtime, sample) for sample in samples for runtime in runtimes]
 
     @abstractmethod
     def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

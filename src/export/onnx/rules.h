@@ -30,6 +30,9 @@ struct Rule {
   Values (*keep_nan)(Builder&, const Node&) = nullptr;
   /// The nodes for which `adapt` finds another form, whether or not `kernel` takes their dtype.
   bool (*needs_no_kernel)(const Node&) = nullptr;
+  /// The node in a form that asks nothing which the standard leaves open, where that takes a newer
+  /// opset; or nothing. It comes before `adapt`.
+  Values (*standardize)(Builder&, const Node&, int opset) = nullptr;
 };
 using Rules = RuleTable<Rule>;
 

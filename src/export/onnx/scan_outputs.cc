@@ -1,7 +1,6 @@
 #include "export/onnx/scan_outputs.h"
 
-#include <unordered_set>
-
+#include "export/onnx/loop_body.h"
 #include "ir/axes.h"
 #include "ir/builder.h"
 
@@ -21,12 +20,7 @@ Value source_of(Value index) {
 class Finder {
  public:
   Finder(const Node& loop, const UseCounts& uses)
-      : loop_(loop),
-        body_(loop.regions[0]),
-        inside_(body_.nodes.begin(), body_.nodes.end()),
-        uses_(uses) {
-    for (const Value param : body_.params) inside_.insert(param.node);
-  }
+      : loop_(loop), body_(loop.regions[0]), turn_(loop), uses_(uses) {}
 
   [[nodiscard]] std::optional<ScanOutput> match(int64_t variable) const {
     const Value rows = body_.params[variable];
@@ -66,23 +60,16 @@ class Finder {
            next.input(1).shape() == Dims{1} && never_repeats(next.input(1));
   }
 
-  [[nodiscard]] bool is_invariant(Value value) const {
-    return value.constant() != nullptr || !inside_.contains(value.node);
-  }
-
   /// Whether it is a counter, give or take something that the loop does not change.
   [[nodiscard]] bool never_repeats(Value index) const {
     const auto is_offset = [](Value x) { return x.is(Op::kAdd) || x.is(Op::kSub); };
     for (index = source_of(index); is_offset(index);) {
-      const size_t varying = is_invariant(index.input(0)) ? 1 : 0;
-      if (!is_invariant(index.input(1 - varying))) return false;
+      const size_t varying = turn_.is_invariant(index.input(0)) ? 1 : 0;
+      if (!turn_.is_invariant(index.input(1 - varying))) return false;
       index = source_of(index.input(varying));
     }
-    const auto param = std::ranges::find(body_.params, index);
-    if (param == body_.params.end()) return false;
-    const Value next = body_.results[param - body_.params.begin() + 1];
-    return is_offset(next) && next.input(0) == index &&
-           next.input(1).single_number().value_or(0) != 0;
+    const auto variable = turn_.variable(index);
+    return variable && turn_.step(*variable) != 0;
   }
 
   /// Whether `padded` is its operand, made just long enough to have a row at `index`.
@@ -112,7 +99,7 @@ class Finder {
 
   const Node& loop_;
   const Region& body_;
-  std::unordered_set<const Node*> inside_;
+  LoopBody turn_;
   const UseCounts& uses_;
 };
 

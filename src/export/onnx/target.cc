@@ -58,6 +58,9 @@ class OnnxTarget : public Target {
     if (keeps_nan_ && rule.keep_nan != nullptr && is_float(data_dtype(node))) {
       if (Values guarded = rule.keep_nan(b, node); !guarded.empty()) return guarded;
     }
+    if (rule.standardize != nullptr) {
+      if (Values standard = rule.standardize(b, node, opset_); !standard.empty()) return standard;
+    }
     return rule.adapt != nullptr ? rule.adapt(b, node) : Values();
   }
 

@@ -31,6 +31,12 @@ Attrs Recurrent::attrs() const {
       .direction = direction, .activations = activations, .resets_product = resets_product};
 }
 
+Value at_steps(Builder& b, Value x, Value steps) {
+  const Dim rows = x.dim(1);
+  const Value places = b.cast(steps, DType::kI64) * rows + b.iota(rows);
+  return b.gather(b.reshape_axes(x, 0, 2, {x.dim(0) * rows}), places, 0);
+}
+
 Value with_row(Builder& b, Value rows, Value index, Value row) {
   return b.scatter_nd(rows, b.flatten(index), row);
 }

@@ -18,7 +18,8 @@ struct Recurrent {
   Value bias;           // [D, 2*G*H]: for the input, then for the state.
   Values initial;       // [D, N, H] each: the output, and an LSTM's cell.
   Value peepholes;      // [D, 3*H]; an LSTM's only.
-  /// Optional int32[N], from 0 to T. Steps past a row's length keep its state and output zeros.
+  /// Optional int32[N], from 0 to T, of a forward layer only. Steps past a row's length keep its
+  /// state, and their outputs may be anything.
   Value lengths;
   Direction direction = Direction::kForward;
   /// For the gates, for the candidate, and for an LSTM's cell on its way out.
@@ -30,6 +31,9 @@ struct Recurrent {
   [[nodiscard]] Attrs attrs() const;
   Values build(Builder& b) const { return b.make_all(op, inputs(), attrs()); }
 };
+
+/// For each of the integer `steps`, [..., N], that step of its row of `x`, [T, N, width].
+Value at_steps(Builder& b, Value x, Value steps);
 
 /// `rows` with `row` in the place of the one at the scalar `index`.
 Value with_row(Builder& b, Value rows, Value index, Value row);

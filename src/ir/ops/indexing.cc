@@ -210,8 +210,9 @@ Values decompose_scatter_nd(Builder& b, const Node& node) {
   const Value totals =
       for_doubling_steps(b, count, {b.gather(scatter.updates, order, 0)}, join_earlier).front();
   const Value results = b.apply(op, b.gather(scatter.x, rows, 0), totals);
-  return {
-      b.reshape(scatter_rows(b, scatter.x, rows, results, Combine::kReplace), node.type().shape)};
+  const Value replaced = b.make(node.op, {scatter.x, b.unsqueeze(rows, -1), results},
+                                node.attrs.with(&ScatterAttrs::combine, Combine::kReplace));
+  return {b.reshape(replaced, node.type().shape)};
 }
 
 Types infer_unique(const Node& node) {

@@ -2,12 +2,15 @@
 #include "ir/axes.h"
 #include "ir/families/recurrent.h"
 #include "ir/op_info.h"
+#include "support/errors.h"
 
 namespace tensorferry {
 namespace {
 
 Types infer_recurrent(const Node& node) {
   const Recurrent layer = Recurrent::of(node);
+  require(!layer.lengths || layer.direction == Direction::kForward,
+          "a layer with lengths does not run forward");
   const Type state{layer.x.dtype(),
                    {layer.bias.dim(0), layer.x.dim(1), layer.state_weights.dim(2)}};
   return chain({{state.dtype, chain({layer.x.dim(0)}, state.shape)}},
@@ -38,10 +41,9 @@ class Sweep {
       const Value time = backward ? (steps - 1) - turn : turn;
       const Value input = b_.gather(fed, time, 0);
       Values next = layer_.op == Op::kLstm ? lstm(input, now[1], now[2]) : gru(input, now[1]);
-      Value output = next.front();
+      const Value output = next.front();
       if (layer_.lengths) {
         const Value runs = b_.unsqueeze(b_.less(b_.cast(time, DType::kI32), layer_.lengths), 1);
-        output = b_.select(runs, output, 0);
         for (size_t i = 0; i < next.size(); ++i) next[i] = b_.select(runs, next[i], now[i + 1]);
       }
       return chain({with_row(b_, now[0], time, output)}, next);

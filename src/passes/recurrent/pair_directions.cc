@@ -11,7 +11,7 @@ constexpr int kMostPairingLevels = 8;
 bool are_opposites(const Node& first, const Node& second) {
   const Recurrent x = Recurrent::of(first);
   const Recurrent y = Recurrent::of(second);
-  return x.op == y.op && x.direction != y.direction && x.x == y.x && x.lengths == y.lengths &&
+  return x.op == y.op && x.direction != y.direction && x.x == y.x && !x.lengths && !y.lengths &&
          x.bias.shape() == y.bias.shape() && x.activations == y.activations &&
          x.resets_product == y.resets_product;
 }
@@ -75,7 +75,7 @@ class DirectionPairer : public Rewriter {
     for (size_t i = 1; i < both.inputs.size(); ++i) {
       const Value x = forward.input(i);
       const Value y = backward.input(i);
-      if (x == Recurrent::of(forward).lengths || (x.rank() == 0 && y.rank() == 0)) continue;
+      if (x.rank() == 0 && y.rank() == 0) continue;
       const Dims shape = x.rank() == 0 ? y.shape() : x.shape();
       both.inputs[i] = b.concat({b.broadcast_to(x, shape), b.broadcast_to(y, shape)}, 0);
     }

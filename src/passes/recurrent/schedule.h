@@ -5,7 +5,8 @@
 namespace tensorferry {
 
 /// Which steps each row of a layer takes. A layer can only stop early, so where a mask may have
-/// gaps, the steps that count are moved to the front, and their outputs moved back.
+/// gaps, the steps that count are moved to the front in the order in which they are taken, and
+/// their outputs moved back. The layer then runs forward.
 class Schedule {
  public:
   /// The first `lengths` steps of each row, or with no lengths all of them.
@@ -15,7 +16,6 @@ class Schedule {
 
   /// As Recurrent takes them.
   [[nodiscard]] Value lengths() const { return lengths_; }
-  [[nodiscard]] bool may_have_gaps() const { return static_cast<bool>(mask_); }
 
   /// A [steps, rows, width] sequence as the layer takes it.
   [[nodiscard]] Value packed(Value x) const;
@@ -27,9 +27,8 @@ class Schedule {
   [[nodiscard]] Value if_any_step(Value taken, Value otherwise) const;
 
  private:
-  /// For each step and row, how many steps count before it, or up to and with it.
-  [[nodiscard]] Value count(bool exclusive) const;
-  [[nodiscard]] Value at_steps(Value x, Value steps) const;
+  /// For each step and row, how many steps the row has taken once it is done.
+  [[nodiscard]] Value count() const;
   /// Where among the outputs the latest one is, at each step.
   [[nodiscard]] Value latest() const;
 

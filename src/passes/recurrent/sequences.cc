@@ -151,14 +151,12 @@ Value Sequences::lift_lookup(Value table, Value index, int64_t axis) {
 
 Value Sequences::lift_choice(const Choice& choice) {
   const Cell* cell = cell_that_makes(choice.fresh);
-  if (cell != nullptr && cell->rows == choice.rows && choice.fresh == cell->fresh.front()) {
+  if (cell != nullptr && cell->rows == choice.rows && choice.fresh == cell->fresh.front() &&
+      loop_.is_variable(choice.other)) {
+    const Choice update = update_of(loop_, choice.other);
+    require(update.rows == choice.rows && update.fresh == choice.fresh, "it mixes two states");
     const Run& layer = run(*cell);
-    if (loop_.is_variable(choice.other)) {
-      const Choice update = update_of(loop_, choice.other);
-      require(update.rows == choice.rows && update.fresh == choice.fresh, "it mixes two states");
-      return layer.schedule.held(layer.outputs, loop_.initial(choice.other));
-    }
-    if (!layer.schedule.may_have_gaps() && is_all_zeros(choice.other)) return layer.outputs;
+    return layer.schedule.held(layer.outputs, loop_.initial(choice.other));
   }
   return b_.select(b_.unsqueeze(flags_of(choice.rows), 2), operand(choice.fresh, 2, choice.rows),
                    operand(choice.other, 2, {}));
@@ -232,7 +230,7 @@ const Sequences::Run& Sequences::run(const Cell& cell) {
   Recurrent layer = cell.layer;
   layer.x = schedule.packed(b_.concat(inputs, 2));
   layer.lengths = schedule.lengths();
-  layer.direction = direction_;
+  layer.direction = layer.lengths ? Direction::kForward : direction_;
   for (const Value variable : cell.variables) {
     const Value initial = loop_.initial(variable);
     layer.initial.push_back(is_all_zeros(initial)

@@ -1,6 +1,7 @@
 // Branches and loops, and the ops that only tell the emitter about sizes.
 #include "export/onnx/rules.h"
 #include "export/onnx/scan_outputs.h"
+#include "export/onnx/trip_count.h"
 #include "ir/axes.h"
 
 namespace tensorferry::onnx {
@@ -47,23 +48,53 @@ Name grown_to_hold(Emitter& e, Value rows, const Name& indices, Value filler) {
   return e.node("Pad", {e.name(rows), pads, e.name(filler)});
 }
 
+/// A scan output as rows of this shape, which it should have anyway. But after no turns at all,
+/// ONNX Runtime gives 0 for every size that is not a constant, and onnx.reference joins rows
+/// instead of stacking them. `counted` is a scan output whose length is right in both.
+Name as_rows(Emitter& e, const Name& scanned, const Name& counted, const Dims& row) {
+  if (is_static(row) && product(row) != 0) {
+    return e.node("Reshape", {scanned, e.vector(chain({-1}, row))});
+  }
+  // ONNX Runtime's optimizer turns a shape's only computed size into -1, which no rows cannot
+  // settle.
+  const Name count = e.node("Gather", {e.node("Shape", {counted}), e.vector({0})});
+  return e.node("Reshape", {scanned, e.node("Concat", {count, e.vector(row)}, {{"axis", 0}})},
+                e.opset() >= 14 ? Attributes{{"allowzero", 1}} : Attributes());
+}
+
 /// What the variable that started as `initial` has become. `outputs` is at its scan outputs.
 Name gather_scan(Emitter& e, const ScanOutput& scan, Value initial,
                  Names::const_iterator& outputs) {
-  Name rows = *outputs++;
-  if (!scan.index) rows = e.node("Squeeze", {rows, e.vector({1})});
-  // After no turns at all, the runtime gives 0 for every size that is not a constant.
-  if (const Dims row = part(initial.shape(), 1, initial.rank()); !is_static(row)) {
-    // Its optimizer turns a shape's only computed size into -1, which no rows cannot settle.
-    const Name count = e.node("Gather", {e.node("Shape", {rows}), e.vector({0})});
-    rows = e.node("Reshape", {rows, e.node("Concat", {count, e.vector(row)}, {{"axis", 0}})});
-  }
+  const Dims row = part(initial.shape(), 1, initial.rank());
+  const Name scanned = *outputs++;
   if (!scan.index) {
+    const Name stacked = as_rows(e, scanned, scanned, chain({1}, row));
+    const Name rows = e.node("Squeeze", {stacked, e.vector({1})});
     return initial.dim(0) == 0 ? rows : e.node("Concat", {e.name(initial), rows}, {{"axis", 0}});
   }
   const Name indices = *outputs++;
   const Name all = scan.filler ? grown_to_hold(e, initial, indices, scan.filler) : e.name(initial);
-  return e.node("ScatterND", {all, indices, rows});
+  return e.node("ScatterND", {all, indices, as_rows(e, scanned, indices, row)});
+}
+
+/// At least 1, since the loop's own condition decides on the first turn.
+Name turns_of(Emitter& e, const TripCount& count) {
+  std::optional<Dim> known;
+  Names spans;
+  for (const auto& [start, limit] : count.counters) {
+    const auto from = known_dims(start);
+    const auto to = known_dims(limit);
+    if (from && to) {
+      const Dim span = to->front() - from->front();
+      known = known ? min(*known, span) : span;
+    } else {
+      const auto wide = [&](Value x) { return e.cast(e.name(x), DType::kI64); };
+      spans.push_back(e.node("Sub", {wide(limit), wide(start)}));
+    }
+  }
+  if (spans.empty()) return e.scalar(max(known.value(), 1));
+  if (known) spans.push_back(e.scalar(*known));
+  return e.node("Max", {spans.size() == 1 ? spans.front() : e.node("Min", spans), e.scalar(1)});
 }
 
 Names emit_while(Emitter& e, const Node& node) {
@@ -72,7 +103,13 @@ Names emit_while(Emitter& e, const Node& node) {
   for (const ScanOutput& scan : scans) std::erase(carried, scan.variable);
   Names inputs{"", e.name(node.input(0))};
   for (const int64_t variable : carried) inputs.push_back(e.name(node.input(variable + 1)));
-  const Region turn = scanning_body(node.regions[0], carried, scans);
+  Region turn = scanning_body(node.regions[0], carried, scans);
+  if (const auto count = find_trip_count(node, e.uses())) {
+    inputs.front() = turns_of(e, *count);
+    for (const Node* replaced : count->replaced) std::erase(turn.nodes, replaced);
+    // It is true wherever the body runs.
+    turn.results.front() = node.input(0);
+  }
   const Names outputs =
       e.node_with_outputs(turn.results.size() - 1, "Loop", inputs,
                           {{"body", e.subgraph(turn, {DType::kI64, DType::kBool})}});

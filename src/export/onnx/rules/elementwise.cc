@@ -21,9 +21,16 @@ Names emit_cast(Emitter& e, const Node& node) {
       e.cast(must_stay_apart(written_as(x), to) ? barrier(e, e.name(x), x.rank()) : e.name(x), to)};
 }
 
-/// It also drops the middle of float -> int -> bool, so no cast gives booleans.
 Values adapt_cast(Builder& b, const Node& node) {
-  return node.type().dtype == DType::kBool ? Values{b.not_equal(node.input(0), 0)} : Values();
+  const Value x = node.input(0);
+  const DType to = node.type().dtype;
+  // It also drops the middle of float -> int -> bool, so no cast gives booleans.
+  if (to == DType::kBool) return {b.not_equal(x, 0)};
+  // TensorFlow rounds to float32 on the way to half precision, and the standard rounds once. An
+  // integer that float32 rounds is infinite in float16 either way.
+  const bool rounds_twice = !holds_all(DType::kF32, x.dtype()) &&
+                            (to == DType::kBF16 || (to == DType::kF16 && is_float(x.dtype())));
+  return rounds_twice ? Values{b.cast(b.cast(x, DType::kF32), to)} : Values();
 }
 
 Names emit_leaky_relu(Emitter& e, const Node& node) {
@@ -78,12 +85,9 @@ bool can_take_sign(const Node& node, DType dtype, int opset) {
   return dtype != DType::kF16 && dtype != DType::kBF16 && orders_rightly(node, dtype, opset);
 }
 
-/// Pow and Mod with fmod=1 send integers through float64, which neither holds nor wraps them.
-bool is_exact_power(const Node& /*node*/, DType dtype, int /*opset*/) { return is_float(dtype); }
-
-bool is_exact_remainder(const Node& /*node*/, DType dtype, int /*opset*/) {
-  return is_float(dtype) || holds_all(DType::kF64, dtype);
-}
+/// ONNX Runtime's Pow sends integers through float64, which neither holds nor wraps them. So does
+/// its Mod with fmod=1, which the standard keeps for floats.
+bool takes_floats(const Node& /*node*/, DType dtype, int /*opset*/) { return is_float(dtype); }
 
 bool takes_integers(const Node& /*node*/, DType dtype, int /*opset*/) { return is_integer(dtype); }
 
@@ -152,12 +156,12 @@ void add_elementwise_rules(Rules& rules) {
   // ONNX Runtime runs it as the standard defines it, by way of HardSigmoid.
   rules[Op::kHardSwish] = {"HardSigmoid", emit_hard_swish, has_hard_swish};
   rules[Op::kGelu] = {"Gelu", emit_gelu};
-  rules[Op::kRem] = {"Mod", emit_rem, is_exact_remainder};
+  rules[Op::kRem] = {"Mod", emit_rem, takes_floats};
   rules[Op::kShiftLeft] = rules[Op::kShiftRight] = {"BitShift", emit_shift};
   rules[Op::kClamp] = {.kernel = "Clip", .supports = can_clip};
   rules[Op::kMin].supports = rules[Op::kMax].supports = orders_rightly;
   rules[Op::kSign].supports = can_take_sign;
-  rules[Op::kPow].supports = is_exact_power;
+  rules[Op::kPow].supports = takes_floats;
   rules[Op::kFloorMod].supports = takes_integers;
   rules[Op::kSigmoid].supports = is_gate;
   rules[Op::kErf].keep_nan = keep_nan_in_erf;

@@ -4,9 +4,12 @@
 
 #include "export/onnx/rules.h"
 #include "ir/axes.h"
+#include "ir/families/guarded.h"
 
 namespace tensorferry::onnx {
 namespace {
+
+constexpr int kOpsetOfScatteredExtremes = 18;
 
 Names emit_gather(Emitter& e, const Node& node) {
   return {e.node(find_rule(node.op)->kernel, e.names(node.inputs),
@@ -47,6 +50,20 @@ bool suits_scatter_nd(const Node& node) {
   return true;
 }
 
+/// The standard forbids two replacements of one place, of which the last must win. So each row
+/// finds the greatest number among its own and those of its updates, and fetches that one.
+Values replace_by_gathering(Builder& b, const Node& node, int opset) {
+  if (node.as<ScatterAttrs>().combine != Combine::kReplace || opset < kOpsetOfScatteredExtremes ||
+      node.has(NodeFlag::kGuarded) || suits_scatter_nd(node)) {
+    return {};
+  }
+  const auto [x, rows, updates] = as_row_scatter(b, node);
+  const Values numbered{b.iota(x.dim(0)), b.unsqueeze(rows, -1), b.iota(rows.dim(0)) + x.dim(0)};
+  const Value latest =
+      make_guarded(b, node.op, numbered, ScatterAttrs{.combine = Combine::kMax}).front();
+  return {b.reshape(b.gather(b.concat({x, updates}, 0), latest, 0), node.type().shape)};
+}
+
 Values adapt_scatter(Builder& b, const Node& node) {
   const Value indices = node.input(1);
   if (suits_scatter_nd(node)) return {};
@@ -77,7 +94,7 @@ bool can_scatter(const Node& node, DType dtype, int opset) {
   if (is_float(dtype) && size_of(dtype) == 2) return false;
   return combine == Combine::kAdd || combine == Combine::kMul
              ? opset >= 16
-             : opset >= 18 && dtype != DType::kBool;
+             : opset >= kOpsetOfScatteredExtremes && dtype != DType::kBool;
 }
 
 Names emit_nonzero(Emitter& e, const Node& node) {
@@ -106,6 +123,7 @@ void add_indexing_rules(Rules& rules) {
   rules[Op::kGatherElements] = {"GatherElements", emit_gather};
   rules[Op::kGatherNd] = {"GatherND", emit_gather_nd, has_coordinates};
   rules[Op::kScatterNd] = {"ScatterND", emit_scatter, can_scatter, adapt_scatter};
+  rules[Op::kScatterNd].standardize = replace_by_gathering;
   rules[Op::kNonZero] = {"NonZero", emit_nonzero};
   rules[Op::kUnique] = {.kernel = "Unique", .emit = emit_unique, .adapt = adapt_unique};
 }

@@ -1,3 +1,6 @@
+// Of sequence_lens, the standard says only that it gives the lengths. Runtimes differ on what lies
+// past them, and onnx.reference ignores them. So they are passed to save time, but no result
+// depends on what a runtime makes of them.
 #include "ir/families/recurrent.h"
 
 #include "export/onnx/rules.h"
@@ -26,10 +29,33 @@ Attributes activation_attributes(const Recurrent& layer) {
   return attributes;
 }
 
+/// Gives an LSTM one more feature, which shuts its input gate and opens its forget gate in the
+/// steps past a row's length. The cell then stays as it is even where those steps are taken.
+void hold_cell(Emitter& e, const Recurrent& layer, Name& x, Name& input_weights) {
+  constexpr int64_t kSaturating = 10'000;  // It fits float16, in which some runtimes compute.
+  const int64_t units = layer.state_weights.dim(2).value();
+  Ints column;
+  for (const int64_t sign : {-1, 0, 1, 0}) column.insert(column.end(), units, sign * kSaturating);
+  const Name steps = e.node("Range", {e.scalar(0), e.scalar(layer.x.dim(0)), e.scalar(1)});
+  const Name lengths = e.node("Unsqueeze", {e.name(layer.lengths), e.vector({1})});
+  const Name is_past = e.node("LessOrEqual", {e.cast(lengths, DType::kI64),
+                                              e.node("Unsqueeze", {steps, e.vector({1, 2})})});
+  const Name zero = e.constant(Tensor::of_ints(DType::kF32, {}, {0}));
+  x = e.node("Concat", {e.node("Where", {is_past, zero, x}), e.cast(is_past, DType::kF32)},
+             {{"axis", 2}});
+  input_weights =
+      e.node("Concat",
+             {input_weights, e.constant(Tensor::of_ints(DType::kF32, {1, 4 * units, 1}, column))},
+             {{"axis", 2}});
+}
+
 Names emit_recurrent(Emitter& e, const Node& node) {
   static const Names kDirections{"forward", "reverse", "bidirectional"};
   const Recurrent layer = Recurrent::of(node);
   Names inputs = e.names({layer.x, layer.input_weights, layer.state_weights});
+  if (node.op == Op::kLstm && layer.lengths && e.uses().get({&node, 2}) > 0) {
+    hold_cell(e, layer, inputs[0], inputs[1]);
+  }
   for (const Value optional :
        chain({layer.bias, layer.lengths}, layer.initial, {layer.peepholes})) {
     inputs.push_back(optional && optional.rank() > 0 ? e.name(optional) : "");
@@ -42,31 +68,33 @@ Names emit_recurrent(Emitter& e, const Node& node) {
   return e.node_with_outputs(node.types.size(), find_rule(node.op)->kernel, inputs, attributes);
 }
 
-/// ONNX Runtime aborts the process on a batch of no rows, and on a GRU of no steps unless it is
-/// given lengths. For a row of no steps it returns zeros, not the initial state.
+/// The layer with at least one row, each of at least one step. ONNX Runtime aborts the process on
+/// less, or returns zeros in place of the initial state.
+Recurrent with_something_to_do(Builder& b, Recurrent layer) {
+  const auto shortfall = [](Dim size) { return max(size, 1) - size; };
+  const Dim spare_rows = shortfall(layer.x.dim(1));
+  layer.x = b.pad(layer.x, {0, 0, 0}, {shortfall(layer.x.dim(0)), spare_rows, 0});
+  for (Value& initial : layer.initial) {
+    if (initial.rank() > 0) initial = b.pad_axis(initial, 1, 0, spare_rows);
+  }
+  if (layer.lengths) layer.lengths = b.max(b.pad_axis(layer.lengths, 0, 0, spare_rows), 1);
+  return layer;
+}
+
 Values adapt_recurrent(Builder& b, const Node& node) {
   if (node.has(NodeFlag::kGuarded)) return {};
-  const Recurrent original = Recurrent::of(node);
-  const Dim steps = original.x.dim(0);
-  const Dim rows = original.x.dim(1);
-  const Dim spare = max(rows, 1) - rows;
-  Recurrent layer = original;
-  layer.x = b.pad_axis(layer.x, 1, 0, spare);
-  for (Value& initial : layer.initial) {
-    if (initial.rank() > 0) initial = b.pad_axis(initial, 1, 0, spare);
-  }
+  const Recurrent layer = Recurrent::of(node);
+  const Recurrent padded = with_something_to_do(b, layer);
+  Values results = make_guarded(b, node.op, padded.inputs(), node.attrs);
   if (layer.lengths) {
-    layer.lengths = b.pad_axis(layer.lengths, 0, 0, spare);
-  } else if (node.op == Op::kGru && !always_le(1, steps)) {
-    layer.lengths = b.full(DType::kI32, {rows + spare}, steps);
+    results[1] = at_steps(b, b.squeeze(results[0], {1}), b.unsqueeze(padded.lengths - 1, 0));
   }
-  Values results = make_guarded(b, node.op, layer.inputs(), node.attrs);
-  for (Value& result : results) result = b.slice_axis(result, -2, 0, rows);
   const Value length =
-      original.lengths ? b.unsqueeze(original.lengths, 1) : b.scalar(DType::kI64, steps);
-  for (size_t i = 0; i < original.initial.size(); ++i) {
-    if (original.initial[i].rank() == 0) continue;
-    results[i + 1] = b.select(b.less(0, length), results[i + 1], original.initial[i]);
+      layer.lengths ? b.unsqueeze(layer.lengths, 1) : b.scalar(DType::kI64, layer.x.dim(0));
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Dims& shape = node.types[i].shape;
+    results[i] = b.slice(results[i], Dims(shape.size(), 0), shape);
+    if (i > 0) results[i] = b.select(b.less(0, length), results[i], layer.initial[i - 1]);
   }
   return results;
 }
@@ -86,11 +114,9 @@ Values keep_nan_in_layer(Builder& b, const Node& node) {
   const Dim sums = min(layer.input_weights.dim(1), 16);
   const Value weights = b.slice_axis(b.take(layer.input_weights, 0, 0), 0, 0, sums);
   Value at_step = nan_among(b, b.matmul(layer.x, b.transpose(weights, {1, 0})));
-  Value runs;
   if (layer.lengths) {
     const Value steps = b.reshape(b.iota(layer.x.dim(0), DType::kI32), {layer.x.dim(0), 1, 1});
-    runs = b.less(steps, b.unsqueeze(layer.lengths, 1));
-    at_step = b.select(runs, at_step, 0);
+    at_step = b.select(b.less(steps, b.unsqueeze(layer.lengths, 1)), at_step, 0);
   }
   Values sweeps;
   if (layer.direction != Direction::kBackward) sweeps.push_back(b.cumsum(at_step, 0));
@@ -102,7 +128,6 @@ Values keep_nan_in_layer(Builder& b, const Node& node) {
     so_far = so_far + nan_among(b, initial);
     in_all = in_all + nan_among(b, initial);
   }
-  if (runs) so_far = b.select(b.unsqueeze(runs, 1), so_far, 0);
   Values results = b.make_all(node.op, node.inputs, node.attrs.with(NodeFlag::kNanRestored));
   for (size_t i = 0; i < results.size(); ++i) results[i] = results[i] - (i == 0 ? so_far : in_all);
   return results;

@@ -174,18 +174,21 @@ Values adapt_product(Builder& b, const Node& node) {
   return {x};
 }
 
-/// TopK of no rows kills ONNX Runtime with a division by zero, unless k is 0 too.
+/// The standard asks for a k above 0, and no rows kill ONNX Runtime with a division by zero.
 Values adapt_top_k(Builder& b, const Node& node) {
   const Value x = node.input(0);
-  // The standard asks for a k above 0, and its checker holds a constant one to that.
-  if (node.type().shape.back() == 0) {
-    return {b.full(x.dtype(), node.type().shape, 0), b.full(DType::kI64, node.type().shape, 0)};
+  const Dims& shape = node.type().shape;
+  if (shape.back() == 0) return {b.full(x.dtype(), shape, 0), b.full(DType::kI64, shape, 0)};
+  const auto is_positive = [](Dim size) { return always_lt(0, size); };
+  if (node.has(NodeFlag::kGuarded) || std::ranges::all_of(shape, is_positive)) return {};
+  const Dims origin(shape.size(), 0);
+  Dims spare;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    spare.push_back(is_positive(shape[axis]) ? 0 : max(x.dim(axis), 1) - x.dim(axis));
   }
-  const Dim rows = product(part(x.shape(), 0, x.rank() - 1));
-  if (node.has(NodeFlag::kGuarded) || always_lt(0, rows)) return {};
-  const Dim k = node.as<TopKAttrs>().k * min(rows, 1);
-  const Values found = make_guarded(b, node.op, {x}, node.attrs.with(&TopKAttrs::k, k));
-  return {b.reshape(found[0], node.type().shape), b.reshape(found[1], node.type().shape)};
+  const Values found = make_guarded(b, node.op, {b.pad(x, origin, spare)},
+                                    node.attrs.with(&TopKAttrs::k, max(shape.back(), 1)));
+  return {b.slice(found[0], origin, shape), b.slice(found[1], origin, shape)};
 }
 
 }  // namespace
