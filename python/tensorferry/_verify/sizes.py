@@ -10,7 +10,8 @@ from tensorferry._report import Endpoint
 Shapes = dict[str, tuple[int, ...]]
 
 _RISING_SIZES = (1, 2, 3, 4, 5, 7, 8, 12, 16, 24, 32, 48, 64, 96, 128, 224, 256, 512, 1024)
-_MULTIPLE = r"(?:(\d+)\*)?([A-Za-z_]\w*)"
+# Files for TVM leave the star out.
+_MULTIPLE = r"(?:(\d+)\*?)?([A-Za-z_]\w*)"
 
 
 @dataclass(frozen=True)

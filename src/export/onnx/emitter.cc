@@ -14,13 +14,16 @@ namespace tensorferry::onnx {
 namespace {
 
 /// Inside a loop a name would stand for a different size on each turn, so only endpoints get names.
-ValueInfo describe(const Name& name, const Type& type, bool with_names) {
+std::string no_name(Dim /*size*/) { return ""; }
+
+ValueInfo describe(const Name& name, const Type& type,
+                   const std::function<std::string(Dim)>& name_size) {
   ValueInfo info{name, type.dtype};
   for (const Dim size : type.shape) {
     if (size.is_constant()) {
       info.shape.emplace_back(size.value());
     } else {
-      info.shape.emplace_back(with_names ? size.str() : "");
+      info.shape.emplace_back(name_size(size));
     }
   }
   return info;
@@ -86,7 +89,8 @@ Model Emitter::run(std::vector<std::string>& notes) {
     const Port& port = graph_.inputs[i];
     GraphProto& main = scopes_.front().graph;
     define(graph_.main.params[i], port.name);
-    main.inputs.push_back(describe(port.name, graph_.main.params[i].type(), true));
+    const auto name_size = [&](Dim size) { return input_size_name(size); };
+    main.inputs.push_back(describe(port.name, graph_.main.params[i].type(), name_size));
     if (port.default_value) main.initializers.emplace_back(port.name, *port.default_value);
   }
   check_promises();
@@ -125,7 +129,7 @@ void Emitter::emit_outputs(std::vector<std::string>& notes) {
       if (unclaimed.erase(actual) == 0) actual = node("Identity", {actual});
       new_names[actual] = wanted;
     }
-    scopes_.front().graph.outputs.push_back(describe(wanted, result.type(), true));
+    scopes_.front().graph.outputs.push_back(describe(wanted, result.type(), &Dim::str));
   }
   rename_values(scopes_.front().graph, new_names);
 }
@@ -138,11 +142,14 @@ void Emitter::emit_nodes(const Region& region) {
     const Node* operand = fusable_operand(*op, rules_).node;
     const bool fuses = fused.contains(operand);
     stem_ = (fuses ? operand : op)->origin->name;
-    const auto emit = fuses ? rule.fusion.emit : rule.emit;
-    const Names results =
-        emit != nullptr ? emit(*this, *op) : Names{node(rule.kernel, names(op->inputs))};
-    for (const Value result : op->results()) define(result, results.at(result.index));
+    emit_node(*op, fuses ? rule.fusion.emit : rule.emit);
   }
+}
+
+void Emitter::emit_node(const Node& op, Emit emit) {
+  const Names results =
+      emit != nullptr ? emit(*this, op) : Names{node(rules_.find(op.op)->kernel, names(op.inputs))};
+  for (const Value result : op.results()) define(result, results.at(result.index));
 }
 
 std::shared_ptr<GraphProto> Emitter::subgraph(const Region& region,
@@ -153,7 +160,7 @@ std::shared_ptr<GraphProto> Emitter::subgraph(const Region& region,
   started.name = unique(stem + "/graph");
   for (const DType dtype : leading) started.inputs.push_back({unique(stem + "/unused"), dtype});
   for (const Value param : region.params) {
-    started.inputs.push_back(describe(unique(stem + "/state"), param.type(), false));
+    started.inputs.push_back(describe(unique(stem + "/state"), param.type(), no_name));
     define(param, started.inputs.back().name);
   }
   emit_nodes(region);
@@ -163,7 +170,7 @@ std::shared_ptr<GraphProto> Emitter::subgraph(const Region& region,
   for (size_t i = 0; i < results.size(); ++i) {
     const Name output =
         unclaimed.erase(results[i]) > 0 ? results[i] : node("Identity", {results[i]});
-    scopes_.back().graph.outputs.push_back(describe(output, region.results[i].type(), false));
+    scopes_.back().graph.outputs.push_back(describe(output, region.results[i].type(), no_name));
   }
   auto graph = std::make_shared<GraphProto>(std::move(scopes_.back().graph));
   scopes_.pop_back();
@@ -200,6 +207,14 @@ Name Emitter::node(std::string_view op_type, Names inputs, Attributes attributes
   return node_with_outputs(1, op_type, std::move(inputs), std::move(attributes)).front();
 }
 
+Name Emitter::named_node(const std::string& stem, std::string_view op_type, Names inputs,
+                         Attributes attributes) {
+  const std::string usual = std::exchange(stem_, stem);
+  Name result = node(op_type, std::move(inputs), std::move(attributes));
+  stem_ = usual;
+  return result;
+}
+
 Names Emitter::node_with_outputs(size_t count, std::string_view op_type, Names inputs,
                                  Attributes attributes, std::string_view domain) {
   NodeProto added{std::string(op_type), std::string(domain), unique(stem_), std::move(inputs), {},
@@ -228,7 +243,10 @@ Model export_graph(const Graph& graph, const Options& options, std::vector<std::
   const std::optional<Graph> shaped = shape_for_integer_kernels(graph, options.fast_int8, notes);
   const Profile& profile = profile_named(options.runtime);
   const Rules rules = rules_for(profile);
-  Model model = Emitter(shaped ? *shaped : graph, options.opset, profile, rules).run(notes);
+  const Graph& written = shaped ? *shaped : graph;
+  Model model = profile.make_emitter != nullptr
+                    ? profile.make_emitter(written, options.opset, rules)->run(notes)
+                    : Emitter(written, options.opset, profile, rules).run(notes);
   check_kernels(model, graph, profile);
   return model;
 }

@@ -46,16 +46,17 @@ class Emitter : public SizeWriter<Name> {
                                        const std::vector<DType>& leading = {});
   [[nodiscard]] const UseCounts& uses() const { return uses_; }
 
- private:
-  struct Scope {
-    GraphProto graph;
-    std::unordered_map<std::string, Name> computed;  // Size arithmetic, by op and operands.
-  };
+ protected:
+  using Emit = Names (*)(Emitter&, const Node&);
 
-  Name unique(const std::string& stem);
+  /// Writes the node by `emit`, or without one as its rule's kernel, and names its results.
+  virtual void emit_node(const Node& op, Emit emit);
+  /// The dim_param of an input's open size.
+  [[nodiscard]] virtual std::string input_size_name(Dim size) const { return size.str(); }
   void define(Value value, const Name& name);
-  void emit_nodes(const Region& region);
-  void emit_outputs(std::vector<std::string>& notes);
+  /// Adds a node that is named `stem`, not after the source node at hand.
+  Name named_node(const std::string& stem, std::string_view op_type, Names inputs,
+                  Attributes attributes = {});
 
   // In sizes.cc. Sizes are int64 scalars, the only form in which TVM follows their arithmetic.
   Name compute(std::string_view op_type, const Names& inputs, const Attributes& attributes = {});
@@ -66,7 +67,19 @@ class Emitter : public SizeWriter<Name> {
   Name join_sizes(const Names& parts) override;
   Name fixed_size(int64_t value) override;
   Name as_vector(const Name& size) override;
-  Name dims_tensor(Value dims);
+  virtual Name dims_tensor(Value dims);
+  /// Makes a run fail unless the size `breach` is 0, in a node that is named `message`.
+  virtual void require_zero(const Name& breach, const std::string& message);
+
+ private:
+  struct Scope {
+    GraphProto graph;
+    std::unordered_map<std::string, Name> computed;  // Size arithmetic, by op and operands.
+  };
+
+  Name unique(const std::string& stem);
+  void emit_nodes(const Region& region);
+  void emit_outputs(std::vector<std::string>& notes);
   void check_promises();
 
   const Graph& graph_;

@@ -5,6 +5,7 @@
 
 namespace tensorferry::onnx {
 
+class Emitter;
 struct Rule;
 
 /// A runtime that reads ONNX.
@@ -16,6 +17,9 @@ struct Profile {
   DTypes kept_small = 0;
   /// Changes how ops are written, once all other rules are there.
   void (*change_rules)(RuleTable<Rule>&) = nullptr;
+  /// For a runtime that needs sizes written in another way.
+  std::unique_ptr<Emitter> (*make_emitter)(const Graph&, int opset,
+                                           const RuleTable<Rule>&) = nullptr;
 };
 
 // One for each file in profiles/.

@@ -15,9 +15,7 @@ Name Emitter::compute(std::string_view op_type, const Names& inputs, const Attri
       return found->second;
     }
   }
-  const std::string stem = std::exchange(stem_, "size/" + std::string(op_type));
-  const Name result = node(op_type, inputs, attributes);
-  stem_ = stem;
+  const Name result = named_node("size/" + std::string(op_type), op_type, inputs, attributes);
   return scopes_.back().computed[key] = result;
 }
 
@@ -59,14 +57,16 @@ Name Emitter::as_vector(const Name& size) { return compute("Unsqueeze", {size, f
 
 /// ONNX has no assertion, so one element is reshaped to more. The node's name is the message. It is
 /// beside the data, where it costs no copy and hides no shape from the optimizer.
+void Emitter::require_zero(const Name& breach, const std::string& message) {
+  const Name count = compute("Add", {compute("Mul", {breach, breach}), size(1)});
+  named_node(message, "Reshape", {fixed_sizes({0}), as_vector(count)});
+}
+
 void Emitter::check_promises() {
   for (const Promise& promise : promises_of(graph_)) {
     const Name& input = graph_.inputs[promise.input].name;
-    const Name breach = breach_of(promise, input);
-    const Name count = compute("Add", {compute("Mul", {breach, breach}), size(1)});
-    const Names operands{fixed_sizes({0}), as_vector(count)};
-    stem_ = fmt::format("axis {} of {} must be {}", promise.axis, input, promise.demand());
-    node("Reshape", operands);
+    require_zero(breach_of(promise, input),
+                 fmt::format("axis {} of {} must be {}", promise.axis, input, promise.demand()));
   }
 }
 
