@@ -53,8 +53,7 @@ void settle(Subgraph& subgraph, Model& model, StoredForms& stored) {
       if (input == kAbsent || !is_small_weights(model.tensors[input])) continue;
       TensorInfo weights = model.tensors[input];
       if (!has_dequantize_kernel(weights)) {
-        model.tensors[input].data = Tensor::of_reals(DType::kF32, weights.shape, reals_of(weights));
-        model.tensors[input].quantization = {};
+        widen(model.tensors[input]);
         continue;
       }
       const auto [entry, is_new] = floats.try_emplace(input, model.tensors.size());
@@ -83,6 +82,11 @@ Reals reals_of(const TensorInfo& constant) {
     reals[i] = (reals[i] - static_cast<double>(q.zero_points[channel])) * q.scales[channel];
   }
   return reals;
+}
+
+void widen(TensorInfo& weights) {
+  weights.data = Tensor::of_reals(DType::kF32, weights.shape, reals_of(weights));
+  weights.quantization = {};
 }
 
 std::optional<LayerSlots> layer_slots_of(Builtin builtin) {

@@ -15,6 +15,9 @@ inline bool is_small_weights(const TensorInfo& tensor) {
 /// The numbers that a constant stands for.
 Reals reals_of(const TensorInfo& constant);
 
+/// Makes small weights a constant of floats.
+void widen(TensorInfo& weights);
+
 /// Which operands of an operator with weights are which.
 struct LayerSlots {
   size_t data = 0;

@@ -109,7 +109,7 @@ class Narrower {
     const Value x = node.input(0);
     const DType to = node.type().dtype;
     const bool cuts = is_wide(x) && is_integer(to) && size_of(to) <= sizeof(int32_t);
-    const Value result = b_.cast(cuts ? twins_.at(x) : whole(x), to);
+    const Value result = b_.make(Op::kCast, {cuts ? twins_.at(x) : whole(x)}, node.attrs);
     const bool has_twin = is_wide({&node}) && (!is_float(x.dtype()) || fits({&node}));
     define({&node}, result, has_twin ? b_.cast(whole(x), DType::kI32) : Value());
   }

@@ -1,6 +1,7 @@
 // TFLite Micro plans all memory ahead, and has about half of LiteRT's kernels, at few dtypes.
 #include <algorithm>
 
+#include "export/tflite/profiles/fixed_forms.h"
 #include "export/tflite/profiles/micro/parts.h"
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
@@ -38,28 +39,11 @@ bool is_own_dtype_or_best_carrier(const Node& node, DType dtype) {
 }
 
 void require_fixed_sizes(const Builder& b, const Node& node) {
-  const auto is_fixed = [](const Type& type) { return is_static(type.shape); };
-  const auto has_fixed_type = [&](Value x) { return is_fixed(x.type()); };
-  if (std::ranges::all_of(node.types, is_fixed) && std::ranges::all_of(node.inputs, has_fixed_type))
-    return;
+  if (has_fixed_sizes(node)) return;
   const bool is_looped = b.depth() > 0 || node.op == Op::kWhile;
   throw Refusal("a size here depends on the data, and TFLite Micro takes only fixed ones",
                 fmt::format("{}cut it away with --inputs or --outputs",
                             is_looped ? "try --unroll, or else " : ""));
-}
-
-/// Micro takes a computed tensor with no elements for one of unknown size. As constants, they fold.
-Values without_empty_tensors(Builder& b, const Node& node) {
-  if (node.is(Trait::kLiteral) || !node.regions.empty()) return {};
-  const auto as_constant = [&](const Type& type) {
-    return b.constant(Tensor::of_ints(type.dtype, to_ints(type.shape), {}));
-  };
-  if (node.types.size() == 1 && product(node.type().shape) == 0) return {as_constant(node.type())};
-  Values inputs = node.inputs;
-  for (Value& x : inputs) {
-    if (x.size() == 0 && x.constant() == nullptr) x = as_constant(x.type());
-  }
-  return inputs == node.inputs ? Values() : b.make_all(node.op, inputs, node.attrs);
 }
 
 Values adapt_any_op(Builder& b, const Node& node) {
@@ -73,6 +57,7 @@ Values adapt_any_op(Builder& b, const Node& node) {
     throw Refusal("TFLite Micro cannot compute in int64, and these numbers may not fit int32",
                   advice_on(dtype));
   }
+  // Micro takes a computed tensor with no elements for one of unknown size.
   return without_empty_tensors(b, node);
 }
 

@@ -1,6 +1,7 @@
 // Ops that move data, and scatters.
 #include <algorithm>
 
+#include "export/tflite/profiles/fixed_forms.h"
 #include "export/tflite/profiles/micro/parts.h"
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
@@ -54,25 +55,6 @@ Values concat_in_groups(Builder& b, const Node& node) {
     groups.push_back(b.concat(part(node.inputs, first, std::min(first + kMostParts, count)), axis));
   }
   return {b.concat(groups, axis)};
-}
-
-/// One that is too long to have been folded.
-Values iota_as_constant(Builder& b, const Node& node) {
-  const int64_t count = node.type().shape.front().value();
-  return {b.constant(Tensor::of_ints(DType::kI64, {count}, axis_range(0, count)))};
-}
-
-/// Each row comes from the last update to it, or else from where it is.
-Value replace_known_rows(Builder& b, const RowScatter& scatter) {
-  const int64_t count = scatter.x.dim(0).value();
-  Ints sources = axis_range(0, count);
-  int64_t update = count;
-  for (const int64_t row : scatter.rows.constant()->ints()) {
-    require(0 <= row && row < count, "index {} is out of range for size {}", row, count);
-    sources[row] = update++;
-  }
-  return b.gather(b.concat({scatter.x, scatter.updates}, 0),
-                  b.constant(Tensor::of_ints(DType::kI64, {count}, sources)), 0);
 }
 
 Value scatter_in_turn(Builder& b, const RowScatter& scatter, Combine combine) {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "export/tflite/profiles/fixed_forms.h"
 #include "export/tflite/profiles/micro/parts.h"
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
@@ -53,20 +54,6 @@ Values find_extreme_integer(Builder& b, const Node& node) {
   const Value extreme =
       b.reduce(node.op == Op::kArgMax ? Op::kReduceMax : Op::kReduceMin, x, axes, true);
   return {first_true(b, b.equal(x, extreme), axes.front())};
-}
-
-/// Each step doubles the number of elements that a total covers.
-Values add_up_integers(Builder& b, const Node& node) {
-  const Value x = node.input(0);
-  if (is_float(x.dtype())) return {};
-  const auto [axis, exclusive, reverse] = node.as<CumSumAttrs>();
-  const int64_t size = x.dim(axis).value();
-  Value totals = x;
-  for (int64_t step = 1; step < size; step *= 2) {
-    const Value earlier = b.slice_axis(totals, axis, reverse ? step : 0, size - step);
-    totals = totals + b.pad_axis(earlier, axis, reverse ? 0 : step, reverse ? step : 0);
-  }
-  return {exclusive ? totals - x : totals};
 }
 
 /// A loop that picks the best of those that are left. NaN counts as infinity.

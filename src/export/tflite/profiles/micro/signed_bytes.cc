@@ -1,6 +1,6 @@
 #include <unordered_map>
 
-#include "export/tflite/profiles/micro/operator_list.h"
+#include "export/tflite/operator_list.h"
 #include "export/tflite/profiles/micro/parts.h"
 
 namespace tensorferry::tflite::micro {

@@ -1,4 +1,4 @@
-#include "export/tflite/profiles/micro/operator_list.h"
+#include "export/tflite/operator_list.h"
 #include "export/tflite/profiles/micro/parts.h"
 #include "export/tflite/small_weights.h"
 #include "ir/axes.h"
@@ -15,8 +15,7 @@ Id widen_weights(OperatorList& list, Model& model, Id id, bool stay_small) {
   const TensorInfo weights = list.info(id);
   const Quantization& q = weights.quantization;
   if (!stay_small || !are_symmetric_bytes(weights, q.axis)) {
-    model.tensors[id].data = Tensor::of_reals(DType::kF32, weights.shape, reals_of(weights));
-    model.tensors[id].quantization = {};
+    widen(model.tensors[id]);
     return id;
   }
   Ints scales_shape{std::ssize(q.scales)};

@@ -4,7 +4,7 @@
 
 #include "formats/tflite/model.h"
 
-namespace tensorferry::tflite::micro {
+namespace tensorferry::tflite {
 
 /// Adds operators to a subgraph, and the tensors between them to its model.
 class OperatorList {
@@ -44,4 +44,4 @@ class OperatorList {
   Subgraph& subgraph_;
 };
 
-}  // namespace tensorferry::tflite::micro
+}  // namespace tensorferry::tflite
