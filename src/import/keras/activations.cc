@@ -30,7 +30,6 @@ const std::map<std::string_view, Function>& functions_of_both() {
       {"elu", one_op<Op::kElu>},
       {"exponential", one_op<Op::kExp>},
       {"gelu", [](Builder& b, Value x) { return gelu(b, x, false); }},
-      {"hard_sigmoid", [](Builder& b, Value x) { return hard_sigmoid(b, x, 0.2); }},
       {"leaky_relu", [](Builder& b, Value x) { return leaky_relu(b, x, 0.2); }},
       {"linear", [](Builder& /*b*/, Value x) { return x; }},
       {"log_softmax", [](Builder& b, Value x) { return b.softmax(x, -1, Op::kLogSoftmax); }},
@@ -49,13 +48,11 @@ const std::map<std::string_view, Function>& functions_of_both() {
   return kFunctions;
 }
 
-/// Those that Keras 3 added or changed.
 const std::map<std::string_view, Function>& functions_of_keras3() {
   static const std::map<std::string_view, Function> kFunctions{
       {"celu", one_op<Op::kElu>},
       {"glu", [](Builder& b, Value x) { return glu(b, x, -1); }},
       {"hard_shrink", [](Builder& b, Value x) { return hard_shrink(b, x, 0.5); }},
-      {"hard_sigmoid", [](Builder& b, Value x) { return hard_sigmoid(b, x, 1.0 / 6); }},
       {"hard_silu", one_op<Op::kHardSwish>},
       {"hard_swish", one_op<Op::kHardSwish>},
       {"hard_tanh", [](Builder& b, Value x) { return b.clamp(x, -1, 1); }},
@@ -90,7 +87,10 @@ Value activate_by_layer(Value x, const LayerCall& owner, const Config& object) {
 
 }  // namespace
 
+double hard_sigmoid_slope(Version version) { return version.major >= 3 ? 1.0 / 6 : 0.2; }
+
 Value activate(Builder& b, Value x, const std::string& name, Version version) {
+  if (name == "hard_sigmoid") return hard_sigmoid(b, x, hard_sigmoid_slope(version));
   if (version.major >= 3 && functions_of_keras3().contains(name)) {
     return functions_of_keras3().at(name)(b, x);
   }

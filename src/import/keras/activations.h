@@ -12,6 +12,8 @@ Value activate(Builder& b, Value x, const LayerCall& layer, std::string_view key
 /// The name of that function, or "" for a layer. None is "linear".
 std::string activation_name(const LayerCall& layer, std::string_view key);
 
+double hard_sigmoid_slope(Version version);
+
 struct Rectifier {
   double negative_slope = 0;
   std::optional<double> max_value;

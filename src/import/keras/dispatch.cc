@@ -40,7 +40,8 @@ MaskedTensors call_nested_model(const Site& site, const Layer& model, Arguments 
   const LayerCall call(site, model, std::move(arguments));
   MaskedTensors inputs = call.masked_inputs();
   if (!call.argument("mask").tensors().empty()) {
-    for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = {inputs[i].tensor, call.passed_mask(i)};
+    const std::vector<std::optional<Operand>> masks = call.passed_masks();
+    for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = {inputs[i].tensor, masks[i]};
   }
   const Nesting nesting = site.session.import.enter_call();
   return call_model({site.session, site.path, call.is_training()}, model, inputs);

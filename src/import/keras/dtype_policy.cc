@@ -14,7 +14,8 @@ DTypePolicy policy_named(std::string name) {
     policy.quantization = name.substr(0, from);
     name.erase(0, from + kFrom.size());
   }
-  if (name.starts_with(kMixed)) name.erase(0, kMixed.size());
+  policy.is_mixed = name.starts_with(kMixed);
+  if (policy.is_mixed) name.erase(0, kMixed.size());
   policy.compute = element_type_named(name);
   return policy;
 }
@@ -36,7 +37,7 @@ DTypePolicy policy_of(const Layer& layer) {
   if (given.is_string()) return policy_named(given.get<std::string>());
   const Config policy(Config(given).setting("config"));
   if (!policy.has("mode")) return policy_named(policy.text("name"));
-  return {policy_named(policy.text("source_name", "float32")).compute, policy.text("mode")};
+  return policy_named(policy.text("mode") + "_from_" + policy.text("source_name", "float32"));
 }
 
 }  // namespace tensorferry::keras

@@ -14,6 +14,8 @@ struct DTypePolicy {
   ElementType compute = DType::kF32;
   /// Such as "int8" or "int4/128". Empty unless its weights are quantized.
   std::string quantization;
+  /// Whether its variables are float32 all the same.
+  bool is_mixed = false;
 };
 DTypePolicy policy_of(const Layer& layer);
 

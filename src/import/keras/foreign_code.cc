@@ -14,13 +14,15 @@ std::string advice_for_custom(std::string_view what) {
 
 Refusal refusal_of_unknown(const Layer& layer) {
   if (layer.class_name == "Lambda") {
-    return Refusal("it is Python code, which is not run", kLetKerasLoadIt);
+    return Refusal("a Lambda is Python code, which is not run", kLetKerasLoadIt);
   }
   if (!layer.is_custom && !layer.module.empty()) {
-    return Refusal("this class of Keras is not read natively", kLetKerasLoadIt);
+    return Refusal(fmt::format("Keras's {} is not read natively", layer.class_name),
+                   kLetKerasLoadIt);
   }
-  return Refusal("the file names this class, but does not hold its code",
-                 advice_for_custom("class"));
+  return Refusal(
+      fmt::format("the file names the class '{}', but does not hold its code", layer.class_name),
+      advice_for_custom("class"));
 }
 
 Refusal refusal_of_function(std::string_view role, std::string_view name) {

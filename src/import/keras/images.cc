@@ -128,6 +128,13 @@ Value pool_adaptively(Builder& b, Op op, Value x, const Ints& sizes) {
   return tap_count(tiles) == 1 ? x : b.pool(op, x, tiles);
 }
 
+Value repeat_elements(Builder& b, Value x, int64_t axis, int64_t times) {
+  const Value single = b.unsqueeze(x, axis + 1);
+  Dims multiples(single.rank(), 1);
+  multiples[axis + 1] = times;
+  return b.reshape_axes(b.tile(single, multiples), axis, 2, {x.dim(axis) * times});
+}
+
 Value resize_by_name(Builder& b, Value x, const Dims& sizes, const std::string& method,
                      bool antialias) {
   const auto interpolated = [&](Interpolation interpolation, Alignment alignment) {

@@ -28,6 +28,12 @@ bool says_nothing(const Argument& argument) {
 
 }  // namespace
 
+bool keeps_state(const Layer& layer) {
+  const auto stateful = layer.config.find("stateful");
+  return (stateful != layer.config.end() && *stateful != false) ||
+         std::ranges::any_of(layer.layers, keeps_state);
+}
+
 LayerCall::LayerCall(const Site& site, const Layer& stored, Arguments arguments)
     : SourceOp(site.session.import, site.path, without_masks(arguments.tensors())),
       Config(stored.config),
@@ -91,19 +97,24 @@ bool LayerCall::is_training() const {
   return argument("training").is_none() ? inherits_training_ : call_flag("training");
 }
 
-std::optional<Operand> LayerCall::passed_mask(size_t input) const {
+std::vector<std::optional<Operand>> LayerCall::passed_masks() const {
+  std::vector<std::optional<Operand>> masks;
+  for (const Masked& input : first_argument().tensors()) masks.push_back(*input.mask);
   const Argument& given = argument("mask");
-  if (says_nothing(given)) {
-    const MaskedTensors tensors = first_argument().tensors();
-    return input < tensors.size() ? *tensors[input].mask : std::nullopt;
+  if (says_nothing(given)) return masks;
+  const std::vector<Argument> listed = given.kind == Nest::kList ? given.items : std::vector{given};
+  for (size_t i = 0; i < masks.size(); ++i) {
+    masks[i].reset();
+    if (i >= listed.size() || listed[i].is_none()) continue;
+    require(listed[i].kind == Nest::kTensor, "its mask is not a tensor");
+    masks[i] = listed[i].value.tensor;
   }
-  require(given.kind != Nest::kConstant, "its mask is a constant in place of a tensor");
-  const bool is_single = given.kind == Nest::kTensor;
-  if (input >= (is_single ? 1 : given.items.size())) return std::nullopt;
-  const Argument& own = is_single ? given : given.items[input];
-  if (own.is_none()) return std::nullopt;
-  require(own.kind == Nest::kTensor, "its mask is not a tensor");
-  return own.value.tensor;
+  return masks;
+}
+
+std::optional<Operand> LayerCall::passed_mask(size_t input) const {
+  const std::vector<std::optional<Operand>> masks = passed_masks();
+  return input < masks.size() ? masks[input] : std::nullopt;
 }
 
 Value LayerCall::mask(size_t input) const {

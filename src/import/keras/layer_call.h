@@ -18,7 +18,12 @@ struct Session {
   std::unordered_set<std::string>& masked;
   /// Whether it runs only to find out what state the layers keep.
   bool creates_state = false;
+  /// The path of each stateful layer's first call, by its identity.
+  mutable std::map<int, std::string> state_names;
 };
+
+/// Whether it is a stateful layer, or holds one.
+bool keeps_state(const Layer& layer);
 
 /// Where a layer is called.
 struct Site {
@@ -70,6 +75,7 @@ class LayerCall : public SourceOp, public Config {
   [[nodiscard]] Value mask(size_t input = 0) const;
   /// The same, but it may have failed, which matters only if a later layer reads it.
   [[nodiscard]] std::optional<Operand> passed_mask(size_t input = 0) const;
+  [[nodiscard]] std::vector<std::optional<Operand>> passed_masks() const;
   void set_mask(std::optional<Operand> mask, size_t result = 0) const;
   void set_mask(Value mask, size_t result = 0) const;
 

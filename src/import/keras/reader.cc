@@ -24,12 +24,6 @@ void list_layers(const Layer& model, const std::string& prefix, std::vector<List
   }
 }
 
-bool keeps_state(const Layer& layer) {
-  const auto stateful = layer.config.find("stateful");
-  return (stateful != layer.config.end() && *stateful != false) ||
-         std::ranges::any_of(layer.layers, keeps_state);
-}
-
 std::vector<std::string> paths_of(const std::vector<PlannedOutput>& outputs) {
   std::vector<std::string> paths;
   for (const PlannedOutput& output : outputs) paths.push_back(output.tensor);

@@ -6,7 +6,10 @@ namespace tensorferry::keras {
 
 using Family = void(Registry& registry);
 // One for each file in layers/.
-Family register_activation_layers;
+Family register_activation_layers, register_attention_layers, register_convolution_layers,
+    register_dense_layers, register_locally_connected_layers, register_merging_layers,
+    register_normalization_layers, register_pooling_layers, register_recurrent_layers,
+    register_regularization_layers, register_reshaping_layers, register_wrapper_layers;
 
 namespace {
 
@@ -21,6 +24,17 @@ Registry registry_of(std::initializer_list<Family*> families) {
 const Registry& layers() {
   static const Registry kLayers = registry_of({
       register_activation_layers,
+      register_attention_layers,
+      register_convolution_layers,
+      register_dense_layers,
+      register_locally_connected_layers,
+      register_merging_layers,
+      register_normalization_layers,
+      register_pooling_layers,
+      register_recurrent_layers,
+      register_regularization_layers,
+      register_reshaping_layers,
+      register_wrapper_layers,
   });
   return kLayers;
 }
@@ -31,7 +45,7 @@ const Registry& operations() {
 }
 
 void Registry::add(std::string_view name, Translator translate, LayerTraits traits) {
-  if (!entries_.try_emplace(name, LayerEntry{std::move(translate), traits}).second) {
+  if (!entries_.try_emplace(std::string(name), LayerEntry{std::move(translate), traits}).second) {
     throw std::logic_error(std::string(name) + " is registered twice");
   }
 }

@@ -38,10 +38,10 @@ class Registry {
 
   /// Null for any other.
   [[nodiscard]] const LayerEntry* find(std::string_view name) const;
-  [[nodiscard]] const std::map<std::string_view, LayerEntry>& all() const { return entries_; }
+  [[nodiscard]] const auto& all() const { return entries_; }
 
  private:
-  std::map<std::string_view, LayerEntry> entries_;
+  std::map<std::string, LayerEntry, std::less<>> entries_;
 };
 
 const Registry& layers();

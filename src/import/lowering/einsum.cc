@@ -62,6 +62,41 @@ Labelled sum_all_but(Builder& b, const Labelled& x, const Ints& kept) {
           shared(x.labels, kept)};
 }
 
+/// Sums the product over the labels that both operands have and `kept` has not.
+Labelled contract(Builder& b, const Labelled& x, const Labelled& y, const Ints& kept) {
+  const Ints batch = shared(shared(x.labels, y.labels), kept);
+  const Ints inner = without(shared(x.labels, y.labels), kept);
+  const Ints rows = without(x.labels, y.labels);
+  const Ints columns = without(y.labels, x.labels);
+  const Dims row_sizes = x.sizes_of(rows);
+  const Dims column_sizes = y.sizes_of(columns);
+
+  // Only an ellipsis broadcasts. A letter has one size, and a constant says the most about it.
+  std::map<int64_t, Dim> letter_sizes;
+  for (const int64_t label : chain(batch, inner)) {
+    const Dim size = y.sizes_of({label}).front();
+    if (label >= 0) letter_sizes[label] = size.is_constant() ? size : x.sizes_of({label}).front();
+  }
+  const auto sizes = [&](const Labelled& operand, const Ints& labels) {
+    Dims found = operand.sizes_of(labels);
+    for (size_t i = 0; i < labels.size(); ++i) {
+      if (labels[i] >= 0) found[i] = letter_sizes.at(labels[i]);
+    }
+    return found;
+  };
+  const Dim depth = product(sizes(x, inner));
+  // Against a single matrix, the rows can keep their axes.
+  const Dims left_rows = batch.empty() && !rows.empty() ? row_sizes : Dims{product(row_sizes)};
+  const Value left = b.reshape(x.arranged(b, chain(batch, rows, inner)),
+                               chain(sizes(x, batch), left_rows, {depth}));
+  const Value right = b.reshape(y.arranged(b, chain(batch, inner, columns)),
+                                chain(sizes(y, batch), {depth, product(column_sizes)}));
+  const Value result = depth == 1 ? left * right : b.matmul(left, right);
+  const Dims batch_sizes = part(result.shape(), 0, std::ssize(batch));
+  return {b.reshape(result, chain(batch_sizes, row_sizes, column_sizes)),
+          chain(batch, rows, columns)};
+}
+
 }  // namespace
 
 Ints Labelled::axes_of(const Ints& wanted) const {
@@ -98,59 +133,25 @@ Ints without(Ints labels, const Ints& unwanted) {
   return labels;
 }
 
-Labelled contract(Builder& b, const Labelled& x, const Labelled& y, const Ints& kept) {
-  const Ints batch = shared(shared(x.labels, y.labels), kept);
-  const Ints inner = without(shared(x.labels, y.labels), kept);
-  const Ints rows = without(x.labels, y.labels);
-  const Ints columns = without(y.labels, x.labels);
-  const Dims row_sizes = x.sizes_of(rows);
-  const Dims column_sizes = y.sizes_of(columns);
-
-  // Only an ellipsis broadcasts. A letter has one size, and a constant says the most about it.
-  std::map<int64_t, Dim> letter_sizes;
-  for (const int64_t label : chain(batch, inner)) {
-    const Dim size = y.sizes_of({label}).front();
-    if (label >= 0) letter_sizes[label] = size.is_constant() ? size : x.sizes_of({label}).front();
-  }
-  const auto sizes = [&](const Labelled& operand, const Ints& labels) {
-    Dims found = operand.sizes_of(labels);
-    for (size_t i = 0; i < labels.size(); ++i) {
-      if (labels[i] >= 0) found[i] = letter_sizes.at(labels[i]);
-    }
-    return found;
-  };
-  const Dim depth = product(sizes(x, inner));
-  // Against a single matrix, the rows can keep their axes.
-  const Dims left_rows = batch.empty() && !rows.empty() ? row_sizes : Dims{product(row_sizes)};
-  const Value left = b.reshape(x.arranged(b, chain(batch, rows, inner)),
-                               chain(sizes(x, batch), left_rows, {depth}));
-  const Value right = b.reshape(y.arranged(b, chain(batch, inner, columns)),
-                                chain(sizes(y, batch), {depth, product(column_sizes)}));
-  const Value result = depth == 1 ? left * right : b.matmul(left, right);
-  const Dims batch_sizes = part(result.shape(), 0, std::ssize(batch));
-  return {b.reshape(result, chain(batch_sizes, row_sizes, column_sizes)),
-          chain(batch, rows, columns)};
+Value einsum(Builder& b, const Labelled& x, const Labelled& y, const Ints& result) {
+  const Labelled left = sum_all_but(b, diagonal(b, x), chain(result, y.labels));
+  if (!y.value) return spread(b, left, result);
+  const Labelled right = sum_all_but(b, diagonal(b, y), chain(result, x.labels));
+  return spread(b, contract(b, left, right, result), result);
 }
 
 Value einsum(Builder& b, const std::string& equation, const Values& operands) {
-  // Enough for three tensors of the highest rank.
-  constexpr size_t kLongestEquation = 256;
   require(equation.size() <= kLongestEquation, "the equation has {} characters", equation.size());
   const size_t arrow = equation.find("->");
   const size_t comma = equation.find(',');
   require(arrow != std::string::npos && std::ssize(operands) == (comma < arrow ? 2 : 1),
           "the equation '{}' does not fit the operands", equation);
-  const Labelled x =
-      diagonal(b, with_labels(operands[0], equation.substr(0, std::min(comma, arrow))));
+  const Labelled x = with_labels(operands[0], equation.substr(0, std::min(comma, arrow)));
   Labelled y;
-  if (comma < arrow) {
-    y = diagonal(b, with_labels(operands[1], equation.substr(comma + 1, arrow - comma - 1)));
-  }
+  if (comma < arrow) y = with_labels(operands[1], equation.substr(comma + 1, arrow - comma - 1));
   const Ints result =
       labels_in(equation.substr(arrow + 2), -std::ranges::min(chain({0}, x.labels, y.labels)));
-  const Labelled left = sum_all_but(b, x, chain(result, y.labels));
-  if (!y.value) return spread(b, left, result);
-  return spread(b, contract(b, left, sum_all_but(b, y, chain(result, x.labels)), result), result);
+  return einsum(b, x, y, result);
 }
 
 }  // namespace tensorferry::lowering

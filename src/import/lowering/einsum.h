@@ -24,9 +24,11 @@ Ints labels_in(std::string_view subscripts, int64_t ellipsis_rank);
 Labelled with_labels(Value x, std::string_view subscripts);
 Ints without(Ints labels, const Ints& unwanted);
 
-/// Sums the product over the labels that both operands have and `kept` has not.
-Labelled contract(Builder& b, const Labelled& x, const Labelled& y, const Ints& kept);
+/// Sums the product over the labels that `result` lacks.
+Value einsum(Builder& b, const Labelled& x, const Labelled& y, const Ints& result);
 
+/// Enough for three tensors of the highest rank.
+constexpr size_t kLongestEquation = 256;
 /// Of one or two operands, by an equation that spells out its result.
 Value einsum(Builder& b, const std::string& equation, const Values& operands);
 

@@ -49,19 +49,20 @@ Values gru_step(Builder& b, const GruCell& cell, Value x, Value h) {
   return {reset, update, candidate, update * (h - candidate) + candidate};
 }
 
-Values run_over_time(Import& import, Value steps, Dim width, bool backward,
-                     const Values& first_state,
-                     const std::function<Values(Value row, const Values& state)>& step) {
+Values run_over_time(Import& import, const Values& sequences, const Dims& output_shape,
+                     bool backward, const Values& first_state,
+                     const std::function<Values(const Values& rows, const Values& state)>& step) {
   Builder& b = import.builder();
-  const Dim count = steps.dim(0);
-  const Values start =
-      chain({b.scalar(DType::kI64, 0), b.full(steps.dtype(), {count, steps.dim(1), width}, 0)},
-            first_state);
+  const Dim count = sequences.front().dim(0);
+  const Value outputs = b.full(sequences.front().dtype(), chain({count}, output_shape), 0);
+  const Values start = chain({b.scalar(DType::kI64, 0), outputs}, first_state);
   const auto goes_on = [&](const Operands& now) { return b.less(now[0].tensor(), count); };
   const auto turn = [&](const Operands& variables) {
     const Values now = tensors_of(variables);
     const Value time = backward ? (count - 1) - now[0] : now[0];
-    const Values state = step(b.gather(steps, time, 0), part(now, 2, now.size()));
+    Values rows;
+    for (const Value sequence : sequences) rows.push_back(b.gather(sequence, time, 0));
+    const Values state = step(rows, part(now, 2, now.size()));
     return as_operands(chain({now[0] + 1, with_row(b, now[1], time, state.front())}, state));
   };
   const Values last = tensors_of(repeat(import, as_operands(start), goes_on, turn));

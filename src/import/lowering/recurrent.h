@@ -31,10 +31,10 @@ struct GruCell {
 /// The reset gate, update gate, candidate and output.
 Values gru_step(Builder& b, const GruCell& cell, Value x, Value h);
 
-/// Runs `step` on each row of `steps`, which is [time, batch, features], and obeys --unroll. The
-/// state starts with the output, which is `width` wide. Gives all outputs and then the last state.
-Values run_over_time(Import& import, Value steps, Dim width, bool backward,
-                     const Values& first_state,
-                     const std::function<Values(Value row, const Values& state)>& step);
+/// Runs `step` on each row of the `sequences`, whose first axis is time, and obeys --unroll. The
+/// state starts with the output, which has this shape. Gives all outputs and then the last state.
+Values run_over_time(Import& import, const Values& sequences, const Dims& output_shape,
+                     bool backward, const Values& first_state,
+                     const std::function<Values(const Values& rows, const Values& state)>& step);
 
 }  // namespace tensorferry::lowering

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "ir/families/schedule.h"
 #include "passes/recurrent/cell.h"
-#include "passes/recurrent/schedule.h"
 
 namespace tensorferry {
 

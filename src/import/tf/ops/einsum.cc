@@ -27,7 +27,7 @@ Value xla_dot(Builder& b, const SourceNode& node) {
     y.labels[normalize_axis(right[i], y.value.rank())] = normalize_axis(left[i], x.value.rank());
   }
   const Ints result = chain(axes.left_batch, lowering::without(chain(x.labels, y.labels), left));
-  return b.cast(lowering::contract(b, x, y, result).arranged(b, result), dtype);
+  return b.cast(lowering::einsum(b, x, y, result), dtype);
 }
 
 }  // namespace

@@ -218,11 +218,13 @@ Value run(Builder& b, const Operation& op, const Cell& cell, const Sweep& sweep)
   const auto turned = [&](Value x) { return sweep.time_major ? x : b.transpose(x, {1, 0, 2}); };
   Value fed = cell.is_standard ? turned(sweep.x) : weigh(b, turned(sweep.x), cell.weights);
   if (sweep.aux && cell.aux_weights) fed = fed + weigh(b, turned(sweep.aux), cell.aux_weights);
-  const auto step = [&](Value row, const Values& state) {
+  const auto step = [&](const Values& rows, const Values& state) {
+    const Value row = rows.front();
     return next_state(op, cell, cell.is_standard ? weigh(b, row, cell.weights) : row, state);
   };
-  const Values last = lowering::run_over_time(op.import(), fed, cell.widths[0], sweep.backward,
-                                              first_state(b, op, cell, fed.dim(1)), step);
+  const Values last =
+      lowering::run_over_time(op.import(), {fed}, {fed.dim(1), cell.widths[0]}, sweep.backward,
+                              first_state(b, op, cell, fed.dim(1)), step);
   keep_state(op, cell, part(last, 1, last.size()));
   return turned(last[0]);
 }

@@ -1,4 +1,4 @@
-#include "passes/recurrent/schedule.h"
+#include "ir/families/schedule.h"
 
 namespace tensorferry {
 
