@@ -4,8 +4,9 @@
 #include <nanobind/stl/string.h>
 
 #include "api/pipeline.h"
+#include "cli/handover.h"
 #include "cli/report_json.h"
-#include "formats/keras/recognize.h"
+#include "formats/keras/model.h"
 #include "shape/shape_spec.h"
 #include "xla/xla.h"
 
@@ -59,6 +60,14 @@ nb::tuple source_map(const nb::bytes& model, const std::string& options) {
                 {"outputs", map.outputs}};
   });
   return nb::make_tuple(facts, bytes_of(map.graph_file), bytes_of(map.checkpoint));
+}
+
+/// The first holds the config. The reader has found them sound, and the model's own.
+nb::list keras_files(const nb::bytes& model) {
+  nb::list files;
+  for (const std::string& file : keras::read_model(text_of(model)).files)
+    files.append(bytes_of(file));
+  return files;
 }
 
 nb::tuple patch_for_xla(const nb::bytes& graph_def, bool assumes_finite) {
@@ -131,6 +140,9 @@ NB_MODULE(_native, module) {
   module.def("patch_for_xla", patch_for_xla);
   module.def("fixed_sizes", fixed_sizes);
   module.def("bounded_axes", bounded_axes);
-  module.def("is_keras_file",
-             [](const nb::bytes& path) { return keras::is_keras_file(text_of(path)); });
+  module.def("is_keras_file", [](const nb::bytes& path) { return keras::is_model(text_of(path)); });
+  module.def("needs_keras", [](const nb::bytes& path, const std::string& target) {
+    return cli::needs_keras(text_of(path), target);
+  });
+  module.def("keras_files", keras_files);
 }

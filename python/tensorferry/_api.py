@@ -70,5 +70,5 @@ def verify(
         if converted.content is None:
             raise TypeError("this report holds no content; give the path of the converted file")
         converted = converted.content
-    with staged(model, options) as source:
+    with staged(model, options, to_run=True) as source:
         return verify_source(source, converted, data=data, seed=seed, rtol=rtol, atol=atol)

@@ -1,6 +1,6 @@
 """The tasks that the native command hands over; src/cli/python_process.cc is the other end.
 
-The arguments are the command's version, a JSON request and three paths. Each line of standard
+The arguments are the command's version, a JSON request and four paths. Each line of standard
 output is a JSON object: progress, and at last a result or an error.
 """
 
@@ -16,33 +16,39 @@ from typing import Any
 from tensorferry import _native
 from tensorferry._errors import Error, UsageError
 from tensorferry._packages import require
-from tensorferry._staging import Staged, protect_source, stage
+from tensorferry._staging import Staged, load_in_keras, native_original, protect_source, stage
 from tensorferry._verification import conclusion, table
 
 Request = dict[str, Any]
 Progress = Callable[[str, float], None]
 
 
-def _stage(request: Request, progress: Progress, model: str, folder: str, output: str) -> object:
+def _stage(
+    request: Request, progress: Progress, model: str, folder: str, output: str, custom_objects: str
+) -> object:
     protect_source(model, output)
     tempfile.tempdir = folder  # The command clears it, even after a run that was killed.
     progress("loading the model", 0.3)
-    source: object = model
     if (index := request["concrete_function"]) is not None:
         require("--concrete_function", "verify", "tensorflow")
         from tensorferry._tracing import concrete_function_of
 
         source, _owner = concrete_function_of(model, index)
         request["options"]["tags"] = []
-    staged = stage(source, Path(folder), request["options"], request["trust_code"])
+    else:
+        source = load_in_keras(model, Path(folder), request["trust_code"], custom_objects)
+    staged = stage(source, Path(folder), request["options"])
     return {"options": staged.options, "format": staged.format}
 
 
-def _verify(request: Request, progress: Progress, model: str, converted: str, data: str) -> object:
+def _verify(
+    request: Request, progress: Progress, model: str, converted: str, data: str, given: str
+) -> object:
+    """`model` is the one that the user has `given`, or its stand-in."""
     require("verify", "verify", "numpy")
     from tensorferry._verify.run import verify_source
 
-    source = Staged(model, request["options"])
+    source = Staged(model, request["options"], original=native_original(given))
     settings = {key: request[key] for key in ("seed", "rtol", "atol")}
     result = verify_source(source, converted, data=data or None, progress=progress, **settings)
     return {"json": asdict(result), "table": table(result), "conclusion": conclusion(result)}

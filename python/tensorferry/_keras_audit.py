@@ -53,11 +53,9 @@ _MODULES = re.compile(
 
 @dataclass(frozen=True)
 class Finding:
-    """`is_custom` means that Keras does not have its code."""
-
     what: str
-    is_custom: bool = False
-    module: str | None = None
+    # The name of a class or a function whose code Keras does not have.
+    custom: str | None = None
 
 
 class Audit:
@@ -110,13 +108,13 @@ class Audit:
             label = f"the function {name}"
         is_builtin = is_function and module == "builtins"
         if module and not is_builtin and not _MODULES.fullmatch(str(module)):
-            is_custom = name not in self._of_keras
-            yield Finding(f"{label} from the module '{module}'", is_custom, str(module))
+            custom = None if name in self._of_keras else name
+            yield Finding(f"{label} from the module '{module}'", custom)
         elif alias not in (None, kind, name) and str(alias) not in self._registered:
-            yield Finding(label, is_custom=True)
+            yield Finding(label, name)
         elif is_function:
             if not self._is_function(name):
-                yield Finding(label, is_custom=True)
+                yield Finding(label, name)
         elif kind == "__typespec__":
             if name not in _SPECS:
                 yield Finding(label)
@@ -129,7 +127,7 @@ class Audit:
         elif self._is_class(kind, alias):
             yield from self._in_settings(label, settings)
         else:
-            yield Finding(label, is_custom=kind not in self._of_keras and kind != "__lambda__")
+            yield Finding(label, None if kind in self._of_keras or kind == "__lambda__" else kind)
 
     def _is_function(self, name: str) -> bool:
         return (name in self._functions and not name.startswith("_")) or name in self._registered
@@ -153,7 +151,7 @@ class Audit:
         for key in ("activation", "recurrent_activation"):
             name = settings.get(key)
             if isinstance(name, str) and not (self._is_function(name) or name in self._classes):
-                yield Finding(f"the activation {name}", is_custom=True)
+                yield Finding(f"the activation {name}", name)
 
 
 def _is_of_keras(item: Any) -> bool:

@@ -1,19 +1,20 @@
-"""Loads .keras and HDF5 files with the Keras that wrote them."""
+"""Loads a file with the Keras that wrote it: for --trust-code, and as the oracle of verify."""
 
 import importlib
 import importlib.metadata
 import json
 import re
+import tempfile
 from pathlib import Path
 from typing import Any
 
-from tensorferry._errors import Error, FileError, UsageError, gist
+from tensorferry._custom_objects import objects_in
+from tensorferry._errors import FileError, UsageError, gist
 from tensorferry._keras_audit import Audit, Finding
 from tensorferry._keras_container import DAMAGE, Container, copy_container
+from tensorferry._options import CustomObjects
 from tensorferry._packages import is_installed
 
-# Keras 3 imports no other package that a file names.
-_KERAS_PACKAGES = ("keras", "keras_hub", "keras_cv", "keras_nlp")
 # Keras does not always find the layers of its own applications again. Each application is known by
 # the name of one of its layers, so that a user's class of the same name is not taken for one.
 _APPLICATIONS = {
@@ -22,61 +23,67 @@ _APPLICATIONS = {
 }
 
 
-def load(path: Path, folder: Path, trust_code: bool) -> Any:
+def load(path: Path, folder: Path, trust_code: bool, custom_objects: CustomObjects) -> Any:
     """Checks and loads a copy, which it makes in the private `folder`."""
-    try:
-        container = copy_container(path, folder)
-        keras = _keras_for(path, container.version)
-        findings = list(Audit(keras).findings(container.config))
-    except DAMAGE as error:
-        if getattr(error, "errno", None):
-            raise FileError(f"cannot copy '{path}' to '{folder}': {gist(error)}") from error
-        raise FileError(f"'{path}' is damaged: {gist(error)}") from error
-    if container.has_pickled_weights:
-        findings.append(Finding("pickled weights"))
-    if findings and not trust_code:
-        raise _refusal(path, findings, container, keras)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        try:
+            container = copy_container(path, Path(scratch))
+            keras = _keras_for(path, container.version)
+            findings = list(Audit(keras).findings(container.config))
+        except DAMAGE as error:
+            if getattr(error, "errno", None):
+                raise FileError(f"cannot copy '{path}' to '{folder}': {gist(error)}") from error
+            raise FileError(f"'{path}' is damaged: {gist(error)}") from error
+        if findings and not trust_code:
+            raise UsageError(
+                f"to verify, Keras must load '{path}', which would run Python code of its own or "
+                f"touch other files ({_listed(findings)}); if you trust its author, "
+                "pass --trust-code"
+            )
+        objects = _application_layers(container, keras) | objects_in(custom_objects)
+        # What Keras raises for a bad file has no narrower base class.
+        try:
+            return _load(container, keras, objects, trust_code)
+        except Exception as error:
+            lacking = [each for each in findings if each.custom and each.custom not in objects]
+            if lacking:
+                raise FileError(
+                    f"'{path}' has custom layers or functions ({_listed(lacking)}), but not their "
+                    "code; pass --custom-objects FILE.py, a file that defines them"
+                ) from error
+            raise FileError(f"Keras cannot load '{path}': {_cause(error)}") from error
+
+
+def _load(container: Container, keras: Any, objects: dict[str, Any], trust_code: bool) -> Any:
     safety = {"safe_mode": False} if trust_code else {}
-    layers = _application_layers(container, keras)
-    # What Keras raises for a bad file has no narrower base class.
-    try:
-        return keras.models.load_model(str(container.path), layers, compile=False, **safety)
-    except Exception as error:
-        if custom := [finding for finding in findings if finding.is_custom]:
-            raise FileError(_lacking_code(path, custom)) from error
-        raise FileError(f"Keras cannot load '{path}': {_cause(error)}") from error
-    finally:
-        container.path.unlink()  # The weights would otherwise be on disk twice.
+    if container.model_file:
+        return keras.models.load_model(str(container.model_file), objects, compile=False, **safety)
+    if container.version.startswith("3."):
+        model = keras.saving.deserialize_keras_object(container.config, objects, **safety)
+    else:
+        model = keras.models.model_from_json(json.dumps(container.config), objects)
+    if container.weights_file:
+        model.load_weights(str(container.weights_file))
+    else:
+        _assign_by_name(model, dict(container.named_weights or {}))
+    return model
 
 
-def _refusal(path: Path, findings: list[Finding], container: Container, keras: Any) -> Error:
-    """--trust-code is advised only where it lets Keras find all the code."""
-    imports_any = container.version.startswith("2.") and container.path.suffix == ".keras"
-    registered = {
-        getattr(item, "__module__", "") for item in keras.utils.get_custom_objects().values()
-    }
-
-    def is_found(module: str | None) -> bool:
-        package = (module or "").partition(".")[0]
-        is_imported = package.isidentifier() and (imports_any or package in _KERAS_PACKAGES)
-        return module in registered or (is_imported and is_installed(package))
-
-    lacking = [each for each in findings if each.is_custom and not is_found(each.module)]
-    if any(each.module for each in lacking):
-        return UsageError(f"{_lacking_code(path, lacking)}, as --trust-code would not find it")
-    if lacking:
-        return FileError(_lacking_code(path, lacking))
-    return UsageError(
-        f"'{path}' would run Python code of its own or touch other files ({_listed(findings)}); "
-        "if you trust its author, pass --trust-code"
-    )
-
-
-def _lacking_code(path: Path, findings: list[Finding]) -> str:
-    return (
-        f"'{path}' has custom layers or functions ({_listed(findings)}), but not their code; load "
-        "it in Python with that code, and pass the model to tensorferry.convert"
-    )
+def _assign_by_name(model: Any, weights: dict[str, Any]) -> None:
+    """Between a layer's name and a weight's own, versions differ in what they put."""
+    for layer in model.layers:
+        if hasattr(layer, "layers"):
+            _assign_by_name(layer, weights)
+            continue
+        own = [name for name in weights if f"/{layer.name}/" in f"/{name}"]
+        own.sort(key=lambda name: "backward_" in name)
+        for variable in layer.weights:
+            role = variable.name.removesuffix(":0").rpartition("/")[2]
+            name = next((name for name in own if name.endswith(f"/{role}")), None)
+            if name is None:
+                raise ValueError(f"it has no weight '{role}' for '{layer.name}'")
+            own.remove(name)
+            variable.assign(weights[name])
 
 
 def _listed(findings: list[Finding]) -> str:
@@ -102,7 +109,7 @@ def _application_layers(container: Container, keras: Any) -> dict[str, Any]:
 
 def _keras_for(path: Path, version: str) -> Any:
     """Keras 3 reads many older files, but computes some layers differently."""
-    is_old = version.startswith(("1.", "2."))
+    is_old = not version.startswith("3.")
     if is_old and is_installed("tf_keras"):
         return importlib.import_module("tf_keras")
     if is_installed("keras") and importlib.metadata.version("keras").startswith("2.") == is_old:

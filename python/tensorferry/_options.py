@@ -1,6 +1,7 @@
 import difflib
 import json
 import operator
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
@@ -8,6 +9,8 @@ from tensorferry._errors import UsageError
 
 Names = str | Sequence[str]
 Shape = str | Sequence[int | str | None]
+# Classes and functions by name, or a Python file that defines them.
+CustomObjects = Mapping[str, Any] | str | os.PathLike[str]
 # The fields of the C++ Options, as JSON holds them.
 NativeOptions = dict[str, Any]
 
@@ -35,6 +38,7 @@ class Options(TypedDict, total=False):
     assume_finite: bool
     fast_int8: bool
     trust_code: bool
+    custom_objects: CustomObjects
     input_signature: Sequence[Any]
 
 

@@ -3,14 +3,14 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard, cast
 
 from tensorferry import _native
-from tensorferry._errors import UsageError
-from tensorferry._options import NativeOptions, Options, to_native
+from tensorferry._errors import FileError, UsageError
+from tensorferry._options import CustomObjects, NativeOptions, Options, to_native
 from tensorferry._packages import require
 from tensorferry._report import Report
 
@@ -23,6 +23,8 @@ class Staged:
     options: NativeOptions
     # What the user gave, if `path` is a temporary stand-in.
     format: str | None = None
+    # The Keras file that it stands in for, if the library converts that as it is.
+    original: str | None = None
 
     def relabel(self, report: Report) -> Report:
         if self.format is None:
@@ -43,29 +45,59 @@ def protect_source(model: object, output: FilePath | None) -> None:
 
 
 @contextmanager
-def staged(model: object, options: Options) -> Iterator[Staged]:
+def staged(model: object, options: Options, *, to_run: bool = False) -> Iterator[Staged]:
+    """`to_run` asks for files that TensorFlow can run too, which Keras's are not."""
     native, specs = to_native(options), options.get("input_signature")
-    if isinstance(model, str | os.PathLike) and not _native.is_keras_file(os.fsencode(model)):
+    trust_code, custom_objects = options.get("trust_code", False), options.get("custom_objects")
+    if custom_objects is not None and not (trust_code and _is_keras_file(model)):
+        raise UsageError("custom_objects is for Keras files, and needs trust_code=True")
+    if _is_keras_file(model):
+        is_asked = specs is not None or custom_objects is not None
+        is_staged = to_run or (
+            trust_code
+            and (is_asked or _native.needs_keras(os.fsencode(model), native.get("to", "")))
+        )
+    else:
+        is_staged = not isinstance(model, str | os.PathLike)
+    if not is_staged:
         _reject_specs(specs)
-        yield Staged(os.fspath(model), native)
+        yield Staged(os.fspath(cast(FilePath, model)), native)
         return
     with tempfile.TemporaryDirectory(prefix="tensorferry-") as folder:
-        yield stage(model, Path(folder), native, options.get("trust_code", False), specs)
+        loaded = model
+        if isinstance(model, str | os.PathLike):
+            loaded = load_in_keras(model, Path(folder), trust_code, custom_objects)
+        source = stage(loaded, Path(folder), native, specs)
+        yield replace(source, original=native_original(model) if to_run else None)
+
+
+def load_in_keras(
+    path: FilePath, folder: Path, trust_code: bool, custom_objects: CustomObjects | None
+) -> Any:
+    """`folder` must be private."""
+    purpose = ("--trust-code", "keras") if trust_code else ("verify", "verify")
+    require(*purpose, "tensorflow", "h5py")
+    from tensorferry._keras_file import load
+
+    return load(Path(path), folder, trust_code, custom_objects or {})
+
+
+def native_original(model: object) -> str | None:
+    """The model's path, if it is a Keras file that the library converts as it is."""
+    with suppress(FileError):
+        if _is_keras_file(model) and not _native.needs_keras(os.fsencode(model), ""):
+            return os.fspath(model)
+    return None
+
+
+def _is_keras_file(model: object) -> TypeGuard[FilePath]:
+    return isinstance(model, str | os.PathLike) and _native.is_keras_file(os.fsencode(model))
 
 
 def stage(
-    model: Any,
-    folder: Path,
-    options: NativeOptions,
-    trust_code: bool,
-    specs: Sequence[Any] | None = None,
+    model: Any, folder: Path, options: NativeOptions, specs: Sequence[Any] | None = None
 ) -> Staged:
-    """Writes a Keras file or a live object as "model" in `folder`, which must be private."""
-    if isinstance(model, str | os.PathLike):
-        require("a Keras file", "keras", "tensorflow", "h5py")
-        from tensorferry._keras_file import load
-
-        model = load(Path(model), folder, trust_code)
+    """Writes a live object as "model" in `folder`, which must be private."""
     path = folder / "model"
     kind = _kind_of(model)
     if kind == "graphdef":
@@ -77,7 +109,12 @@ def stage(
         raise UsageError("only a SavedModel has signatures and tags")
     from tensorferry import _tracing
 
-    trace = (_tracing.trace_keras if kind == "keras" else _tracing.trace_function)(model, specs)
+    if kind == "keras":
+        cut = options.get("inputs", []), options.get("outputs", [])
+        trace = _tracing.trace_between_layers(model, *cut) if specs is None else None
+        trace = trace or _tracing.trace_keras(model, specs)
+    else:
+        trace = _tracing.trace_function(model, specs)
     _tracing.save(trace, path)
     # A signature forgets the order of its endpoints.
     order = {"inputs": trace.inputs, "outputs": trace.outputs}
@@ -87,7 +124,7 @@ def stage(
 
 def _reject_specs(specs: Sequence[Any] | None) -> None:
     if specs is not None:
-        raise UsageError("input_signature is for Keras models and tf.functions; pass shapes")
+        raise UsageError("input_signature is for live Keras models and tf.functions; pass shapes")
 
 
 def _kind_of(model: object) -> str:

@@ -52,6 +52,36 @@ def trace_keras(model: Any, specs: Sequence[Any] | None) -> Trace:
     return Trace(function, _distinct(inputs), _distinct(outputs))
 
 
+def trace_between_layers(model: Any, inputs: list[str], outputs: list[str]) -> Trace | None:
+    """The part of a Keras model that --inputs and --outputs cut out, if they name inner layers.
+
+    As in a Keras file, "name:1" is the second result of a layer, and "name" its first.
+    """
+    if not getattr(model, "inputs", None):
+        return None
+    own = [[_layer_name(tensor) for tensor in side] for side in (model.inputs, model.outputs)]
+    layers = {layer.name: layer for layer in model.layers}
+    known = {_layer_name(tensor): tensor for tensor in model.inputs}
+
+    def tensor_named(name: str) -> Any:
+        layer, _, index = name.partition(":")
+        results = tf.nest.flatten(layers[layer].output) if layer in layers else [known.get(layer)]
+        return {str(number): result for number, result in enumerate(results)}.get(index or "0")
+
+    if {*inputs} <= {*own[0]} and {*outputs} <= {*own[1]}:
+        return None
+    names = inputs or own[0], outputs or own[1]
+    ends = [[tensor_named(name) for name in side] for side in names]
+    if any(tensor is None for tensor in tf.nest.flatten(ends)):
+        return None
+    package = next(kind for kind in type(model).__mro__ if kind.__name__ == "Model").__module__
+    try:
+        part = sys.modules[package.partition(".")[0]].Model(*ends)
+    except ValueError as error:
+        raise UsageError(f"Keras cannot cut the model at these layers: {gist(error)}") from error
+    return Trace(trace_keras(part, None).function, *names)
+
+
 def concrete_function_of(path: str, index: int) -> tuple[Any, Any]:
     """One trace of a SavedModel's __call__, and the object that keeps its variables alive."""
     try:

@@ -86,7 +86,12 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
            "New names, as OLD=NEW or one for each input in order");
   add_list(command, "--rename-outputs", options.rename_outputs, "The same for outputs");
   command.add_flag("--trust-code", arguments.trust_code,
-                   "Let a Keras file run the Python code that it holds");
+                   "Have Keras load a file that needs it, and run the code that it holds");
+  command
+      .add_option("--custom-objects", arguments.custom_objects,
+                  "A Python file with a Keras model's own classes and functions")
+      ->type_name("FILE.py")
+      ->needs("--trust-code");
   command.add_flag("--dequantize", options.dequantize,
                    "Make a float model of a quantized TFLite one");
   command

@@ -29,6 +29,8 @@ struct Arguments {
   /// Set for `verify` and `convert --verify`.
   std::optional<VerifyArguments> verify;
   bool trust_code = false;
+  /// A Python file.
+  std::string custom_objects;
   std::optional<int> concrete_function;
   bool json = false;
   bool graph = false;

@@ -2,7 +2,8 @@
 
 #include "cli/python_process.h"
 #include "cli/terminal.h"
-#include "formats/keras/recognize.h"
+#include "formats/keras/model.h"
+#include "xla/xla.h"
 
 namespace tensorferry::cli {
 namespace {
@@ -12,21 +13,45 @@ Json value_or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
 
+/// What in the arguments calls for a temporary SavedModel, in a message's words; or nothing.
+std::string_view reason_to_stage(const Arguments& arguments, Source::Purpose purpose) {
+  if (arguments.concrete_function) return "--concrete_function";
+  if (!keras::is_model(arguments.model)) {
+    if (!arguments.custom_objects.empty()) throw UsageError("--custom-objects is for Keras files");
+    return {};
+  }
+  if (purpose == Source::kToRun) return "verify";
+  const bool is_needed =
+      arguments.trust_code &&
+      (!arguments.custom_objects.empty() || needs_keras(arguments.model, arguments.options.to));
+  return is_needed ? "--trust-code" : "";
+}
+
 }  // namespace
 
-Source::Source(const Arguments& arguments) : path_(arguments.model), options_(arguments.options) {
-  if (!arguments.concrete_function && !keras::is_keras_file(path_)) return;
+bool needs_keras(const std::string& file, const std::string& target) {
+  try {
+    return target == xla::kTarget || !inspect(file).obstacles.empty();
+  } catch (const ConversionError&) {
+    return true;
+  }
+}
+
+Source::Source(const Arguments& arguments, Purpose purpose)
+    : path_(arguments.model), options_(arguments.options) {
+  const std::string_view reason = reason_to_stage(arguments, purpose);
+  if (reason.empty()) return;
   const std::string_view temporary = environment("TMPDIR");
   folder_ = std::make_unique<DraftFolder>(temporary.empty() ? "/tmp" : temporary);
   const bool writes_file =
       arguments.command == Command::kConvert && arguments.output != kStandardOutput;
-  const Json staged =
-      ask_python(arguments.concrete_function ? "--concrete_function" : "a Keras file",
-                 {{"task", "stage"},
-                  {"options", options_json(options_)},
-                  {"trust_code", arguments.trust_code},
-                  {"concrete_function", value_or_null(arguments.concrete_function)}},
-                 {path_, folder_->path(), writes_file ? arguments.output : ""});
+  const Json staged = ask_python(
+      reason,
+      {{"task", "stage"},
+       {"options", options_json(options_)},
+       {"trust_code", arguments.trust_code},
+       {"concrete_function", value_or_null(arguments.concrete_function)}},
+      {path_, folder_->path(), writes_file ? arguments.output : "", arguments.custom_objects});
   path_ = folder_->path() / "model";
   options_ = options_from_json(staged.at("options"));
   format_ = staged.at("format");
@@ -41,13 +66,14 @@ Report Source::relabel(Report report) const {
 }
 
 Verdict verify(const Source& source, const Arguments& arguments) {
-  const Json answer = ask_python("verify",
-                                 {{"task", "verify"},
-                                  {"options", options_json(source.options())},
-                                  {"seed", arguments.verify->seed},
-                                  {"rtol", value_or_null(arguments.verify->rtol)},
-                                  {"atol", value_or_null(arguments.verify->atol)}},
-                                 {source.path(), arguments.output, arguments.verify->data});
+  const Json answer =
+      ask_python("verify",
+                 {{"task", "verify"},
+                  {"options", options_json(source.options())},
+                  {"seed", arguments.verify->seed},
+                  {"rtol", value_or_null(arguments.verify->rtol)},
+                  {"atol", value_or_null(arguments.verify->atol)}},
+                 {source.path(), arguments.output, arguments.verify->data, arguments.model});
   const Json& result = answer.at("json");
   return {result.at("ok"), answer.at("table"), answer.at("conclusion"), result.at("warnings"),
           json_text(result)};

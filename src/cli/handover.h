@@ -10,14 +10,22 @@
 // The work that the command hands over to the Python package.
 namespace tensorferry::cli {
 
-/// The user's model in a form that the library reads. Python turns a Keras file, or one function of
-/// a SavedModel, into a temporary SavedModel; anything else is taken as it is.
+/// Whether only Keras can make this target of a Keras file: the file has code of its own or another
+/// obstacle, or the target is a TensorFlow graph. Throws FileError.
+bool needs_keras(const std::string& file, const std::string& target);
+
+/// The user's model in a form that the library reads. Python makes a temporary SavedModel of one
+/// function of a SavedModel, and of a Keras file that is trusted and needs Keras, or that is to be
+/// run for `verify`. Anything else is taken as it is.
 class Source {
  public:
-  explicit Source(const Arguments& arguments);
+  enum Purpose { kToRead, kToRun };
+
+  Source(const Arguments& arguments, Purpose purpose);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] bool is_staged() const { return folder_ != nullptr; }
   /// Hides the temporary SavedModel from a report.
   [[nodiscard]] Report relabel(Report report) const;
 

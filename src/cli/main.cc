@@ -40,6 +40,10 @@ auto with_progress(const Arguments& arguments, Work work) {
   return work();
 }
 
+Source source_for(const Arguments& arguments, Source::Purpose purpose) {
+  return with_progress(arguments, [&] { return Source(arguments, purpose); });
+}
+
 ExitCode run_verify(const Arguments& arguments, const Source& source, const Style& style) {
   const Verdict verdict = with_progress(arguments, [&] { return verify(source, arguments); });
   if (arguments.json) {
@@ -73,7 +77,9 @@ ExitCode run_convert(const Arguments& arguments, const Source& source, const Sty
     print(fmt::format("{} {}\n{}", style.success("wrote"), printable(arguments.output),
                       summary_text(report, style)));
   }
-  return arguments.verify ? run_verify(arguments, source, style) : kDone;
+  if (!arguments.verify) return kDone;
+  if (source.is_staged()) return run_verify(arguments, source, style);
+  return run_verify(arguments, source_for(arguments, Source::kToRun), style);
 }
 
 ExitCode run_inspect(const Arguments& arguments, const Source& source, const Style& style) {
@@ -107,11 +113,13 @@ ExitCode run(const Arguments& arguments) {
     return kDone;
   }
   const Style style(stdout);
-  const Source source = with_progress(arguments, [&] { return Source(arguments); });
+  if (arguments.command == Command::kVerify) {
+    return run_verify(arguments, source_for(arguments, Source::kToRun), style);
+  }
+  const Source source = source_for(arguments, Source::kToRead);
   if (arguments.command == Command::kConvert) return run_convert(arguments, source, style);
   if (arguments.command == Command::kInspect) return run_inspect(arguments, source, style);
-  if (arguments.command == Command::kCheck) return run_check(arguments, source, style);
-  return run_verify(arguments, source, style);
+  return run_check(arguments, source, style);
 }
 
 ExitCode run_reporting_errors(int argc, const char* const* argv) {

@@ -29,6 +29,12 @@ void require_plain_options(const Options& options) {
 const tf::Model& patchable_model(const Source& source, const Options& options) {
   require_plain_options(options);
   const tf::Model* model = tensorflow_model(source);
+  if (const std::string format = source.describe().format;
+      format == "keras" || format == "tfjs_layers") {
+    throw UsageError(
+        "--to xla patches a TensorFlow graph, which only Keras can make of a Keras file; pass "
+        "--trust-code to have Keras load it");
+  }
   // Text is read only as far as the importer needs, so the rest could not be kept.
   if (model == nullptr ||
       (model->format != tf::Format::kSavedModel && model->format != tf::Format::kGraphDef) ||

@@ -48,7 +48,7 @@ def test_an_interruption_leaves_no_temporary_files(python, tmp_path, monkeypatch
     (tmp_path / "model.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     python("kill -INT $$")
-    command = [executable(), "inspect", tmp_path / "model.h5"]
+    command = [executable(), "verify", tmp_path / "model.h5", "out.onnx"]
     # A job in the background inherits an ignored SIGINT.
     result = subprocess.run(
         command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)

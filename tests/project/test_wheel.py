@@ -52,7 +52,8 @@ def test_the_wheel(tmp_path, monkeypatch):
 
 def assert_names_the_extras(command, folder):
     (folder / "model.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
-    for extra, *words in [("keras", "inspect", "model.h5"), ("verify", "verify", EXAMPLE, "a")]:
+    traced = "check", "model.h5", "--trust-code", "--to=xla"
+    for extra, *words in [("keras", *traced), ("verify", "verify", EXAMPLE, "a")]:
         (line,) = output_of(command, *words, status=2).splitlines()
         assert line.endswith(f"pip install 'tensorferry[{extra}]'")
 
@@ -60,7 +61,6 @@ def assert_names_the_extras(command, folder):
 def assert_self_contained(command, module):
     for binary in (command, module):
         needed = output_of("readelf", "--dynamic", binary)
-        assert "libfmt" not in needed
-        assert "libsnappy" not in needed
+        assert not any(f"lib{name}." in needed for name in ("fmt", "snappy", "minizip", "z"))
     exported = output_of("nm", "--dynamic", "--defined-only", module)
     assert [line.split()[-1] for line in exported.splitlines()] == ["PyInit__native"]

@@ -278,11 +278,6 @@ def paths(content):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.update(modelTopology={"model_config": {}}), "tfjs_layers_model"),
-        (
-            lambda m: m.update(modelTopology={"class_name": "Sequential"}),
-            "is a TensorFlow.js layers",
-        ),
         (lambda m: m.update(modelTopology={}), "has no nodes"),
         (lambda m: m.update(modelTopology={"node": [7]}), "is damaged"),
         (lambda m: m.pop("modelTopology"), "without a modelTopology"),

@@ -43,9 +43,15 @@ def pair(staged: Staged, converted: Converted, warnings: list[str]) -> Pairing:
         form = {"to": "tflite"} | ({"state": "inputs"} if is_outside else {})
         staged = replace(staged, options=staged.options | form)
     source, options = _map_with_cuts(staged, input_names, converted.outputs)
-    state = [item.name for item in source.report.outputs if item.name not in source.outputs]
+    path, stateful = staged.path, source
+    if staged.original and source.report.state:
+        # A Keras file names its state after its layers, and a trace after its variables.
+        native = map_source(staged.original, options)
+        if any(item.output in converted.outputs for item in native.report.state):
+            path, stateful = staged.original, native
+    state = [item.name for item in stateful.report.outputs if item.name not in stateful.outputs]
     output_names = [name for name in converted.outputs if name not in state]
-    variables = [item.name for item in source.report.inputs if item.name not in source.inputs]
+    variables = [item.name for item in stateful.report.inputs if item.name not in stateful.inputs]
     unfed = {*variables} & {*input_names}
     input_names = [name for name in input_names if name not in unfed]
     inputs = _match("inputs", input_names, list(source.inputs), warnings)
@@ -56,10 +62,10 @@ def pair(staged: Staged, converted: Converted, warnings: list[str]) -> Pairing:
         warnings.append(f"the converted file lacks the outputs {', '.join(absent)}")
     feedback = {
         item.input: item.output
-        for item in source.report.state
+        for item in stateful.report.state
         if item.input and item.output in converted.outputs
     }
-    saved = _saved_values(staged.path, options, unfed)
+    saved = _saved_values(path, options, unfed)
     return Pairing(source, options, inputs, outputs, saved, feedback)
 
 

@@ -1,7 +1,7 @@
 """Converts the source of one of our own files again, as it was or with changes."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tensorferry import _native
 from tensorferry._options import NativeOptions, encode
@@ -16,6 +16,8 @@ class Reconverter:
     path: str
     pairing: Pairing
     converted: Converted
+    # The Keras file that `path` stands in for, if the file was made straight from that.
+    original: str | None
 
     def convert(self, changes: NativeOptions) -> bytes:
         options = self.pairing.options | EXACT | (self.converted.own_options or {}) | changes
@@ -31,7 +33,7 @@ class Reconverter:
         """With the file's own names for its inputs, so that both take the same."""
         theirs = {ours: theirs for theirs, ours in self.pairing.inputs.items()}
         names = [theirs.get(item.name, item.name) for item in self.pairing.source.report.inputs]
-        return self.convert({"rename_inputs": names})
+        return replace(self, path=self.original or self.path).convert({"rename_inputs": names})
 
     def _declared_shapes(self) -> list[str]:
         if self.pairing.options.get("rename_inputs") or self.pairing.options.get("inputs_as_nchw"):

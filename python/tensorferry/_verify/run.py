@@ -55,7 +55,7 @@ def verify_source(
             warnings.append("the source is quantized, so the tolerance is wider; --atol sets it")
         narrows = converted.meant_for in RUNTIMES and RUNTIMES[converted.meant_for].narrows_integers
         tolerance = Tolerance(rtol, atol, source.rounding, narrows)
-        reconverter = Reconverter(staged.path, pairing, converted)
+        reconverter = Reconverter(staged.path, pairing, converted, staged.original)
         weights = (converted.own_options or {}).get("weights")
         has_bound = rtol is not None or atol is not None
         cost = WeightCost(weights, reconverter, tolerance) if weights and not has_bound else None

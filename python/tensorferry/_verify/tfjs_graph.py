@@ -5,19 +5,16 @@ files by now, so their paths and sizes are sound.
 """
 
 import base64
-import io
 import json
-import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 from google.protobuf import json_format
 from tensorflow.python.framework import op_def_registry
 
-from tensorferry._verify.protocols import Array, Arrays
+from tensorferry._tfjs_weights import read_weights
+from tensorferry._verify.protocols import Arrays
 
 v1 = tf.compat.v1
 
@@ -37,7 +34,7 @@ _SETTINGS = (
 def load_graph(path: Path) -> tuple[Any, list[str]]:
     """The graph, and the nodes that fill its tables."""
     model = json.loads(path.read_bytes())
-    weights = dict(_weights(path.parent, model.get("weightsManifest", [])))
+    weights = dict(read_weights(path.parent, model.get("weightsManifest", [])))
     graph = _graph(model["modelTopology"], weights)
     initializer = _graph(model.get("modelInitializer") or {}, weights)
     known = {function.signature.name for function in graph.library.function}
@@ -65,27 +62,6 @@ def _scoped(edge: str) -> str:
 
 def _by_resource(endpoints: dict[str, Any]) -> dict[int, str]:
     return {each["resourceId"]: each["name"] for each in endpoints.values() if "resourceId" in each}
-
-
-def _weights(folder: Path, groups: list[Any]) -> Iterator[tuple[str, Array]]:
-    for group in groups:
-        stream = io.BytesIO(b"".join((folder / name).read_bytes() for name in group["paths"]))
-        for entry in group["weights"]:
-            yield entry["name"], _read_weight(stream, entry).reshape(entry["shape"])
-
-
-def _read_weight(stream: io.BytesIO, entry: dict[str, Any]) -> Array:
-    count = math.prod(entry["shape"])
-    if entry["dtype"] == "string":
-        texts = [stream.read(int.from_bytes(stream.read(4), "little")) for _ in range(count)]
-        return np.array(texts, object)
-    storage = entry.get("quantization") or entry
-    dtype = np.dtype(storage["dtype"])
-    stored = np.frombuffer(stream.read(count * dtype.itemsize), dtype)
-    if storage is entry or dtype.kind == "f":
-        return stored
-    reals: Array = stored.astype(np.float64) * storage["scale"] + storage["min"]
-    return np.floor(reals + 0.5) if entry["dtype"] == "int32" else reals
 
 
 def _with_base64(value: Any, key: str = "") -> Any:

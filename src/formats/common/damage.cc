@@ -39,8 +39,7 @@ constexpr auto kForeignKinds = std::to_array<ForeignKind>({
     {4, "\0\0\0\0{\""sv, "a safetensors file", kWeightsOnly},
     {0, "\x93NUMPY", "a NumPy array", kWeightsOnly},
     {0, "GGUF", "a GGUF file", kNotTensorFlow},
-    {0, "PK\x03\x04", "a zip archive",
-     "unpack it, or if it is a .keras model, load it in Keras and call model.export(folder)"},
+    {0, "PK\x03\x04", "a zip archive", kUnpack},
     {0, "\x1f\x8b\x08", "a gzip archive", kUnpack},
     {4, "1AY&SY", "a bzip2 archive", kUnpack},
     {0,
@@ -52,7 +51,7 @@ constexpr auto kForeignKinds = std::to_array<ForeignKind>({
     {0, "Rar!\x1a", "a RAR archive", kUnpack},
     {257, "ustar\0"sv, "a tar archive", kUnpack},
     {257, "ustar  \0"sv, "a tar archive", kUnpack},
-    {0, "\x89HDF\r\n", "an HDF5 file", "load it in Keras and call model.export(folder)"},
+    {0, "\x89HDF\r\n", "an HDF5 file", "give it as the model itself"},
     {0, "\xff\xfe", "UTF-16 text", kRecode},
     {0, "\xfe\xff", "UTF-16 text", kRecode},
 });

@@ -2,17 +2,15 @@
 
 #include <compare>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "formats/common/json.h"
 #include "ir/tensor.h"
 
 // A Keras model as plain structs, alike for every container and version.
 namespace tensorferry::keras {
-
-using Json = nlohmann::json;
 
 struct Version {
   int major = 0;
@@ -82,8 +80,9 @@ struct Layer {
   Nest outputs;
 
   /// In the order of `layer.weights`, without those of `layers`. They include those of the parts
-  /// that the config does not spell out: an LSTM's cell, and the query, key, value and output
-  /// projections of attention, in that order. Neither their number nor their shapes are checked.
+  /// that the config does not spell out: an LSTM's cell, and the query, key, gate, value and
+  /// output projections of attention. A kernel comes first, even if it is quantized or has LoRA's
+  /// beside it. Neither their number nor their shapes are checked.
   std::vector<Tensor> weights;
   /// Of a lookup layer or TextVectorization, where a .keras file has it beside the config: a token
   /// on each line, the special ones included.

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 #include <numeric>
 #include <utility>
 
 #include "formats/common/damage.h"
+#include "formats/common/stored_shape.h"
 #include "formats/tf/data_type.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/wire.h"
@@ -111,17 +111,6 @@ std::vector<int64_t> parse_full_shape(std::string_view message) {
   PartialShape shape = parse_partial_shape(message);
   if (!shape) damaged("a stored tensor has an unknown rank");
   return checked_shape(*std::move(shape));
-}
-
-std::vector<int64_t> checked_shape(std::vector<int64_t> shape) {
-  constexpr int64_t kWidestElement = 16;
-  int64_t room = std::numeric_limits<int64_t>::max() / kWidestElement;
-  for (const int64_t size : shape) {
-    if (size < 0) damaged("a stored tensor has a negative size");
-    room /= std::max<int64_t>(size, 1);
-  }
-  if (room == 0) damaged("a stored tensor is impossibly large");
-  return shape;
 }
 
 size_t element_count(const std::vector<int64_t>& shape) {

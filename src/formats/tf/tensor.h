@@ -13,8 +13,6 @@ namespace tensorferry::tf {
 PartialShape parse_partial_shape(std::string_view message);
 /// A shape with every size known, whose size in bytes fits 64 bits for any type.
 std::vector<int64_t> parse_full_shape(std::string_view message);
-/// `shape` again, if it is such a one.
-std::vector<int64_t> checked_shape(std::vector<int64_t> shape);
 /// `shape` is a full shape or a part of one.
 size_t element_count(const std::vector<int64_t>& shape);
 

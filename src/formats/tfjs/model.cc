@@ -6,6 +6,7 @@
 #include "formats/common/damage.h"
 #include "formats/tf/checkpoint/paths.h"
 #include "formats/tf/signature.h"
+#include "formats/tfjs/document.h"
 #include "formats/tfjs/weights.h"
 #include "support/files.h"
 #include "support/paths.h"
@@ -48,11 +49,12 @@ void add_initializer(std::vector<tf::NodeDef> nodes, tf::Model& model) {
   }
 }
 
-tf::Model assemble(const std::string& file, const Document& document) {
+tf::Model assemble(const std::string& file, const Document& document, const Json& manifest) {
   tf::Model model{.format = tf::Format::kTfjs, .graph = tf::parse_graph_def(document.graph)};
   if (model.graph.nodes.empty()) damaged("its graph has no nodes");
   tf::GraphDef initializer = tf::parse_graph_def(document.initializer);
-  const Weights weights(file, document.weight_groups);
+  const ManifestWeights stored = read_manifest(file, manifest);
+  const Weights weights(stored.weights);
   weights.fill(model.graph.nodes);
   weights.fill(initializer.nodes);
   for (const std::string& name : std::set(document.functions.begin(), document.functions.end())) {
@@ -67,16 +69,8 @@ tf::Model assemble(const std::string& file, const Document& document) {
   add_initializer(std::move(initializer.nodes), model);
   if (document.signature) model.signatures = {*document.signature};
   model.files = {file};
-  model.files.insert(model.files.end(), weights.files().begin(), weights.files().end());
+  model.files.insert(model.files.end(), stored.files.begin(), stored.files.end());
   return model;
-}
-
-bool is_json_object(std::string_view content) {
-  constexpr size_t kLookAhead = 256;
-  content = without_byte_order_mark(content);
-  content = trim(content.substr(0, kLookAhead));
-  // Binary files begin with a brace now and then.
-  return content.starts_with('{') && trim(content.substr(1)).find_first_of("\"}") == 0;
 }
 
 /// JSON has no comments, but such a file should be told where its fault is.
@@ -103,20 +97,15 @@ tf::Model read_model(const std::string& file) {
   const Bytes content = map_file(file);
   reject_foreign_content(file, content.view());
   return reading_file(file, content.view(), [&] {
-    const std::optional<Document> document = parse_document(content.view());
+    // The parser keeps its own stack, and nothing here copies a value, so depth does no harm.
+    const Json root = reading_json([&] { return Json::parse(content.view()); });
+    const std::optional<Document> document = reading_json([&] { return read_document(root); });
     if (!document) {
       throw FileError(fmt::format(
           "'{}' is JSON without a modelTopology; give the model.json of a TensorFlow.js model",
           file));
     }
-    if (document->is_layers_model) {
-      throw FileError(fmt::format(
-          "'{}' is a TensorFlow.js layers model, which holds Keras layers and no graph; turn it "
-          "into a Keras file with 'tensorflowjs_converter --input_format tfjs_layers_model "
-          "--output_format keras model.json model.h5', and give that",
-          file));
-    }
-    return assemble(file, *document);
+    return assemble(file, *document, json_member(root, {"weightsManifest"}));
   });
 }
 

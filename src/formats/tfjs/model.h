@@ -11,7 +11,7 @@ namespace tensorferry::tfjs {
 /// The JSON file that `path` is, or the model.json of a folder that holds no SavedModel.
 std::optional<std::string> find_model_file(const std::string& path);
 
-/// Throws FileError, also for a layers model.
+/// Throws FileError.
 tf::Model read_model(const std::string& file);
 
 }  // namespace tensorferry::tfjs

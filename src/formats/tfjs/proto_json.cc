@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <protozero/pbf_writer.hpp>
 
 #include "formats/common/damage.h"
@@ -133,16 +132,6 @@ std::string json_to_wire(const Json& message, tf::TextSchema schema) {
     if (field != schema.end() && !value.is_null()) add_field(*field, value, writer);
   }
   return wire;
-}
-
-int64_t integer_in(const Json& value) {
-  if (value.is_number_integer()) return value.get<int64_t>();
-  // To JavaScript, 3.0 is 3.
-  const std::string text =
-      value.is_string() ? text_in(value) : fmt::format("{}", value.get<double>());
-  const auto number = parse_integer(text);
-  if (!number) damaged("'{}' is not a whole number", text);
-  return *number;
 }
 
 }  // namespace tensorferry::tfjs
