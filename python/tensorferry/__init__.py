@@ -4,7 +4,7 @@ from tensorferry import _native
 from tensorferry._api import check, convert, inspect, verify
 from tensorferry._errors import ConversionError, Error, FileError, UsageError
 from tensorferry._options import Options
-from tensorferry._report import Endpoint, Obstacle, Report, Variable
+from tensorferry._report import Endpoint, Layer, Obstacle, Report, Variable
 from tensorferry._verification import Comparison, Verification
 
 __version__: str = _native.version
@@ -15,6 +15,7 @@ __all__ = [
     "Endpoint",
     "Error",
     "FileError",
+    "Layer",
     "Obstacle",
     "Options",
     "Report",

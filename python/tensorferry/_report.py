@@ -33,6 +33,15 @@ class Variable:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Layer:
+    """A layer of a Keras file, named after the models that hold it, as in "base/conv1"."""
+
+    name: str
+    type: str
+    outputs: tuple[Endpoint, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Obstacle:
     """One reason why a model cannot be converted, with every source node that it applies to."""
 
@@ -55,6 +64,7 @@ class Report:
     notes: tuple[str, ...]
     obstacles: tuple[Obstacle, ...]
     state: tuple[Variable, ...] = ()
+    layers: tuple[Layer, ...] = field(default=(), repr=False)
     content: bytes | None = field(default=None, repr=False)
     """The converted file, if `convert` was given no output."""
 
@@ -64,9 +74,23 @@ def parse_report(text: str) -> Report:
 
 
 def report_from(fields: Mapping[str, Any]) -> Report:
-    def frozen(items: Mapping[str, Any]) -> dict[str, Any]:
-        return {key: tuple(item) if isinstance(item, list) else item for key, item in items.items()}
+    report: Report = _frozen(Report, fields)
+    return report
 
-    kinds = {"inputs": Endpoint, "outputs": Endpoint, "state": Variable, "obstacles": Obstacle}
-    parts = {key: [kind(**frozen(item)) for item in fields[key]] for key, kind in kinds.items()}
-    return Report(**frozen({**fields, **parts}))
+
+_KINDS_OF_ITEMS = {
+    "inputs": Endpoint,
+    "outputs": Endpoint,
+    "state": Variable,
+    "layers": Layer,
+    "obstacles": Obstacle,
+}
+
+
+def _frozen(kind: type, fields: Mapping[str, Any]) -> Any:
+    def value(key: str, items: Any) -> Any:
+        if key in _KINDS_OF_ITEMS:
+            return tuple(_frozen(_KINDS_OF_ITEMS[key], item) for item in items)
+        return tuple(items) if isinstance(items, list) else items
+
+    return kind(**{key: value(key, items) for key, items in fields.items()})

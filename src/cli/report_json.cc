@@ -48,6 +48,12 @@ Json variable_json(const Variable& variable) {
           {"start", variable.start ? elements_json(*variable.start) : Json()}};
 }
 
+Json layer_json(const LayerSummary& layer) {
+  return {{"name", layer.name},
+          {"type", layer.type},
+          {"outputs", array_of(layer.outputs, endpoint_json)}};
+}
+
 Json obstacle_json(const Obstacle& obstacle) {
   return {{"op", obstacle.op},
           {"reason", obstacle.reason},
@@ -87,6 +93,7 @@ Json report_json(const Report& report) {
           {"inputs", array_of(report.inputs, endpoint_json)},
           {"outputs", array_of(report.outputs, endpoint_json)},
           {"state", array_of(report.state, variable_json)},
+          {"layers", array_of(report.layers, layer_json)},
           {"ops", report.ops},
           {"notes", report.notes},
           {"obstacles", array_of(report.obstacles, obstacle_json)}};

@@ -18,12 +18,11 @@ std::string type_text(const Endpoint& endpoint) {
   return dtype + (endpoint.shape ? " [" + join(*endpoint.shape) + "]" : ", rank unknown");
 }
 
-size_t longest_name(const std::vector<Endpoint>& endpoints) {
-  size_t longest = 0;
-  for (const Endpoint& endpoint : endpoints) {
-    longest = std::max(longest, printable(endpoint.name).size());
-  }
-  return longest;
+template <typename Item>
+size_t longest(const std::vector<Item>& items, std::string Item::* text) {
+  size_t width = 0;
+  for (const Item& item : items) width = std::max(width, printable(item.*text).size());
+  return width;
 }
 
 std::string endpoint_lines(const std::vector<Endpoint>& endpoints, size_t name_width) {
@@ -46,6 +45,19 @@ std::string start_lines(const std::vector<Variable>& state, size_t name_width) {
     if (!variable.start) continue;
     text += fmt::format("  {:<{}}  {}\n", printable(variable.input), name_width,
                         printable(std::visit(shown, *variable.start)));
+  }
+  return text;
+}
+
+std::string layer_lines(const std::vector<LayerSummary>& layers) {
+  const size_t name_width = longest(layers, &LayerSummary::name);
+  const size_t type_width = longest(layers, &LayerSummary::type);
+  std::string text;
+  for (const LayerSummary& layer : layers) {
+    const std::string line =
+        fmt::format("{:<{}}  {:<{}}  {}", printable(layer.name), name_width, printable(layer.type),
+                    type_width, printable(join_shown(layer.outputs, type_text, "; ")));
+    text += fmt::format("  {}\n", trim(line));
   }
   return text;
 }
@@ -75,7 +87,8 @@ std::string signature_line(const Report& report, const Style& style) {
 }  // namespace
 
 std::string summary_text(const Report& report, const Style& style) {
-  const size_t name_width = std::max(longest_name(report.inputs), longest_name(report.outputs));
+  const size_t name_width =
+      std::max(longest(report.inputs, &Endpoint::name), longest(report.outputs, &Endpoint::name));
   std::string text = style.heading("inputs:") + "\n" + endpoint_lines(report.inputs, name_width) +
                      style.heading("outputs:") + "\n" + endpoint_lines(report.outputs, name_width);
   if (const std::string starts = start_lines(report.state, name_width); !starts.empty()) {
@@ -90,6 +103,7 @@ std::string summary_text(const Report& report, const Style& style) {
 std::string inspection_text(const Report& report, const Style& style) {
   std::string text = fmt::format("{} {}\n", style.heading("format:"), report.format);
   text += signature_line(report, style) + summary_text(report, style);
+  if (!report.layers.empty()) text += style.heading("layers:") + "\n" + layer_lines(report.layers);
   if (!report.ops.empty()) text += style.heading("ops:") + "\n" + op_lines(report.ops);
   if (!report.obstacles.empty()) text += "\n" + obstacles_text(report.obstacles);
   return text;
