@@ -39,10 +39,7 @@ Model Emitter::run(std::vector<std::string>& notes) {
     }
     emit_nodes(graph_.main);
     emit_outputs();
-    origin_ = {"(input)", "image is large enough"};
-    if (const Dim overhang = overhang_in(graph_.main); overhang != 0) {
-      checks_.push_back(fail_unless_zero(vector({overhang})));
-    }
+    check_image_sizes();
   } catch (const Refusal& refusal) {
     obstacles.add(origin_.op, origin_.name, refusal);
   }
@@ -116,6 +113,29 @@ void Emitter::emit_outputs() {
     throw Refusal("the model only updates its state, so the file would have no output",
                   "pass --state inputs");
   }
+}
+
+/// Where it can, it reads the last pixel of the smallest image, which takes no size arithmetic.
+void Emitter::check_image_sizes() {
+  origin_ = {"(input)", "image is large enough"};
+  std::vector<SizeDemand> demands = size_demands_in(graph_.main);
+  for (const Value image : graph_.main.params) {
+    Id corner = id(image);
+    for (int64_t axis = 1; axis + 1 < image.rank(); ++axis) {
+      const auto demand = std::ranges::find_if(
+          demands, [&](const SizeDemand& each) { return each.is_met_by_axis(image, axis); });
+      if (demand == demands.end()) continue;
+      Type cut = type(corner);
+      cut.shape[axis] = 1;
+      corner = op(Builtin::kGather, {corner, vector({demand->least - 1})}, cut,
+                  {{GatherSlot::kAxis, field(axis)}});
+      demands.erase(demand);
+    }
+    if (corner != id(image)) checks_.push_back(corner);
+  }
+  Dim shortfall = 0;
+  for (const SizeDemand& demand : demands) shortfall = max(shortfall, 1 - demand.positions);
+  if (shortfall != 0) checks_.push_back(fail_unless_zero(vector({shortfall})));
 }
 
 /// The next call reads the variable as this one did, so a size that is fixed must not change.
@@ -317,7 +337,9 @@ Id Emitter::bitcast(Id x, DType dtype) {
 Id Emitter::cast(Id x, DType dtype) {
   if (dtype == DType::kU64) dtype = DType::kI64;
   if (type(x).dtype == dtype) return x;
-  if (dtype == DType::kI32 && widened_.contains(x)) return widened_.at(x);
+  if (const auto narrow = widened_.find(x); narrow != widened_.end()) {
+    return cast(narrow->second, dtype);
+  }
   const Id result = declare({dtype, type(x).shape});
   scopes_.back().graph.operators.push_back({Builtin::kCast, {x}, {result}});
   if (dtype == DType::kI64 && type(x).dtype == DType::kI32) widened_[result] = x;

@@ -84,6 +84,7 @@ class Emitter : public SizeWriter<Id> {
   void define(Value value, Id id);
   void emit_inputs(std::vector<std::string>& notes);
   void emit_outputs();
+  void check_image_sizes();
   Id as_next(const InnerVariable& variable, Value result);
   void emit_nodes(const Region& region);
   [[nodiscard]] bool is_known_early(Id id);

@@ -71,9 +71,6 @@ bool follows_layer(Value x, std::initializer_list<Op> ops) {
   return false;
 }
 
-/// NaN fills all channels of a pixel there.
-bool is_feature_map(Value x) { return follows_layer(x, {Op::kConv, Op::kConvTranspose}); }
-
 /// TensorFlow passes over NaN. So does LiteRT, but not along a last axis of four or more. Micro
 /// stops at one in the first place.
 Values pass_over_nan(Builder& b, const Node& node, const Profile& profile) {
@@ -86,6 +83,8 @@ Values pass_over_nan(Builder& b, const Node& node, const Profile& profile) {
 }
 
 }  // namespace
+
+bool is_feature_map(Value x) { return follows_layer(x, {Op::kConv, Op::kConvTranspose}); }
 
 bool may_be_nan(Value x) { return can_bring_nan(x, kDeepestLook); }
 

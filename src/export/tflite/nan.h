@@ -6,6 +6,9 @@
 // Guards round the kernels that lose NaN, in LiteRT itself or in XNNPACK.
 namespace tensorferry::tflite {
 
+/// Whether a convolution lies shortly before `x`. NaN fills all channels of a pixel there.
+bool is_feature_map(Value x);
+
 /// False only if it is plain that no element is NaN.
 bool may_be_nan(Value x);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/axes.h"
 #include "ir/families/spatial.h"
 
 namespace tensorferry::tflite {
@@ -58,6 +59,14 @@ Dims positions_that_may_vanish(const Node& node) {
   return found;
 }
 
+/// The sizes that a mean runs over, and that can be 0.
+Dims terms_that_may_vanish(const Node& node) {
+  if (node.op != Op::kReduceMean) return {};
+  Dims sizes = pick(node.input(0).shape(), node.as<AxesAttrs>().axes);
+  std::erase_if(sizes, [](Dim size) { return always_lt(0, size); });
+  return sizes;
+}
+
 }  // namespace
 
 bool can_overhang(const Node& node) { return !positions_that_may_vanish(node).empty(); }
@@ -72,23 +81,32 @@ bool can_slide_over_nothing(const Region& region) {
   return can;
 }
 
-Dim overhang_in(const Region& region) {
+bool SizeDemand::is_met_by_axis(Value images, int64_t axis) const {
+  return symbol != nullptr && images.dim(axis).as_atom() == symbol &&
+         images.dtype() == DType::kF32 && images.dim(0) == batch && always_lt(0, images.dim(-1));
+}
+
+std::vector<SizeDemand> size_demands_in(const Region& region) {
+  std::vector<SizeDemand> demands;
   // Of a chain of windows, only the one that needs the largest image counts.
-  std::map<size_t, std::pair<int64_t, Dim>> most_demanding;  // By symbol.
-  Dim overhang = 0;
+  std::map<size_t, SizeDemand> most_demanding;  // By symbol.
   for (const Node* node : region.nodes) {
-    for (const Dim positions : positions_that_may_vanish(*node)) {
-      const auto threshold = threshold_of(positions);
+    for (const Dim size : chain(positions_that_may_vanish(*node), terms_that_may_vanish(*node))) {
+      const Dim batch = node->type().shape.front();
+      const auto threshold = threshold_of(size);
       if (!threshold) {
-        overhang = max(overhang, 1 - positions);
-      } else if (auto& most = most_demanding[positions.symbols().front()->id];
-                 *threshold > most.first) {
-        most = {*threshold, positions};
+        demands.push_back({size, batch});
+        continue;
       }
+      const Atom* symbol = size.symbols().front();
+      SizeDemand& most = most_demanding[symbol->id];
+      if (*threshold > most.least) most = {size, batch, symbol, *threshold};
     }
   }
-  for (const auto& [symbol, most] : most_demanding) overhang = max(overhang, 1 - most.second);
-  return overhang;
+  for (const auto& [id, most] : most_demanding) {
+    if (most.symbol != nullptr) demands.push_back(most);
+  }
+  return demands;
 }
 
 }  // namespace tensorferry::tflite

@@ -22,7 +22,7 @@ def classifier(x):
 
 def test_biases_activations_and_padding_are_fused(tmp_path):
     model = checked(case("classifier", classifier, f32("N", 15, 16, 3)), tmp_path)
-    layers = "CONV_2D DEPTHWISE_CONV_2D MAX_POOL_2D RESHAPE FULLY_CONNECTED SOFTMAX"
+    layers = "CONV_2D DEPTHWISE_CONV_2D MAX_POOL_2D FULLY_CONNECTED SOFTMAX"
     assert model.node_counts == dict.fromkeys(layers.split(), 1)
 
 
@@ -83,6 +83,24 @@ def test_a_window_beyond_its_image_fails_the_run(size, tmp_path):
     model = checked(fitting, tmp_path)
     with pytest.raises(RuntimeError):
         model.run({model.input_names[0]: np.ones((1, *size, 1), np.float32)})
+
+
+def pooled_classifier(x):
+    x = tf.nn.conv2d(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), weights(3, 3, 1, 4), 2, "VALID")
+    x = tf.nn.relu(tf.nn.conv2d(x, weights(2, 3, 4, 4), 1, "VALID"))
+    return tf.reduce_mean(x, [1, 2]) @ weights(4, 3)
+
+
+def test_a_classifier_of_open_size_needs_no_size_arithmetic(tmp_path):
+    sizes = [{"H": 3, "W": 5}, {"H": 10, "W": 13}]
+    subject = case("pooled", pooled_classifier, f32("N", "H", "W", 1), sizes=sizes)
+    model = checked(subject, tmp_path)
+    layers = {"PAD": 1, "CONV_2D": 2, "MEAN": 2, "FULLY_CONNECTED": 1}
+    assert model.node_counts == {**layers, "GATHER": 2}
+    for size in [(2, 5), (3, 4), (0, 9), (9, 0)]:
+        for run in model.runners().values():
+            with pytest.raises(RuntimeError):
+                run({model.input_names[0]: np.ones((2, *size, 1), np.float32)})
 
 
 def test_a_window_beyond_its_image_has_no_position_in_a_branch(tmp_path):

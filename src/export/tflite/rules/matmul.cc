@@ -17,10 +17,16 @@ bool is_dense_layer(const Node& node) {
   return is_weights(node.input(1)) && node.input(1).rank() == 2;
 }
 
+/// Whether `x` is images of one pixel each, as a matrix. FULLY_CONNECTED flattens those itself.
+bool flattens_pixels(Value x) {
+  return x.is(Op::kReshape) && x.rank() == 2 &&
+         x.input(0).shape() == Dims{x.dim(0), 1, 1, x.dim(1)};
+}
+
 /// Of many leading axes it makes one, since XNNPACK would fail on them.
 Id emit_dense_layer(Emitter& e, const Node& node) {
   const Value x = node.input(0);
-  Id rows = e.id(x);
+  Id rows = e.id(flattens_pixels(x) && e.profile().is_litert() ? x.input(0) : x);
   Type result = node.type();
   if (x.rank() > kMostMatMulAxes) {
     result.shape = {product(part(x.shape(), 0, x.rank() - 1)), result.shape.back()};

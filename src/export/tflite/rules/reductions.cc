@@ -1,4 +1,5 @@
 #include "export/common/ranks.h"
+#include "export/tflite/nan.h"
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
 #include "ir/extremes.h"
@@ -47,6 +48,12 @@ Value sum_in_blocks(Builder& b, Value x, int64_t axis) {
                              : reduce_directly(b, Op::kReduceSum, sums, axis);
 }
 
+bool is_over_open_image(const Node& node) {
+  const Value x = node.input(0);
+  return x.rank() == 4 && node.as<AxesAttrs>().axes == Ints{1, 2} && !x.dim(1).is_constant() &&
+         !x.dim(2).is_constant();
+}
+
 Values adapt_sum(Builder& b, const Node& node) {
   const Value x = node.input(0);
   const Ints& axes = node.as<AxesAttrs>().axes;
@@ -56,7 +63,7 @@ Values adapt_sum(Builder& b, const Node& node) {
   if (adds_integers || node.has(NodeFlag::kSumsDirectly) || always_le(count, kMostTerms)) {
     return adapt_reduce(b, node);
   }
-  if (x.rank() == 4 && axes == Ints{1, 2} && !x.dim(1).is_constant() && !x.dim(2).is_constant()) {
+  if (is_over_open_image(node)) {
     // The rows and columns of an image are short enough.
     return {reduce_directly(b, node.op, reduce_directly(b, node.op, x, 1), 2)};
   }
@@ -68,15 +75,25 @@ Values adapt_sum(Builder& b, const Node& node) {
   return {node.op == Op::kReduceMean ? total / count : total};
 }
 
-/// The mean of nothing is NaN, which MEAN does not give.
-bool reduces_something(const Node& node, DType /*dtype*/) {
-  return always_lt(0, reduced_count(node));
+bool reduces_something(const Node& node) { return always_lt(0, reduced_count(node)); }
+
+/// The mean of nothing is NaN, which MEAN does not give. But a convolution's result without a pixel
+/// makes the run fail; see short_images.h.
+bool can_average(const Node& node, DType /*dtype*/) {
+  return reduces_something(node) || node.has(NodeFlag::kSumsDirectly) ||
+         (is_over_open_image(node) && is_feature_map(node.input(0)));
+}
+
+/// Sizes are checked only outside branches and loops.
+Values adapt_mean(Builder& b, const Node& node) {
+  const bool is_unchecked = b.depth() > 0 && !reduces_something(node);
+  return is_unchecked ? info_of(node.op).decompose(b, node) : adapt_sum(b, node);
 }
 
 /// The kernels' extreme of no floats is finite, and widening would change that of no integers.
 bool needs_guard(const Node& node) {
   const DType dtype = node.type().dtype;
-  return !node.has(NodeFlag::kGuarded) && !reduces_something(node, dtype) && !is_index(dtype) &&
+  return !node.has(NodeFlag::kGuarded) && !reduces_something(node) && !is_index(dtype) &&
          dtype != DType::kBool;
 }
 
@@ -145,7 +162,7 @@ void add_reduction_rules(Rules& rules) {
   using enum Builtin;
   constexpr DTypes kOrdered = ~dtypes(DType::kF64, DType::kString);
   rules[Op::kReduceSum] = {kSum, kNumbers, emit_reduce, nullptr, adapt_sum};
-  rules[Op::kReduceMean] = {kMean, kFloat, emit_reduce, reduces_something, adapt_sum};
+  rules[Op::kReduceMean] = {kMean, kFloat, emit_reduce, can_average, adapt_mean};
   rules[Op::kReduceProd] = {kReduceProd, kNumbers, emit_reduce, nullptr, adapt_reduce};
   rules[Op::kReduceMin] = {kReduceMin, kOrdered, emit_reduce, can_find_extreme, adapt_extreme};
   rules[Op::kReduceMax] = {kReduceMax, kOrdered, emit_reduce, can_find_extreme, adapt_extreme};
