@@ -65,8 +65,8 @@ class OnnxModel(ConvertedModel):
         if case.onnx_check:
             assert_accepts(case.onnx_check, self.proto)
 
-    def runners(self) -> dict[str, Runner]:
-        return {"ONNX Runtime": self.run, "onnx.reference": self.run_reference}
+    def runners_for_cases(self) -> dict[str, Runner]:
+        return {**self.runners(), "onnx.reference": self.run_reference}
 
     def schedule(self, case: Case, samples: list[Sample]) -> list[tuple[str, Sample]]:
         """Which faults of onnx.reference show depends on the opset, and the table has only one."""

@@ -28,7 +28,7 @@ class Runs:
         """Adds the shortfalls to `seen`, and says what agreed."""
         has_values: dict[str, bool] = {}
         case, samples = self._reference.case, self._reference.samples
-        runtimes = self._converted.runners()
+        runtimes = self._converted.runners_for_cases()
         left_out = {_place(runtime, sample) for runtime in runtimes for sample in samples}
         for runtime, sample in self._converted.schedule(case, samples):
             place = _place(runtime, sample)
@@ -66,7 +66,7 @@ class Runs:
     def _run(self, runtime: str, sample: Sample) -> list[np.ndarray]:
         source = self._reference.source
         feeds = dict(zip(source.input_names, sample.inputs, strict=True))
-        run = self._converted.runners()[runtime]
+        run = self._converted.runners_for_cases()[runtime]
         if self._identity:
             results = cached_run(run, self._identity + runtime.encode(), feeds)
         else:

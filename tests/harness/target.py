@@ -83,6 +83,10 @@ class ConvertedModel(ABC):
         """Each way in which the target's users can run the file, by name."""
         return {self.runtimes[0]: self.run}
 
+    def runners_for_cases(self) -> dict[str, Runner]:
+        """Those, and the second opinions."""
+        return self.runners()
+
     def schedule(self, case: Case, samples: list[Sample]) -> list[tuple[str, Sample]]:
         """The runs to make."""
         runtimes = (*self.runtimes, *self.second_opinions)
