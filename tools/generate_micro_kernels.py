@@ -20,8 +20,17 @@ from tflite_micro.python.tflite_micro import runtime
 
 Array = NDArray[Any]
 
-# By their places in the DType enum. Kernels take int8 and int16 to be quantized.
-DTYPES = {"bool": 0, "int8": 1, "int16": 2, "int32": 3, "int64": 4, "uint32": 7, "float32": 11}
+# By their places in the DType enum. Kernels take integers of 8 and 16 bits to be quantized.
+DTYPES = {
+    "bool": 0,
+    "int8": 1,
+    "int16": 2,
+    "int32": 3,
+    "int64": 4,
+    "uint8": 5,
+    "uint32": 7,
+    "float32": 11,
+}
 # Micro keeps a shape in an array of six sizes, and overruns that unchecked.
 RANKS = (4, 5, 6)
 SCALE = 1 / 16
@@ -149,7 +158,7 @@ def tensor(array: Array, label: tuple[float, int] | None, buffer: int = 0) -> An
 
 
 def is_quantized(array: Array) -> bool:
-    return array.dtype.name in ("int8", "int16")
+    return array.dtype.name in ("int8", "int16", "uint8")
 
 
 def model(probe: Probe, x: Array, result: Array) -> bytes:

@@ -58,7 +58,9 @@ Chosen import_for_any_target(const Source& source, const Options& options) {
   return import_chosen(source, settled, destination_for(settled));
 }
 
-bool patches_for_xla(const Options& options) { return settle_runtime(options).to == xla::kTarget; }
+bool patches_for_xla(const Options& options, const std::optional<std::string>& output = {}) {
+  return settle_runtime(options, output).to == xla::kTarget;
+}
 
 /// The way to one target.
 class Compiler {
@@ -143,8 +145,9 @@ Report convert(const std::string& model, const std::string& output, const Option
 Report convert_to_file(const std::string& model, const std::string& output, const Options& options,
                        int64_t largest_message) {
   return watching_sources([&] {
-    if (patches_for_xla(options))
+    if (patches_for_xla(options, output)) {
       return xla::convert(*open_source(model, options), output, options);
+    }
     const Compiler compiler(options, output);
     const auto source = open_source(model, options);
     if (is_cpp_source(output)) return convert_to_array(compiler, *source, output);

@@ -58,7 +58,7 @@ class Sweep {
   Value activate(size_t role, Value x) {
     switch (layer_.activations.at(role)) {
       case Activation::kSigmoid:
-        return b_.apply(Op::kSigmoid, x);
+        return b_.make(Op::kSigmoid, {x}, role == 0 ? Attrs().with(NodeFlag::kGate) : Attrs());
       case Activation::kTanh:
         return b_.apply(Op::kTanh, x);
       case Activation::kRelu:

@@ -110,8 +110,33 @@ class Narrower {
     const DType to = node.type().dtype;
     const bool cuts = is_wide(x) && is_integer(to) && size_of(to) <= sizeof(int32_t);
     const Value result = b_.make(Op::kCast, {cuts ? twins_.at(x) : whole(x)}, node.attrs);
-    const bool has_twin = is_wide({&node}) && (!is_float(x.dtype()) || fits({&node}));
-    define({&node}, result, has_twin ? b_.cast(whole(x), DType::kI32) : Value());
+    if (to == DType::kI64 && x.dtype() == DType::kF32)
+      saturated_[{&node}] = nearest_int32(whole(x));
+    define({&node}, result, to == DType::kI64 ? low_bits_of(whole(x), fits({&node})) : Value());
+  }
+
+  /// Of the integer that `x` is cast to. A float does not wrap as it is cast, so it is made to.
+  Value low_bits_of(Value x, bool is_small) {
+    if (is_small || !is_float(x.dtype())) return b_.cast(x, DType::kI32);
+    if (x.dtype() != DType::kF32) return {};
+    const Value rest = x - b_.apply(Op::kRound, x * 0x1p-32) * 0x1p32;
+    return b_.cast(b_.select(b_.less(rest, 0x1p31), rest, -0x1p31), DType::kI32);
+  }
+
+  Value nearest_int32(Value real) {
+    constexpr double kLargestFloat = 0x1p31 - 128;
+    return b_.cast(b_.clamp(real, -0x1p31, kLargestFloat), DType::kI32) +
+           b_.cast(b_.less(kLargestFloat, real), DType::kI32) * 127;
+  }
+
+  /// Floats are often cast first and bounded afterwards, and bounds see the nearest int32 as they
+  /// see the whole. A null Value for a node that does no such thing.
+  Value bounded_floats(const Node& node) {
+    if (node.op != Op::kMin && node.op != Op::kMax && node.op != Op::kClamp) return {};
+    if (data_dtype(node) != DType::kI64 || can_take_twins(node)) return {};
+    Values inputs;
+    for (const Value x : node.inputs) inputs.push_back(fits(x) ? twins_.at(x) : saturated_.get(x));
+    return std::ranges::count(inputs, Value()) > 0 ? Value() : b_.make(node.op, inputs);
   }
 
   [[nodiscard]] bool can_take_twins(const Node& node) const {
@@ -141,6 +166,10 @@ class Narrower {
 
   void copy_op(const Node& node) {
     const Values wide = make_like(node, false);
+    if (const Value nearest = bounded_floats(node)) {
+      saturated_[{&node}] = nearest;
+      return define({&node}, wide.front(), fits({&node}) ? nearest : Value());
+    }
     const Values narrow = can_take_twins(node) ? make_like(node, true) : Values();
     for (const Value old : node.results()) {
       if (narrow.empty()) {
@@ -194,9 +223,10 @@ class Narrower {
   const Graph& graph_;
   Builder b_;
   Ranges ranges_;
-  // Both by old value.
+  // By old value.
   ValueMap<Value> wholes_;
   ValueMap<Value> twins_;
+  ValueMap<Value> saturated_;  // The nearest int32, of some.
 };
 
 }  // namespace

@@ -1,16 +1,20 @@
 // TFLite Micro plans all memory ahead, and has about half of LiteRT's kernels, at few dtypes.
 #include <algorithm>
 
+#include "export/common/narrowing.h"
 #include "export/tflite/profiles/fixed_forms.h"
 #include "export/tflite/profiles/micro/parts.h"
 #include "export/tflite/rules.h"
 #include "ir/axes.h"
+#include "ir/families/quantization.h"
 #include "ir/op_info.h"
 
 namespace tensorferry::tflite {
 namespace {
 
 constexpr int64_t kAnyRank = INT64_MAX;
+constexpr DTypes kForeign =
+    dtypes(DType::kU16, DType::kU64, DType::kF16, DType::kBF16, DType::kF64, DType::kString);
 /// The emitter stores float64 and uint64 by a BITCAST, which Micro lacks.
 constexpr DTypes kPlainBytes = ~dtypes(DType::kString, DType::kF64, DType::kU64);
 
@@ -34,7 +38,8 @@ bool has_micro_kernel(Builtin builtin, DType dtype) {
 /// Float32 has the most kernels, so it is preferred to the dtypes that the legalizer tries first.
 bool is_own_dtype_or_best_carrier(const Node& node, DType dtype) {
   const DType own = data_dtype(node);
-  return dtype == own || dtype == DType::kF32 ||
+  if (dtype == own || dtype == DType::kF32) return true;
+  return (dtypes(dtype) & kForeign) == 0 &&
          !(node.is(Trait::kKeepsData) && holds_all(DType::kF32, own));
 }
 
@@ -47,9 +52,15 @@ void require_fixed_sizes(const Builder& b, const Node& node) {
 }
 
 Values adapt_any_op(Builder& b, const Node& node) {
-  require_fixed_sizes(b, node);
+  // A constant may yet be folded into one of another dtype.
+  if (node.is(Trait::kLiteral) || is_weights({&node})) return {};
+  if (Values narrow = narrowed(b, node); !narrow.empty()) return narrow;
   const DType dtype = data_dtype(node);
-  if (dtype == DType::kString) return {};
+  for (const DType used : {dtype, node.type().dtype}) {
+    if ((dtypes(used) & kForeign) == 0) continue;
+    throw Refusal(fmt::format("TFLite Micro has no {}", name_of(used)), advice_on(used));
+  }
+  require_fixed_sizes(b, node);
   // These stand between narrowed values and the ops that want int64 indices, and are not written.
   const bool may_vanish = node.op == Op::kCast || node.op == Op::kIota;
   if (dtype == DType::kI64 && !may_vanish &&
@@ -77,8 +88,9 @@ void add_micro_restrictions(Restrictions& restrictions) {
   for (const Op op : written) {
     DTypes& taken = restrictions[op].dtypes;
     if ((taken & dtypes(DType::kI8)) != 0) taken |= dtypes(DType::kU8);  // See sign_bytes.
-    // Int64 is narrowed, or else refused as a whole and not in the parts of a decomposition.
+    // These are narrowed, or else refused at once and not in each part of a decomposition.
     if ((taken & dtypes(DType::kI32)) != 0) taken |= dtypes(DType::kI64);
+    taken |= kForeign;
   }
 }
 

@@ -1,5 +1,6 @@
 // Elementwise ops, and layers.
 #include <cmath>
+#include <numbers>
 
 #include "export/tflite/profiles/micro/parts.h"
 #include "export/tflite/rules.h"
@@ -10,11 +11,27 @@
 namespace tensorferry::tflite::micro {
 namespace {
 
+/// A whole power from a table, which is exact, times the rest.
+Value power_of_two(Builder& b, Value y) {
+  // Float32 holds none beyond these.
+  constexpr int64_t kLowest = -150;
+  constexpr int64_t kHighest = 128;
+  Reals powers;
+  for (int exponent = kLowest; exponent <= kHighest; ++exponent)
+    powers.push_back(std::exp2(exponent));
+  const Value table = b.constant(Tensor::of_reals(DType::kF32, {std::ssize(powers)}, powers));
+  const Value bounded = b.clamp(y, kLowest, kHighest);
+  const Value whole = b.apply(Op::kFloor, b.select(b.equal(y, y), bounded, 0));
+  return b.gather(table, b.cast(whole - kLowest, DType::kI32), 0) *
+         b.apply(Op::kExp, (bounded - whole) * std::numbers::ln2);
+}
+
 /// The magnitude is exp(y * log|x|). The rest gives the signs and the corners of C's pow.
 Values power_by_logarithm(Builder& b, const Node& node) {
   if (is_multiplied_out(node)) return {};
   const Value x = node.input(0);
   const Value y = node.input(1);
+  if (x.single_number() == 2.0) return {b.reshape(power_of_two(b, y), node.type().shape)};
   if (node.has(NodeFlag::kExact)) {
     throw Refusal(
         "TFLite Micro has no POW, and what reads this power would notice the last bits in which "
@@ -68,6 +85,11 @@ Values leave_wave_to_kernel(Builder& b, const Node& node) {
                                       : make_guarded(b, node.op, node.inputs, node.attrs);
 }
 
+/// Below -9, LOGISTIC gives exp(x), which has only four digits right.
+bool is_gate_or_quantized(const Node& node, DType /*dtype*/) {
+  return node.has(NodeFlag::kGate) || node.input(0).is(Op::kDequantize);
+}
+
 bool is_relu6(const Node& node, DType /*dtype*/) { return node.input(1).single_number() == 0.0; }
 
 bool is_at_most_planar(const Node& node, DType /*dtype*/) { return window_of(node).size() <= 2; }
@@ -79,6 +101,7 @@ void add_arithmetic_forms(Restrictions& restrictions) {
   for (const Op op : {Op::kAtan, Op::kLog1p, Op::kRandom}) restrictions[op].dtypes = 0;
   restrictions[Op::kRem].dtypes = kFloat;
   restrictions[Op::kClamp].supports = is_relu6;
+  restrictions[Op::kSigmoid].supports = is_gate_or_quantized;
   restrictions[Op::kConv].supports = is_at_most_planar;
   restrictions[Op::kSin].adapt = restrictions[Op::kCos].adapt = leave_wave_to_kernel;
   restrictions[Op::kPow] = {.dtypes = kFloat, .adapt = power_by_logarithm};

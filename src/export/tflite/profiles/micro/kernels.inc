@@ -7,7 +7,7 @@
 {Builtin::kAveragePool2d, 0x0806, 4},  // int8 int16 float32
 {Builtin::kBatchMatMul, 0x0806, 5},  // int8 int16 float32
 // No BITWISE_XOR.
-{Builtin::kBroadcastTo, 0x089f, 5},  // bool int8 int16 int32 int64 uint32 float32
+{Builtin::kBroadcastTo, 0x08bf, 5},  // bool int8 int16 int32 int64 uint8 uint32 float32
 {Builtin::kCast, 0x088f, 6},  // bool int8 int16 int32 uint32 float32
 {Builtin::kCeil, 0x0800, 6},  // float32
 {Builtin::kConcatenation, 0x081f, 6},  // bool int8 int16 int32 int64 float32
@@ -16,7 +16,7 @@
 {Builtin::kCumSum, 0x0800, 6},  // float32
 {Builtin::kDepthToSpace, 0x0802, 4},  // int8 float32
 {Builtin::kDepthwiseConv2d, 0x0806, 4},  // int8 int16 float32
-{Builtin::kDequantize, 0x0006, 6},  // int8 int16
+{Builtin::kDequantize, 0x0026, 6},  // int8 int16 uint8
 {Builtin::kDiv, 0x080a, 6},  // int8 int32 float32
 {Builtin::kDynamicUpdateSlice, 0x080e, 6},  // int8 int16 int32 float32
 {Builtin::kElu, 0x0802, 6},  // int8 float32
@@ -50,7 +50,7 @@
 {Builtin::kPadV2, 0x080e, 5},  // int8 int16 int32 float32
 // No POW.
 {Builtin::kPrelu, 0x0802, 4},  // int8 float32
-{Builtin::kQuantize, 0x080e, 6},  // int8 int16 int32 float32
+{Builtin::kQuantize, 0x082e, 6},  // int8 int16 int32 uint8 float32
 {Builtin::kReduceMax, 0x0802, 6},  // int8 float32
 {Builtin::kReduceMin, 0x0802, 6},  // int8 float32
 // No REDUCE_PROD.
@@ -59,7 +59,7 @@
 // No RELU_N1_TO_1.
 {Builtin::kResizeBilinear, 0x0802, 4},  // int8 float32
 {Builtin::kResizeNearestNeighbor, 0x0806, 4},  // int8 int16 float32
-{Builtin::kReverse, 0x081f, 6},  // bool int8 int16 int32 int64 float32
+{Builtin::kReverse, 0x083f, 6},  // bool int8 int16 int32 int64 uint8 float32
 // No RIGHT_SHIFT.
 {Builtin::kRound, 0x0800, 6},  // float32
 {Builtin::kRsqrt, 0x0802, 6},  // int8 float32

@@ -76,6 +76,9 @@ void substitute_operators(Model& model, const Options& options) {
   for (Subgraph& subgraph : model.subgraphs) {
     OperatorList list(model, subgraph);
     for (Operator& op : std::exchange(subgraph.operators, {})) {
+      if (op.builtin == kReshape && element_count(list.info(op.outputs[0]).shape) == 0) {
+        continue;  // Micro would turn it down, and an empty output needs nothing to write it.
+      }
       for (Id& input : op.inputs) {
         if (input == kAbsent || !is_small_weights(model.tensors[input])) continue;
         input = widen_weights(list, model, input, !options.weights.empty());
