@@ -104,8 +104,10 @@ void Ranges::visit(const Region& region) {
     }
     for (const Region& branch : node->regions) visit(branch);
     for (const Value result : node->results()) {
-      const Interval range = wrapped(of_result(result), result.dtype());
-      known_[result] = range;
+      // A bound on one side alone is worth keeping, until another bounds the other side.
+      const bool can_wrap = node->op != Op::kMin && node->op != Op::kMax;
+      const Interval range = of_result(result);
+      known_[result] = can_wrap ? wrapped(range, result.dtype()) : range;
     }
   }
 }

@@ -19,6 +19,11 @@ const Kernel* find_kernel(const Profile& profile, Builtin builtin) {
   return found == profile.kernels.end() ? nullptr : &*found;
 }
 
+bool has_kernel(const Profile& profile, Builtin builtin, DType dtype) {
+  const Kernel* kernel = find_kernel(profile, builtin);
+  return kernel != nullptr && (kernel->dtypes & dtypes(dtype)) != 0;
+}
+
 Id data_of(const Operator& op) {
   switch (op.builtin) {
     case Builtin::kAssignVariable:

@@ -22,6 +22,8 @@ struct Kernel {
 /// Null if the runtime has none.
 const Kernel* find_kernel(const Profile& profile, Builtin builtin);
 
+bool has_kernel(const Profile& profile, Builtin builtin, DType dtype);
+
 /// The tensor by whose dtype the runtime picks the operator's kernel, or kAbsent. Mostly it is the
 /// first operand.
 Id data_of(const Operator& op);

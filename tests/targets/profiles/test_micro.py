@@ -78,7 +78,9 @@ def assert_runs_as_in_litert(model, converted):
     inputs = in_file_order(source, drawn)
     results = converted.run(dict(zip(converted.input_names, inputs, strict=True)))
     for got, wanted in zip(results.values(), invoke(source, inputs), strict=True):
-        if wanted.dtype.kind == "f":
+        if wanted.dtype == np.int64:
+            assert got.tolist() == wanted.tolist()
+        elif wanted.dtype.kind == "f":
             assert_matches(got, wanted, tolerance=model.case.tolerance)
         else:
             assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
@@ -127,7 +129,7 @@ def test_state_carries_from_call_to_call_and_starts_afresh(tmp_path, capfd):
         return {"mean": total.assign_add(x) / tf.cast(calls.assign_add(1), tf.float32)}
 
     starts = {"total": np.float32([1, 2, 3]), "calls": np.int32(1)}
-    function = save(tmp_path, model, starts, x=tf.TensorSpec([3]))
+    function = save(tmp_path, model, starts, x=[3])
     converted, text = for_micro(tmp_path / "model", tmp_path)
     assert "MicroResourceVariables::Create(allocator, 2)" in text
     assert_report_holds(converted, text, capfd)

@@ -12,9 +12,9 @@
 namespace tensorferry::tflite {
 namespace {
 
+using micro::kForeign;
+
 constexpr int64_t kAnyRank = INT64_MAX;
-constexpr DTypes kForeign =
-    dtypes(DType::kU16, DType::kU64, DType::kF16, DType::kBF16, DType::kF64, DType::kString);
 /// The emitter stores float64 and uint64 by a BITCAST, which Micro lacks.
 constexpr DTypes kPlainBytes = ~dtypes(DType::kString, DType::kF64, DType::kU64);
 
@@ -29,11 +29,6 @@ constexpr Kernel kMicroKernels[] = {
     {Builtin::kVarHandle, kPlainBytes, kAnyRank},
     {Builtin::kWhile, kPlainBytes, kAnyRank},
 };
-
-bool has_micro_kernel(Builtin builtin, DType dtype) {
-  const Kernel* kernel = find_kernel(kMicro, builtin);
-  return kernel != nullptr && (kernel->dtypes & dtypes(dtype)) != 0;
-}
 
 /// Float32 has the most kernels, so it is preferred to the dtypes that the legalizer tries first.
 bool is_own_dtype_or_best_carrier(const Node& node, DType dtype) {
@@ -57,14 +52,13 @@ Values adapt_any_op(Builder& b, const Node& node) {
   if (Values narrow = narrowed(b, node); !narrow.empty()) return narrow;
   const DType dtype = data_dtype(node);
   for (const DType used : {dtype, node.type().dtype}) {
-    if ((dtypes(used) & kForeign) == 0) continue;
-    throw Refusal(fmt::format("TFLite Micro has no {}", name_of(used)), advice_on(used));
+    if ((dtypes(used) & kForeign) != 0) throw micro::missing_dtype(used);
   }
   require_fixed_sizes(b, node);
   // These stand between narrowed values and the ops that want int64 indices, and are not written.
   const bool may_vanish = node.op == Op::kCast || node.op == Op::kIota;
   if (dtype == DType::kI64 && !may_vanish &&
-      !has_micro_kernel(find_rule(node.op)->builtin, dtype)) {
+      !has_kernel(kMicro, find_rule(node.op)->builtin, dtype)) {
     throw Refusal("TFLite Micro cannot compute in int64, and these numbers may not fit int32",
                   advice_on(dtype));
   }
@@ -94,22 +88,9 @@ void add_micro_restrictions(Restrictions& restrictions) {
   }
 }
 
-void check_micro_operator(const Model& model, const Operator& op) {
-  for (const Id id : chain(op.inputs, op.outputs)) {
-    if (id == kAbsent || element_count(model.tensors[id].shape) != 0) continue;
-    throw Refusal("TFLite Micro takes no empty tensors", "cut it away with --inputs or --outputs");
-  }
-  if (op.builtin == Builtin::kCast) {
-    const DType to = model.tensors[op.outputs.front()].dtype;
-    if (!has_micro_kernel(op.builtin, to)) {
-      throw Refusal(fmt::format("TFLite Micro has no CAST to {}", name_of(to)), advice_on(to));
-    }
-  }
-  if (op.builtin == Builtin::kRelu6) {
-    require(model.tensors[op.inputs.front()].quantization ==
-                model.tensors[op.outputs.front()].quantization,
-            "TFLite Micro's RELU6 cannot rescale");
-  }
+void check_and_advise(const Model& model, std::vector<std::string>& notes) {
+  micro::check_model(model);
+  micro::advise(model, notes);
 }
 
 }  // namespace
@@ -122,9 +103,9 @@ constexpr Profile kMicro{
                .needs_fixed_sizes = true,
                .narrows_integers = true},
     .kernels = kMicroKernels,
-    .check = check_micro_operator,
+    .check = micro::check_operator,
     .before_fusing = micro::sign_bytes,
     .after_fusing = micro::substitute_operators,
-    .advise = micro::advise};
+    .advise = check_and_advise};
 
 }  // namespace tensorferry::tflite

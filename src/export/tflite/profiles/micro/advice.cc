@@ -1,11 +1,10 @@
+#include <fmt/format.h>
+
 #include <cctype>
 #include <set>
 
 #include "export/tflite/profiles/micro/parts.h"
 #include "formats/tflite/stored_model.h"
-#include "ir/axes.h"
-#include "support/errors.h"
-#include "support/text.h"
 
 namespace tensorferry::tflite::micro {
 namespace {
@@ -24,24 +23,9 @@ std::string method_of(Builtin builtin) {
   return method;
 }
 
-/// Micro reads weights only from inside the FlatBuffer.
-void require_one_flatbuffer(const Model& model) {
-  std::set<Id> used;
-  for (const Subgraph& subgraph : model.subgraphs) {
-    for (const Operator& op : subgraph.operators) used.insert(op.inputs.begin(), op.inputs.end());
-  }
-  int64_t bytes = 0;
-  for (const Id id : used) {
-    if (id != kAbsent && model.tensors[id].data) bytes += model.tensors[id].data->byte_size();
-  }
-  require(bytes < kLargestMessage,
-          "its weights take {} bytes, and TFLite Micro reads no file over 2 GB", bytes);
-}
-
 }  // namespace
 
 void advise(const Model& model, std::vector<std::string>& notes) {
-  require_one_flatbuffer(model);
   std::set<std::string> calls;
   std::set<Id> variables;
   for (const Subgraph& subgraph : model.subgraphs) {

@@ -75,7 +75,7 @@ class Lifetimes {
     std::map<Id, size_t> places;
     const auto use = [&](const Ids& ids) {
       for (const Id id : ids) {
-        if (id == kAbsent || model_.tensors[id].data) continue;
+        if (id == kAbsent || model_.tensors[id].data || model_.tensors[id].is_resource) continue;
         const TensorInfo& tensor = model_.tensors[id];
         const auto [entry, is_new] = places.try_emplace(id, buffers.size());
         if (is_new)
