@@ -11,9 +11,9 @@ namespace {
 
 /// Whether any layer may have this argument, and it matters only to building or training.
 bool is_never_computed_with(std::string_view key) {
-  static const std::set<std::string_view> kKeys{"name",        "trainable",         "dtype",
-                                                "seed",        "batch_input_shape", "input_shape",
-                                                "input_dtype", "input_dim",         "input_length"};
+  static const std::set<std::string_view> kKeys{
+      "name",        "trainable",   "dtype",     "seed",         "batch_input_shape",
+      "input_shape", "input_dtype", "input_dim", "input_length", "dynamic"};
   return kKeys.contains(key) || key.ends_with("_initializer") || key.ends_with("_regularizer") ||
          key.ends_with("_constraint");
 }

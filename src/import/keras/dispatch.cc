@@ -10,17 +10,26 @@ namespace {
 
 bool is_operation(const Layer& layer, Version version) {
   if (version.major < 3) return false;
-  // An .h5 file names no modules, but every layer says whether it is trainable.
-  if (layer.module.empty()) return !layer.config.contains("trainable");
+  // An .h5 file names no modules, but each layer that has an operation's name says if it is
+  // trained.
+  if (layer.module.empty()) {
+    return !layer.config.contains("trainable") && operations().find(layer.class_name) != nullptr;
+  }
   return layer.module.starts_with("keras.src.ops") || layer.module.starts_with("keras.ops") ||
          layer.module.starts_with("keras.src.activations");
 }
 
-const LayerEntry* entry_for(const Layer& layer, Version version) {
+const LayerEntry* entry_for(const Layer& layer, const Session& session) {
+  const Version version = session.version;
   const Registry& registry = is_operation(layer, version) ? operations() : layers();
   const LayerEntry* entry = registry.find(layer.class_name);
-  if (layer.is_custom || entry == nullptr || version < entry->traits.since) return nullptr;
-  return entry->traits.only_keras2 && version.major >= 3 ? nullptr : entry;
+  if (entry == nullptr) return nullptr;
+  const LayerTraits& traits = entry->traits;
+  const bool is_own = layer.module.empty() && !traits.application_mark.empty()
+                          ? session.application_marks.contains(traits.application_mark)
+                          : !layer.is_custom;
+  return is_own && traits.since <= version && !(traits.only_keras2 && version.major >= 3) ? entry
+                                                                                          : nullptr;
 }
 
 void cast_floats(Builder& b, Arguments& arguments, const Layer& layer, Version version) {
@@ -49,14 +58,16 @@ MaskedTensors call_nested_model(const Site& site, const Layer& model, Arguments 
 
 }  // namespace
 
-bool is_known(const Layer& layer, Version version) { return entry_for(layer, version) != nullptr; }
+bool is_known(const Layer& layer, const Session& session) {
+  return entry_for(layer, session) != nullptr;
+}
 
 MaskedTensors call_layer(const Site& site, const Layer& layer, Arguments arguments) {
   Builder& b = site.session.import.builder();
   const Version version = site.session.version;
   if (layer.is_model()) return call_nested_model(site, layer, std::move(arguments));
   const bool is_layer = !is_operation(layer, version);
-  const LayerEntry* entry = entry_for(layer, version);
+  const LayerEntry* entry = entry_for(layer, site.session);
   if (entry == nullptr) throw refusal_of_unknown(layer);
   if (is_layer && entry->traits.autocasts) cast_floats(b, arguments, layer, version);
   const LayerCall call(site, layer, std::move(arguments));

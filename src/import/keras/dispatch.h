@@ -8,6 +8,6 @@ namespace tensorferry::keras {
 MaskedTensors call_layer(const Site& site, const Layer& layer, Arguments arguments);
 
 /// Whether it has a translator.
-bool is_known(const Layer& layer, Version version);
+bool is_known(const Layer& layer, const Session& session);
 
 }  // namespace tensorferry::keras

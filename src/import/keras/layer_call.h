@@ -14,6 +14,8 @@ struct Session {
   Import& import;
   Version version;
   const EmbeddedOps& tensorflow;
+  /// Those that the model has; see LayerTraits.
+  const std::set<std::string_view>& application_marks;
   /// The paths of the tensors that have had a mask, in this import or an earlier one.
   std::unordered_set<std::string>& masked;
   /// Whether it runs only to find out what state the layers keep.
@@ -87,6 +89,8 @@ class LayerCall : public SourceOp, public Config {
   Value next_raw_weight() const;
   /// Refuses another shape. Floats are cast to `dtype`, or else to the compute dtype.
   Value next_weight(const Dims& shape, std::optional<DType> dtype = {}) const;
+  /// For those that only training reads.
+  void skip_remaining_weights() const { weights_read_ = stored_.weights.size(); }
 
   // The layers inside it.
 

@@ -9,8 +9,6 @@
 namespace tensorferry::keras {
 namespace {
 
-bool is_int8(const Tensor* weight) { return weight != nullptr && weight->dtype() == DType::kI8; }
-
 Value read_update(const LayerCall& layer, const Dims& shape) {
   const int64_t rank = layer.count("lora_rank");
   const Value down = layer.next_weight(chain(part(shape, 0, std::ssize(shape) - 1), {rank}));
@@ -76,17 +74,13 @@ Kernel read_kernel(const LayerCall& layer, const Dims& shape,
                   "save the model before quantize(), and pass --weights int8 for a small file");
   }
   layer.ignore("quantization_config lora_alpha");
-  // A .keras file has the update added in. An .h5 file has its factors, and what is trained first.
-  const size_t plain_count = 1 + (bias_shape ? 1 : 0) + (mode.empty() ? 0 : 1);
-  const bool has_factors =
-      layer.integer("lora_rank", 0) != 0 && layer.stored().weights.size() >= plain_count + 2;
-  const bool comes_first = mode.empty() ? !has_factors || !layer.flag("trainable", true)
-                                        : is_int8(layer.upcoming_weight());
-  Kernel kernel;
-  if (comes_first) kernel.values = layer.next_weight(shape);
+  Kernel kernel{.values = layer.next_weight(shape)};
   if (bias_shape) kernel.bias = layer.next_weight(*bias_shape);
-  if (has_factors) kernel.update = read_update(layer, shape);
-  if (!comes_first) kernel.values = layer.next_weight(shape);
+  // A .keras file has the update added in, and an .h5 file has its two factors.
+  const size_t plain_count = 1 + (bias_shape ? 1 : 0) + (mode.empty() ? 0 : 1);
+  if (layer.integer("lora_rank", 0) != 0 && layer.stored().weights.size() >= plain_count + 2) {
+    kernel.update = read_update(layer, shape);
+  }
   if (kernel.values.dtype() == DType::kI8) {
     kernel.scale = layer.import().builder().cast(layer.next_raw_weight(), DType::kF32);
   } else if (kernel.update) {

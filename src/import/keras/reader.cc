@@ -6,6 +6,7 @@
 #include "import/keras/dtype_policy.h"
 #include "import/keras/endpoints.h"
 #include "import/keras/foreign_code.h"
+#include "import/keras/registry.h"
 #include "import/keras/walk.h"
 
 namespace tensorferry::keras {
@@ -24,6 +25,13 @@ void list_layers(const Layer& model, const std::string& prefix, std::vector<List
   }
 }
 
+void find_application_marks(const Layer& layer, std::set<std::string_view>& found) {
+  for (const std::string_view mark : {kConvNextMark, kInceptionResNetMark}) {
+    if (layer.name.ends_with(mark)) found.insert(mark);
+  }
+  for (const Layer& inner : layer.layers) find_application_marks(inner, found);
+}
+
 std::vector<std::string> paths_of(const std::vector<PlannedOutput>& outputs) {
   std::vector<std::string> paths;
   for (const PlannedOutput& output : outputs) paths.push_back(output.tensor);
@@ -35,6 +43,7 @@ class KerasSource final : public Source {
   KerasSource(Model model, const EmbeddedOps& tensorflow)
       : model_(std::move(model)), tensorflow_(tensorflow) {
     list_layers(model_.root, "", layers_);
+    find_application_marks(model_.root, application_marks_);
   }
 
   [[nodiscard]] Description describe() const override {
@@ -115,12 +124,13 @@ class KerasSource final : public Source {
 
  private:
   [[nodiscard]] Session session_in(Import& import) const {
-    return {import, model_.version, tensorflow_, masked_};
+    return {import, model_.version, tensorflow_, application_marks_, masked_};
   }
 
   Model model_;
   const EmbeddedOps& tensorflow_;
   std::vector<ListedLayer> layers_;
+  std::set<std::string_view> application_marks_;
   mutable std::unordered_set<std::string> masked_;
 };
 

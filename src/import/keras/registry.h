@@ -20,9 +20,15 @@ struct LayerTraits {
   /// The versions of Keras that have the class. In any other, it is a user's of the same name.
   Version since;
   bool only_keras2 = false;
+  /// For a class that keras.applications defines: how the name of some layer of that application
+  /// ends. Where a file names no modules, only this tells the class from a user's.
+  std::string_view application_mark;
   /// For docs/ops.md.
   std::string_view limits;
 };
+
+constexpr std::string_view kConvNextMark = "_stage_0_block_0_layer_scale";
+constexpr std::string_view kInceptionResNetMark = "block35_1_mixed";
 
 struct LayerEntry {
   Translator translate;

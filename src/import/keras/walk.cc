@@ -7,6 +7,7 @@
 #include "import/keras/call_order.h"
 #include "import/keras/dispatch.h"
 #include "import/keras/dtype_policy.h"
+#include "import/keras/foreign_code.h"
 #include "support/text.h"
 
 namespace tensorferry::keras {
@@ -32,6 +33,14 @@ Masked conformed(Builder& b, const Masked& given, const Layer& input) {
   return {changed, *given.mask};
 }
 
+bool holds_unknown_layer(const Layer& model, const Session& session) {
+  return std::ranges::any_of(model.layers, [&](const Layer& layer) {
+    const bool is_sound =
+        layer.is_model() || layer.class_name == "InputLayer" || is_known(layer, session);
+    return !is_sound || holds_unknown_layer(layer, session);
+  });
+}
+
 /// One run of a model.
 class Frame {
  public:
@@ -41,7 +50,13 @@ class Frame {
         model_(model),
         prefix_(site.path.empty() ? "" : site.path + "/"),
         graph_(model),
-        results_(graph_.size()) {}
+        results_(graph_.size()) {
+    // They may be those of a layer that is cut away, or else is refused in its turn.
+    if (!model.weights.empty() && !holds_unknown_layer(model, site.session)) {
+      throw refusal_of_lookalike(
+          fmt::format("{} of its weights belong to no layer", model.weights.size()));
+    }
+  }
 
   [[nodiscard]] const CallGraph& graph() const { return graph_; }
 
@@ -105,9 +120,8 @@ class Frame {
       names.push_back(prefix_ + path_of(model_, tensor));
       return given;
     });
-    const NodeRun run{
-        .origin = {layer.class_name, site.path},
-        .forwards_failures = layer.is_model() || !is_known(layer, site.session.version)};
+    const NodeRun run{.origin = {layer.class_name, site.path},
+                      .forwards_failures = layer.is_model() || !is_known(layer, site.session)};
     import_.count(&call, run.origin, site.path, operands.size());
     MaskedTensors masked;
     Operands results = import_.run_node(run, operands, names, [&](const Operands& /*same*/) {

@@ -1,4 +1,5 @@
 #include "import/keras/activations.h"
+#include "import/keras/layers/releases.h"
 #include "import/keras/registry.h"
 #include "ir/axes.h"
 
@@ -40,9 +41,9 @@ Value prelu(Builder& b, const LayerCall& layer) {
 }
 
 Value softmax_layer(Builder& b, const LayerCall& layer) {
-  const Exclusion exclusion = layer.is_keras3()                     ? Exclusion::kZeroed
-                              : layer.flag("robust_masking", false) ? Exclusion::kReplaced
-                                                                    : Exclusion::kLowered;
+  const Exclusion exclusion = layer.version() >= kSoftmaxZeroesMasked ? Exclusion::kZeroed
+                              : layer.flag("robust_masking", false)   ? Exclusion::kReplaced
+                                                                      : Exclusion::kLowered;
   const Argument& given = layer.argument("mask", 1);
   return masked_softmax(b, layer.input(), layer.has("axis") ? layer.integers("axis") : Ints{-1},
                         given.is_none() ? layer.mask() : given.tensor(), exclusion);

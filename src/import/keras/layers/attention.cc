@@ -2,6 +2,7 @@
 
 #include "import/keras/activations.h"
 #include "import/keras/images.h"
+#include "import/keras/layers/releases.h"
 #include "import/keras/normalization.h"
 #include "import/keras/projection.h"
 #include "import/keras/registry.h"
@@ -33,15 +34,16 @@ Values with_scores_if_asked(const LayerCall& layer, Value y, Value scores) {
 
 // Attention on a list of a query, a value and perhaps a key, without projections.
 
-using Scorer = Value (*)(Builder& b, const LayerCall& layer, Value query, Value key);
+using Scorer = Value (*)(Builder& b, const LayerCall& layer, Value query, Value key,
+                         bool is_scaled);
 
 /// [batch, queries, keys, features].
 Value pairwise_sums(Builder& b, Value query, Value key) {
   return b.unsqueeze(query, -2) + b.unsqueeze(key, -3);
 }
 
-Value luong_scores(Builder& b, const LayerCall& layer, Value query, Value key) {
-  const Value scale = layer.flag("use_scale") ? layer.next_weight({}) : Value();
+Value luong_scores(Builder& b, const LayerCall& layer, Value query, Value key, bool is_scaled) {
+  const Value scale = is_scaled ? layer.next_weight({}) : Value();
   const std::string mode = layer.text("score_mode", "dot");
   if (mode == "dot") return scale_and_offset(b.matmul(query, b.move_axis(key, -1, -2)), scale, {});
   require(mode == "concat", "there is no score_mode '{}'", mode);
@@ -49,18 +51,20 @@ Value luong_scores(Builder& b, const LayerCall& layer, Value query, Value key) {
   return b.reduce(Op::kReduceSum, terms, {-1}) * layer.next_weight({});
 }
 
-Value bahdanau_scores(Builder& b, const LayerCall& layer, Value query, Value key) {
-  const Value scale = layer.flag("use_scale") ? layer.next_weight({query.dim(-1)}) : Value();
+Value bahdanau_scores(Builder& b, const LayerCall& layer, Value query, Value key, bool is_scaled) {
+  const Value scale = is_scaled ? layer.next_weight({query.dim(-1)}) : Value();
   const Value terms = b.apply(Op::kTanh, pairwise_sums(b, query, key));
   return b.reduce(Op::kReduceSum, scale_and_offset(terms, scale, {}), {-1});
 }
 
 Translator attention_by(Scorer scorer) {
   return [scorer](Builder& b, const LayerCall& layer) {
+    // This comes first, since many classes of users have these names, and other arguments.
+    const bool is_scaled = layer.flag("use_scale");
     const Values inputs = layer.inputs();
     require(inputs.size() == 2 || inputs.size() == 3, "it takes 2 or 3 tensors, not {}",
             inputs.size());
-    const Value scores = scorer(b, layer, inputs[0], inputs.back());
+    const Value scores = scorer(b, layer, inputs[0], inputs.back(), is_scaled);
     Value mask = with_axis(b, layer.mask(1), -2);
     if (const bool asked = layer.call_flag("use_causal_mask");
         layer.flag("causal", false) || asked) {
@@ -68,7 +72,8 @@ Translator attention_by(Scorer scorer) {
           both_masks(b, mask, b.less_equal(0, step_distances(b, scores.dim(-2), scores.dim(-1))));
     }
     const Value weights = masked_softmax(
-        b, scores, {-1}, mask, layer.is_keras3() ? Exclusion::kZeroed : Exclusion::kLowered);
+        b, scores, {-1}, mask,
+        layer.version() >= kAttentionZeroesMasked ? Exclusion::kZeroed : Exclusion::kLowered);
     const Value y = b.matmul(weights, inputs[1]);
     const Value rows = with_axis(b, layer.mask(0), -1);
     return with_scores_if_asked(layer, rows ? b.select(rows, y, 0) : y, weights);
@@ -171,14 +176,11 @@ class HeadedAttention {
   }
 
   [[nodiscard]] Exclusion exclusion() const {
-    if (!layer_.is_keras3()) {
-      return layer_.flag("softmax_robust_masking", false) ? Exclusion::kReplaced
-                                                          : Exclusion::kLowered;
-    }
-    // Keras 3 has a fast path, which treats a query that may see no key differently.
-    const bool is_fast = layer_.real("dropout", 0) == 0 && query_.tensor().rank() == 3 &&
+    const bool is_fast = layer_.version() >= kAttentionHasFastPath &&
+                         layer_.real("dropout", 0) == 0 && query_.tensor().rank() == 3 &&
                          !layer_.call_flag("return_attention_scores");
-    return is_fast ? Exclusion::kReplaced : Exclusion::kZeroed;
+    if (is_fast || layer_.flag("softmax_robust_masking", false)) return Exclusion::kReplaced;
+    return layer_.version() >= kSoftmaxZeroesMasked ? Exclusion::kZeroed : Exclusion::kLowered;
   }
 
   /// The last `axes` of the scores are the keys'.
@@ -198,9 +200,9 @@ class HeadedAttention {
 };
 
 Values multi_head_attention(Builder& b, const LayerCall& layer) {
-  const Value query = layer.argument("query", 0).tensor();
   const int64_t count = layer.count("num_heads");
   const int64_t width = layer.count("key_dim");
+  const Value query = layer.argument("query", 0).tensor();
   const Heads heads{count, count, width, layer.has("value_dim") ? layer.count("value_dim") : width};
   const Ints axes =
       sorted_axes(query, layer.has("attention_axes") ? layer.integers("attention_axes")
@@ -209,10 +211,11 @@ Values multi_head_attention(Builder& b, const LayerCall& layer) {
   const Dims output_shape =
       layer.has("output_shape") ? to_dims(layer.integers("output_shape")) : Dims{query.dim(-1)};
   const HeadedAttention attention(b, layer);
-  // Keras 3 passes over a `query_mask` that the call names.
-  static_cast<void>(layer.argument("query_mask"));
+  const Value query_mask = attention.query_mask();
+  if (layer.version() < kAttentionTakesMasksOff)
+    return attention.run(heads, axes, output_shape, query_mask);
   Values results = attention.run(heads, axes, output_shape, attention.carried_query_mask());
-  if (layer.is_keras3()) attention.take_masks_off();
+  attention.take_masks_off();
   return results;
 }
 

@@ -147,7 +147,8 @@ Value reversible_embedding(Builder& b, const LayerCall& layer) {
 void register_dense_layers(Registry& layers) {
   constexpr std::string_view kOnlyInt8 = "of the quantized modes, only int8";
   layers.add("Dense", dense, {.keeps_mask = true, .limits = kOnlyInt8});
-  layers.add("EinsumDense", einsum_dense, {.limits = kOnlyInt8});
+  layers.add("EinsumDense", einsum_dense,
+             {.harmless = "gptq_unpacked_column_size", .limits = kOnlyInt8});
   layers.add("TernaryDense", ternary_dense,
              {.keeps_mask = true, .since = {3}, .limits = "not after quantize()"});
   layers.add("RandomFourierFeatures", random_fourier_features,

@@ -1,3 +1,4 @@
+#include "import/keras/layers/releases.h"
 #include "import/keras/normalization.h"
 #include "import/keras/registry.h"
 #include "import/lowering/einsum.h"
@@ -32,13 +33,14 @@ Values masks_of_inputs(Builder& b, const LayerCall& layer) {
   return masks;
 }
 
-/// Keras 2 keeps the steps that all inputs keep, and Keras 3 those that any does. An input without
-/// a mask keeps all.
+bool unites_masks(const LayerCall& layer) { return layer.version() >= kMergesUniteMasks; }
+
+/// An input without a mask keeps all its steps.
 Value merged_mask(const LayerCall& layer, const Values& masks) {
   Value merged;
   for (const Value mask : masks) {
-    if (!mask && layer.is_keras3()) return {};
-    if (mask) merged = !merged ? mask : layer.is_keras3() ? merged | mask : merged & mask;
+    if (!mask && unites_masks(layer)) return {};
+    if (mask) merged = !merged ? mask : unites_masks(layer) ? merged | mask : merged & mask;
   }
   return merged;
 }
@@ -61,13 +63,13 @@ Value average_layer(Builder& b, const LayerCall& layer) {
   return (is_float(sum.dtype()) ? sum : b.cast(sum, DType::kF32)) / layer.inputs().size();
 }
 
-/// Keras 3 leaves the masked steps of each input out of a product, a maximum or a minimum.
+/// A product, a maximum or a minimum.
 Translator merge_of_unmasked(Op op) {
   return [op](Builder& b, const LayerCall& layer) {
     const Values masks = masks_of_inputs(b, layer);
     layer.set_mask(merged_mask(layer, masks));
     const Values inputs = aligned_inputs(b, layer);
-    if (!layer.is_keras3()) return folded(b, op, inputs);
+    if (!unites_masks(layer)) return folded(b, op, inputs);
     const Values given = layer.inputs();
     const auto kept_of = [&](size_t i) {
       return masks[i] && inputs[i] == given[i] ? b.unsqueeze(masks[i], -1) : Value();
@@ -91,7 +93,7 @@ Value concatenated_mask(Builder& b, const LayerCall& layer, const Values& inputs
   const int64_t rank = inputs.front().rank();
   for (size_t i = 0; i < masks.size(); ++i) {
     if (masks[i] && masks[i].rank() == rank) {
-      masks[i] = b.reduce(layer.is_keras3() ? Op::kReduceMax : Op::kReduceMin, masks[i], {-1});
+      masks[i] = b.reduce(unites_masks(layer) ? Op::kReduceMax : Op::kReduceMin, masks[i], {-1});
     }
     if (!masks[i]) masks[i] = b.full(DType::kBool, part(inputs[i].shape(), 0, rank - 1), 1);
   }
@@ -148,7 +150,8 @@ void register_merging_layers(Registry& layers) {
   layers.add("Minimum", merge_of_unmasked(Op::kMin));
   layers.add("Concatenate", concatenate_layer);
   layers.add("Dot", dot_layer);
-  layers.add("CustomScaleLayer", scaled_sum, {.since = {2, 11}});
+  layers.add({"CustomScaleLayer", "Custom>CustomScaleLayer"}, scaled_sum,
+             {.application_mark = kInceptionResNetMark});
 }
 
 }  // namespace tensorferry::keras

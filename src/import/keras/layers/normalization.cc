@@ -1,6 +1,7 @@
 // Half-precision inputs are normalized in float32.
 #include "import/keras/normalization.h"
 
+#include "import/keras/layers/releases.h"
 #include "import/keras/registry.h"
 #include "import/lowering/arithmetic.h"
 #include "ir/axes.h"
@@ -26,14 +27,21 @@ Affine next_affine(Builder& b, const LayerCall& layer, Value x, const Ints& axes
   return {scale, layer.flag("center", true) ? next_along(b, layer, x, axes) : Value()};
 }
 
+Ints batch_norm_axes(const LayerCall& layer, Value x) {
+  Ints axes = layer.integers("axis");
+  // Keras 2 records them with the axis of the virtual batches counted in.
+  for (int64_t& axis : axes) axis -= layer.has("virtual_batch_size") && axis > 0 ? 1 : 0;
+  return sorted_axes(x, axes);
+}
+
 Value batch_normalization(Builder& b, const LayerCall& layer, Value x) {
-  const Ints axes = sorted_axes(x, layer.integers("axis"));
+  const Ints axes = batch_norm_axes(layer, x);
   const auto spread = [&](Value weight) { return along_axes(b, weight, x, axes); };
   const auto [scale, offset] = next_affine(b, layer, x, axes);
   Value mean = spread(next_along(b, layer, x, axes));
   Value variance = spread(next_along(b, layer, x, axes));
   const bool renormalizes = layer.flag("renorm", false);
-  while (renormalizes && layer.upcoming_weight() != nullptr) layer.next_raw_weight();
+  if (renormalizes) layer.skip_remaining_weights();
   if (layer.is_training() && layer.flag("trainable", true)) {
     require(!renormalizes && !layer.has("virtual_batch_size") && !layer.mask(),
             "it is called with training=True, and has renorm, a virtual batch size or a mask");
@@ -84,7 +92,8 @@ Value group_normalization(Builder& b, const LayerCall& layer, Value x) {
 
 Value unit_normalization(Builder& b, const LayerCall& layer, Value x) {
   const Ints axes = layer.has("axis") ? layer.integers("axis") : axis_range(0, x.rank());
-  return l2_normalize(b, x, sorted_axes(x, axes), layer.is_keras3() ? 1e-24 : 1e-12);
+  return l2_normalize(b, x, sorted_axes(x, axes),
+                      layer.version() >= kEpsilonBoundsNorm ? 1e-24 : 1e-12);
 }
 
 Translator in_single_precision(Value (*normalize)(Builder&, const LayerCall&, Value)) {
@@ -106,15 +115,15 @@ void register_normalization_layers(Registry& layers) {
               "SyncBatchNormalization"},
              in_single_precision(batch_normalization),
              {.keeps_mask = true,
-              .harmless = "momentum synchronized fused renorm_clipping renorm_momentum "
-                          "virtual_batch_size"});
+              .harmless = "momentum synchronized fused renorm_clipping renorm_momentum"});
   layers.add("LayerNormalization", in_single_precision(layer_normalization), {.keeps_mask = true});
   layers.add("RMSNormalization", in_single_precision(rms_normalization), {.since = {3}});
   layers.add("GroupNormalization", in_single_precision(group_normalization),
              {.keeps_mask = true, .since = {2, 11}});
   layers.add("UnitNormalization", in_single_precision(unit_normalization),
              {.keeps_mask = true, .since = {2, 8}});
-  layers.add("LayerScale", layer_scale, {.harmless = "init_values", .since = {2, 9}});
+  layers.add("LayerScale", layer_scale,
+             {.harmless = "init_values", .application_mark = kConvNextMark});
 }
 
 }  // namespace tensorferry::keras

@@ -2,6 +2,7 @@
 
 #include "import/keras/dtype_policy.h"
 #include "import/keras/foreign_code.h"
+#include "import/keras/layers/releases.h"
 #include "import/keras/layers/sweep.h"
 #include "import/keras/registry.h"
 #include "ir/axes.h"
@@ -18,6 +19,8 @@ struct RecurrentInputs {
     initial = part(inputs, 1, std::ssize(inputs));
     const MaskedTensors named = layer.argument("initial_state", 1).tensors();
     if (!named.empty()) initial.clear();
+    // Keras 3 finds the mask that a sequence carries only if the call has no other tensor.
+    if (layer.is_keras3() && !named.empty() && layer.argument("mask").tensors().empty()) mask = {};
     for (const Masked& state : named) initial.push_back(state.tensor.tensor());
     require(layer.integer("num_constants", 0) == 0, "it is given constants for its cell");
   }
@@ -96,7 +99,9 @@ class RecurrentLayer {
     flips_ = is_second;
   }
 
-  [[nodiscard]] bool passes_mask() const { return returns_sequences_ && !is_kind("CuDNN"); }
+  [[nodiscard]] bool passes_mask() const {
+    return returns_sequences_ && !is_kind("CuDNN") && layer_.version() < kRecurrenceDropsMask;
+  }
 
   /// The output, and then the states if it returns them.
   Values run(const RecurrentInputs& given) {

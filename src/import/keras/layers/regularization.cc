@@ -84,10 +84,11 @@ void register_regularization_layers(Registry& layers) {
   add("AlphaDropout", alpha_dropout, "rate noise_shape");
   add("GaussianDropout", gaussian_dropout, "rate");
   add("GaussianNoise", gaussian_noise, "stddev");
-  add("StochasticDepth", stochastic_depth, "drop_path_rate");
   for (const int axes : {1, 2, 3}) {
     add(fmt::format("SpatialDropout{}D", axes), spatial_dropout, "rate noise_shape data_format");
   }
+  layers.add("StochasticDepth", in_training(stochastic_depth),
+             {.keeps_mask = true, .harmless = "drop_path_rate", .application_mark = kConvNextMark});
   layers.add("ActivityRegularization",
              [](Builder& /*b*/, const LayerCall& layer) { return layer.input(); },
              {.keeps_mask = true, .harmless = "l1 l2"});

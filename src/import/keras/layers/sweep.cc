@@ -19,9 +19,10 @@ Value where_kept(Builder& b, Value mask, Value x, const Arg& otherwise) {
 /// Gives all outputs and then the last states, as do the two below.
 Values run_composite(Builder& b, Recurrent layer, Value sequence, const Values& initial,
                      const Sweep& sweep) {
-  layer.direction = sweep.backward ? Direction::kBackward : Direction::kForward;
+  const Direction direction = sweep.backward ? Direction::kBackward : Direction::kForward;
   const Schedule schedule =
-      sweep.mask ? Schedule(b, sweep.mask, layer.direction) : Schedule(b, sequence.dim(0), {});
+      sweep.mask ? Schedule(b, sweep.mask, direction) : Schedule(b, sequence.dim(0), {});
+  layer.direction = sweep.mask ? Direction::kForward : direction;
   const Value zero = b.scalar(layer.bias.dtype(), 0);
   layer.x = schedule.packed(b.cast(sequence, zero.dtype()));
   layer.lengths = schedule.lengths();

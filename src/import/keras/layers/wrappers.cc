@@ -1,5 +1,6 @@
 // Layers that hand their input on: to another layer, or with a mask, or as it is.
 #include "import/keras/dispatch.h"
+#include "import/keras/layers/releases.h"
 #include "import/keras/registry.h"
 #include "ir/axes.h"
 
@@ -28,7 +29,7 @@ MaskedTensors call_wrapped(const LayerCall& layer, const MaskedTensors& inputs) 
 /// Training has left the wrapped kernel normalized.
 Operands spectral_normalization(Builder& b, const LayerCall& layer) {
   require(!layer.is_training(), "it is called with training=True, which changes its kernel");
-  layer.next_raw_weight();
+  layer.skip_remaining_weights();
   Operands results = layer.forward(call_wrapped(layer, layer.masked_inputs()));
   if (!layer.is_keras3()) return results;
   return {b.cast(results.front().tensor(), layer.input().dtype())};
@@ -55,12 +56,14 @@ Values time_distributed(Builder& b, const LayerCall& layer) {
     return b.reshape_axes(y, 0, 1, {first.dim(0), first.dim(1)});
   };
 
+  if (const Value mask = layer.mask(); mask && layer.version() < kRecurrenceDropsMask) {
+    layer.set_mask(layer.is_keras3() ? mask
+                                     : b.reduce(Op::kReduceMax, mask, axis_range(2, mask.rank())));
+  }
   Values results;
   for (const Masked& result : call_wrapped(layer, steps)) {
     if (!layer.is_keras3() && result.mask->has_value()) {
       layer.set_mask(parted((*result.mask)->tensor()), results.size());
-    } else if (const Value mask = layer.mask(); mask && !layer.is_keras3() && results.empty()) {
-      layer.set_mask(b.reduce(Op::kReduceMax, mask, axis_range(2, mask.rank())));
     }
     results.push_back(parted(result.tensor.tensor()));
   }
