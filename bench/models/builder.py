@@ -27,7 +27,7 @@ def build(name: str, folder: Path) -> None:
     run = _save_and_reload(name, model_path(folder, spec.framework), rng)
     for size, batch in product(spec.sizes, BATCH_SIZES):
         reference = run(sample_batch(spec.input_kind, batch, size, rng))
-        _require_dependence_on_input(reference)
+        require_dependence_on_input(reference)
         _require_tolerance_of_rounding(reference, run)
         save_reference(folder, reference)
 
@@ -50,7 +50,7 @@ def _save_and_reload(name: str, path: Path, rng: np.random.Generator) -> Runner:
     return load_saved_model(path)
 
 
-def _require_dependence_on_input(reference: Reference) -> None:
+def require_dependence_on_input(reference: Reference) -> None:
     """A model that ignores its input would match even after a wrong conversion."""
     for name, output in reference.outputs.items():
         for first, second in combinations(output, 2):

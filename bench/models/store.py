@@ -55,14 +55,19 @@ def save_reference(folder: Path, reference: Reference) -> None:
     np.savez(folder / f"reference_{reference.size_label}.npz", **arrays)
 
 
-def load_built(name: str, models_dir: Path) -> tuple[Path, list[Reference]]:
-    """A model of the catalog, and its references."""
-    folder = models_dir / name
+def load_references(folder: Path) -> list[Reference]:
     references = []
     for path in sorted(folder.glob("reference_*.npz")):
         with np.load(path) as archive:
             arrays = dict(archive)
         references.append(Reference(_under(INPUT_PREFIX, arrays), _under(OUTPUT_PREFIX, arrays)))
+    return references
+
+
+def load_built(name: str, models_dir: Path) -> tuple[Path, list[Reference]]:
+    """A model of the catalog, and its references."""
+    folder = models_dir / name
+    references = load_references(folder)
     if not references:
         raise CheckError(f"not built in {models_dir}; run bench/build_models.py {name}")
     return model_path(folder, MODELS[name].framework), references
