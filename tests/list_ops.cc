@@ -1,9 +1,11 @@
 // Prints the TensorFlow registry, a line for each op: name, result names and limits, between tabs.
 // With the argument "tflite", it prints the name and the limits of each TFLite operator.
+// With "keras" or "keras-ops", it prints those of each layer or operation, and its versions.
 // With "harmless", it reads lines of an op and an attribute, and prints those that are declared so.
 // With "ir", it prints the signature, meaning, attributes, traits and abilities of the IR's ops.
 #include <iostream>
 
+#include "import/keras/registry.h"
 #include "import/tf/attributes.h"
 #include "import/tf/registry.h"
 #include "import/tflite/builtins.h"
@@ -22,6 +24,14 @@ void list_ir_ops() {
   }
 }
 
+void list_keras(const tensorferry::keras::Registry& registry) {
+  for (const auto& [name, entry] : registry.all()) {
+    const tensorferry::keras::LayerTraits& traits = entry.traits;
+    const char* versions = traits.only_keras2 ? "2" : traits.since.major >= 3 ? "3" : "2, 3";
+    std::cout << name << '\t' << versions << '\t' << traits.limits << '\n';
+  }
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -33,6 +43,11 @@ int main(int count, char** arguments) {
     for (const auto& [name, entry] : tensorferry::tflite::builtins().all()) {
       std::cout << name << '\t' << entry.traits.limits << '\n';
     }
+    return 0;
+  }
+  if (count > 1 && std::string_view(arguments[1]).starts_with("keras")) {
+    const bool wants_layers = std::string_view(arguments[1]) == "keras";
+    list_keras(wants_layers ? tensorferry::keras::layers() : tensorferry::keras::operations());
     return 0;
   }
   if (count > 1 && std::string_view(arguments[1]) == "harmless") {

@@ -7,7 +7,7 @@ from itertools import product
 
 import pytest
 from harness import TARGETS
-from harness.command import BUILD_DIR, CHECKOUT
+from harness.command import BUILD_DIR, CHECKOUT, output_of
 from outcomes.cell import Cell
 from outcomes.reasons import reasons_of
 from outcomes.table import OPS, read_table
@@ -37,6 +37,19 @@ TFLITE_INTRODUCTION = """
 The {builtins} builtins and {custom} custom operators that are [read](sources/tflite.md).
 Each is tested against LiteRT. A Flex operator, or a custom one with the name of a TensorFlow op,
 converts as that op does.
+
+"""
+KERAS_INTRODUCTION = """
+## Keras layers
+
+The {count} classes that are [read](sources/keras.md), and the versions of Keras that have each.
+Functional and Sequential models nest in each other, and Keras 1's layers count as Keras 2's.
+
+"""
+KERAS_OPERATIONS_INTRODUCTION = """
+## Keras operations
+
+The {count} classes of `keras.ops` that are read, as a Keras 3 file names them.
 
 """
 # For this reason alone, the op converts inside a model, and the harness runs it so.
@@ -128,6 +141,20 @@ def render_tflite():
     return introduction + as_table([["Operator", "Limits"], ["---"] * 2, *rows])
 
 
+def render_keras():
+    layers, operations = (
+        [line.split("\t") for line in output_of(BUILD_DIR / "list_ops", kind).splitlines()]
+        for kind in ("keras", "keras-ops")
+    )
+    limits = [[name, limit] for name, _, limit in operations]
+    return (
+        KERAS_INTRODUCTION.format(count=len(layers))
+        + as_table([["Layer", "Keras", "Limits"], ["---"] * 3, *layers])
+        + KERAS_OPERATIONS_INTRODUCTION.format(count=len(operations))
+        + as_table([["Operation", "Limits"], ["---"] * 2, *limits])
+    )
+
+
 def as_table(rows):
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
@@ -155,6 +182,7 @@ def test_every_target_converts_most_ops(name, registry, outcomes):
 
 def test_the_page_is_current(registry, table, outcomes, pytestconfig):
     page = render_ops(registry, outcomes) + render_shortfalls(table) + render_tflite()
+    page += render_keras()
     if pytestconfig.getoption("update_docs"):
         PAGE.write_text(page)
     assert PAGE.read_text() == page, "docs/ops.md is stale; run this test with --update-docs"

@@ -1,6 +1,7 @@
 """Runs the real command."""
 
 import os
+import resource
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ BUILD_DIR = CHECKOUT / "build" / "dev"
 HANG_SECONDS = 300
 # 2 GB of address space, and 10 seconds of processor time, which a busy machine does not use up.
 CAPS = ["prlimit", f"--as={2 * 10**9}", "--cpu=10", "--core=0"]
+STACK_BYTES = 128_000
 
 
 def executable() -> Path:
@@ -41,3 +43,13 @@ def run_command(
             f"{result.stderr}{result.stdout}\n{' '.join(command)}"
         )
     return result
+
+
+def run_on_a_small_stack(*arguments: object) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [executable(), *map(str, arguments)],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, STACK_BYTES)),
+        capture_output=True,
+        text=True,
+        timeout=HANG_SECONDS,
+    )

@@ -1,25 +1,11 @@
 """Nothing recurses over the depth of a graph. bench/scale.py shows how costs grow."""
 
-import resource
-import subprocess
-
 import pytest
-from harness.command import HANG_SECONDS, executable
+from harness.command import run_on_a_small_stack
 from models.huge_graphs import KINDS, Graph, huge_graph
 
-# That leaves 32 bytes for each node, less than any recursion takes.
+# The small stack has 32 bytes for each, less than any recursion takes.
 NODES = 4000
-STACK_BYTES = 128_000
-
-
-def run_on_a_small_stack(*arguments: object) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        [executable(), *map(str, arguments)],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, STACK_BYTES)),
-        capture_output=True,
-        text=True,
-        timeout=HANG_SECONDS,
-    )
 
 
 @pytest.mark.parametrize("to", ["onnx", "tflite"])
