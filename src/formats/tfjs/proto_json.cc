@@ -134,4 +134,9 @@ std::string json_to_wire(const Json& message, tf::TextSchema schema) {
   return wire;
 }
 
+tf::NodeDef parse_node(const Json& node) {
+  const auto as_wire = [&] { return json_to_wire(node, tf::node_text_schema()); };
+  return tf::parse_node_def(Bytes(reading_json(as_wire)));
+}
+
 }  // namespace tensorferry::tfjs

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <variant>
 
 #include "formats/common/settings.h"
@@ -11,14 +12,17 @@ namespace tensorferry {
 /// of readers joins the two, so that neither includes the other.
 class EmbeddedOps {
  public:
+  /// A node's settings; or the whole node, serialized as its own format does, or as JSON.
+  using NodeSettings = std::variant<Settings, Bytes, const nlohmann::json*>;
+
   virtual ~EmbeddedOps() = default;
 
   [[nodiscard]] virtual bool has(std::string_view op) const = 0;
   /// See NodeRun.
   [[nodiscard]] virtual bool writes(std::string_view op) const = 0;
-  /// `settings` may also be the whole node, serialized as its own format does. Throws Damage.
+  /// Throws Damage.
   [[nodiscard]] virtual Operands translate(const Origin& node, const SourceOp& operands,
-                                           const std::variant<Settings, Bytes>& settings) const = 0;
+                                           const NodeSettings& settings) const = 0;
 };
 
 }  // namespace tensorferry

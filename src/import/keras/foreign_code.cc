@@ -17,12 +17,15 @@ Refusal refusal_of_unknown(const Layer& layer) {
     return Refusal("a Lambda is Python code, which is not run", kLetKerasLoadIt);
   }
   if (!layer.is_custom && !layer.module.empty()) {
-    return Refusal(fmt::format("Keras's {} is not read natively", layer.class_name),
-                   kLetKerasLoadIt);
+    return refusal_of_built_in("Keras's " + layer.class_name);
   }
   return Refusal(
       fmt::format("the file names the class '{}', but does not hold its code", layer.class_name),
       advice_for_custom("class"));
+}
+
+Refusal refusal_of_built_in(std::string_view what) {
+  return Refusal(fmt::format("{} is not read natively", what), kLetKerasLoadIt);
 }
 
 Refusal refusal_of_function(std::string_view role, std::string_view name) {

@@ -128,7 +128,7 @@ Value pool_adaptively(Builder& b, Op op, Value x, const Ints& sizes) {
   return tap_count(tiles) == 1 ? x : b.pool(op, x, tiles);
 }
 
-Value repeat_elements(Builder& b, Value x, int64_t axis, int64_t times) {
+Value repeat_elements(Builder& b, Value x, int64_t axis, Dim times) {
   const Value single = b.unsqueeze(x, axis + 1);
   Dims multiples(single.rank(), 1);
   multiples[axis + 1] = times;

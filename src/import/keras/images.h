@@ -39,7 +39,7 @@ Value convolve_transposed(Builder& b, const Config& config, Value x, Value filte
 Value pool_adaptively(Builder& b, Op op, Value x, const Ints& sizes);
 
 /// As NumPy's repeat.
-Value repeat_elements(Builder& b, Value x, int64_t axis, int64_t times);
+Value repeat_elements(Builder& b, Value x, int64_t axis, Dim times);
 
 /// As tf.image.resize with this method. The result is float32, unless it takes the nearest pixel.
 Value resize_by_name(Builder& b, Value x, const Dims& sizes, const std::string& method,

@@ -94,6 +94,8 @@ const Arguments& LayerCall::arguments() const {
 }
 
 bool LayerCall::is_training() const {
+  // These versions record a layer's default, which may be True, and overrule it when they predict.
+  if (is_keras3() && version() < Version{3, 16}) return false;
   return argument("training").is_none() ? inherits_training_ : call_flag("training");
 }
 

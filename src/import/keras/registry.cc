@@ -10,6 +10,17 @@ Family register_activation_layers, register_attention_layers, register_convoluti
     register_dense_layers, register_locally_connected_layers, register_merging_layers,
     register_normalization_layers, register_pooling_layers, register_recurrent_layers,
     register_regularization_layers, register_reshaping_layers, register_wrapper_layers;
+// The same for preprocessing/, and for the layers of tf_ops/.
+Family register_audio_layers, register_augmentation_layers, register_encoding_layers,
+    register_image_layers, register_lookup_layers, register_scaling_layers,
+    register_tensorflow_layers;
+// The same for ops/.
+Family register_activation_operations, register_binary_operations, register_creating_operations,
+    register_image_operations, register_indexing_operations, register_joining_operations,
+    register_loss_operations, register_matrix_operations, register_ordering_operations,
+    register_product_operations, register_rearranging_operations, register_reducing_operations,
+    register_shape_operations, register_spectral_operations, register_unary_operations,
+    register_warping_operations, register_window_operations;
 
 namespace {
 
@@ -35,12 +46,37 @@ const Registry& layers() {
       register_regularization_layers,
       register_reshaping_layers,
       register_wrapper_layers,
+      register_audio_layers,
+      register_augmentation_layers,
+      register_encoding_layers,
+      register_image_layers,
+      register_lookup_layers,
+      register_scaling_layers,
+      register_tensorflow_layers,
   });
   return kLayers;
 }
 
 const Registry& operations() {
-  static const Registry kOperations = registry_of({});
+  static const Registry kOperations = registry_of({
+      register_activation_operations,
+      register_binary_operations,
+      register_creating_operations,
+      register_image_operations,
+      register_indexing_operations,
+      register_joining_operations,
+      register_loss_operations,
+      register_matrix_operations,
+      register_ordering_operations,
+      register_product_operations,
+      register_rearranging_operations,
+      register_reducing_operations,
+      register_shape_operations,
+      register_spectral_operations,
+      register_unary_operations,
+      register_warping_operations,
+      register_window_operations,
+  });
   return kOperations;
 }
 

@@ -2,12 +2,14 @@
 
 #include "formats/tf/data_type.h"
 #include "formats/tfjs/model.h"
+#include "formats/tfjs/proto_json.h"
 #include "import/tf/importer.h"
 
 namespace tensorferry::tf {
 namespace {
 
-NodeDef node_with(const std::variant<Settings, Bytes>& settings) {
+NodeDef node_with(const EmbeddedOps::NodeSettings& settings) {
+  if (const auto* json = std::get_if<const Json*>(&settings)) return tfjs::parse_node(**json);
   if (const Bytes* serialized = std::get_if<Bytes>(&settings)) return parse_node_def(*serialized);
   NodeDef node;
   for (const auto& [name, setting] : std::get<Settings>(settings)) {
@@ -27,7 +29,7 @@ class TensorFlowOps final : public EmbeddedOps {
   }
 
   [[nodiscard]] Operands translate(const Origin& node, const SourceOp& operands,
-                                   const std::variant<Settings, Bytes>& settings) const override {
+                                   const NodeSettings& settings) const override {
     const NodeDef def{node.name, node.op, {}, node_with(settings).attrs};
     // It has no functions, checkpoint or assets to refer to.
     const Model nothing;

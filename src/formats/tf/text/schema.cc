@@ -188,6 +188,8 @@ TextSchema text_schema_of(FileKind kind) {
   return {};
 }
 
+TextSchema node_text_schema() { return kNode; }
+
 TextSchema signature_text_schema() { return kSignature; }
 
 }  // namespace tensorferry::tf

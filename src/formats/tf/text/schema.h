@@ -31,6 +31,7 @@ struct TextField {
 using TextSchema = std::span<const TextField>;
 
 TextSchema text_schema_of(FileKind kind);
+TextSchema node_text_schema();
 TextSchema signature_text_schema();
 
 }  // namespace tensorferry::tf

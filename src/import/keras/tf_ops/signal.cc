@@ -1,0 +1,95 @@
+// The functions of tf.signal.
+#include <bit>
+
+#include "import/keras/functions/signals.h"
+#include "import/keras/tf_ops/functions.h"
+#include "ir/families/spatial.h"
+
+namespace tensorferry::keras {
+namespace {
+
+Framing framing_of(const Invocation& call) {
+  return {call["frame_length"].integer(), call["frame_step"].integer()};
+}
+
+Value frame(Builder& b, const Invocation& call) {
+  const Framing framing = framing_of(call);
+  const int64_t axis = normalize_axis(call["axis"].integer(), call.input().rank());
+  Value signal = b.move_axis(call.input(), axis, -1);
+  if (call["pad_end"].flag()) {
+    signal = padded_for_frames(b, signal, framing, call["pad_value"].as(signal.dtype()));
+  }
+  return b.move_axis(b.move_axis(frames_of(b, signal, framing), -1, axis), -1, axis);
+}
+
+Value add_frames(Builder& b, const Invocation& call) {
+  return overlap_and_add(b, call.input(), call["frame_step"].integer());
+}
+
+Dim transform_length(const Invocation& call, const Framing& framing) {
+  if (!call["fft_length"].is_none()) return call["fft_length"].size();
+  constexpr uint64_t kLongest = uint64_t{1} << 32;
+  return static_cast<int64_t>(std::bit_ceil(std::min<uint64_t>(framing.length, kLongest)));
+}
+
+/// A file records a function by its name alone.
+Value windowed(Builder& b, const Invocation& call, Value frames) {
+  if (call["window_fn"].is_none()) return frames;
+  const std::string function = call["window_fn"].text();
+  const std::string name = function.substr(0, function.rfind("_window"));
+  return frames * window_named(b, name, frames.dim(-1).value(), frames.dtype());
+}
+
+Operand stft(Builder& b, const Invocation& call) {
+  const Framing framing = framing_of(call);
+  const Value signal =
+      call["pad_end"].flag() ? padded_for_frames(b, call.input(), framing) : call.input();
+  const Value frames = windowed(b, call, frames_of(b, signal, framing));
+  return as_operand(spectrum_of(b, frames, transform_length(call, framing)));
+}
+
+Value inverse_stft(Builder& b, const Invocation& call) {
+  const Framing framing = framing_of(call);
+  const Operand z = call[0].operand();
+  require(any_is_complex({z}), "its input is not complex");
+  const Value full = signal_of(b, {z.parts[0], z.parts[1]}, transform_length(call, framing));
+  const Value frames = pad_or_crop(b, full, full.rank() - 1, 0, framing.length - full.dim(-1));
+  return overlap_and_add(b, windowed(b, call, frames), framing.step);
+}
+
+/// `direction` is 1 to move the zero frequency to the middle, and -1 to move it back.
+Implementation shift_spectrum(int direction) {
+  return [=](Builder& b, const Invocation& call) {
+    const Operand x = call[0].operand();
+    const Ints axes = call["axes"].axes_of(x.any_part());
+    Dims shifts;
+    for (const int64_t axis : axes)
+      shifts.push_back(floor_div(x.any_part().dim(axis), 2) * direction);
+    return tensorflow_op(call.layer(), "Roll", {x, b.vector(shifts), b.vector(to_dims(axes))});
+  };
+}
+
+}  // namespace
+
+void register_signal_functions(Registry& tf) {
+  define_op(tf, "signal.fft", "FFT", "input");
+  define_op(tf, "signal.fft2d", "FFT2D", "input");
+  define_op(tf, "signal.fft3d", "FFT3D", "input");
+  define_op(tf, "signal.ifft", "IFFT", "input");
+  define_op(tf, "signal.ifft2d", "IFFT2D", "input");
+  define_op(tf, "signal.ifft3d", "IFFT3D", "input");
+  define(tf, "signal.fftshift", "x, axes=None", shift_spectrum(1));
+  define(tf, "signal.ifftshift", "x, axes=None", shift_spectrum(-1));
+  define(tf, "signal.frame",
+         "signal, frame_length, frame_step, pad_end=False, pad_value=0, axis=-1", frame);
+  define(tf, "signal.overlap_and_add", "signal, frame_step", partwise(add_frames));
+  constexpr std::string_view kWindows = "Hann's window, Hamming's, or none";
+  define(tf, "signal.stft",
+         "signals, frame_length, frame_step, fft_length=None, window_fn=hann_window, pad_end=False",
+         stft, kWindows);
+  define(tf, "signal.inverse_stft",
+         "stfts, frame_length, frame_step, fft_length=None, window_fn=hann_window", inverse_stft,
+         kWindows);
+}
+
+}  // namespace tensorferry::keras
