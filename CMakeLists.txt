@@ -40,8 +40,8 @@ target_include_directories(tensorferry
 target_include_directories(tensorferry SYSTEM
   PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(tensorferry
-  PRIVATE Snappy::snappy Threads::Threads "$<INSTALL_INTERFACE:-lmbedcrypto;-lminizip;-lz>"
-          "$<BUILD_INTERFACE:fmt::fmt-header-only;mbedcrypto;minizip;nlohmann_json::nlohmann_json>")
+  PRIVATE Snappy::snappy Threads::Threads "$<INSTALL_INTERFACE:-lmbedcrypto;-ldeflate>"
+          "$<BUILD_INTERFACE:fmt::fmt-header-only;mbedcrypto;libdeflate_static;nlohmann_json::nlohmann_json>")
 compile_in_units(tensorferry)
 set_source_files_properties(src/api/version.cc PROPERTIES
   COMPILE_DEFINITIONS TENSORFERRY_VERSION="${PROJECT_VERSION}")

@@ -4,9 +4,9 @@
 function(unpack_missing_debian_packages)
   find_program(APT_GET apt-get)
   set(headers CLI/CLI.hpp flatbuffers/flatbuffers.h fmt/core.h nlohmann/json.hpp
-              protozero/pbf_reader.hpp snappy.h mbedtls/md.h minizip/unzip.h zlib.h)
+              protozero/pbf_reader.hpp snappy.h mbedtls/md.h libdeflate.h)
   set(packages libcli11-dev libflatbuffers-dev libfmt-dev nlohmann-json3-dev
-               libprotozero-dev libsnappy-dev libmbedtls-dev libminizip-dev zlib1g-dev)
+               libprotozero-dev libsnappy-dev libmbedtls-dev libdeflate-dev)
   set(missing "")
   foreach(header package IN ZIP_LISTS headers packages)
     find_path(folder_of_${package} ${header} NO_CACHE)

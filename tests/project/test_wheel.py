@@ -61,6 +61,6 @@ def assert_names_the_extras(command, folder):
 def assert_self_contained(command, module):
     for binary in (command, module):
         needed = output_of("readelf", "--dynamic", binary)
-        assert not any(f"lib{name}." in needed for name in ("fmt", "snappy", "minizip", "z"))
+        assert not any(f"lib{name}." in needed for name in ("fmt", "snappy", "deflate"))
     exported = output_of("nm", "--dynamic", "--defined-only", module)
     assert [line.split()[-1] for line in exported.splitlines()] == ["PyInit__native"]

@@ -1,13 +1,11 @@
 #include "formats/keras/archive.h"
 
-#include <minizip/unzip.h>
+#include <libdeflate.h>
 
 #include <algorithm>
-#include <climits>
-#include <map>
 #include <utility>
 
-#include "support/buffer.h"
+#include "formats/keras/inflate.h"
 #include "support/pages.h"
 
 namespace tensorferry::keras {
@@ -15,8 +13,43 @@ namespace {
 
 constexpr const char* kUnpackIt = "unpack it and give the folder";
 
-void expect_ok(int status) {
-  if (status != UNZ_OK) damaged("its zip directory is corrupt");
+/// The fields after the signature of the record at `offset`.
+ByteReader record_at(std::string_view archive, uint64_t offset, std::string_view signature) {
+  ByteReader record(archive);
+  record.skip(offset);
+  if (record.take(signature.size()) != signature) damaged("its zip directory is corrupt");
+  return record;
+}
+
+/// The last record says where the directory is, unless a locator right before it points to a
+/// record with fields of 64 bits.
+ByteReader find_directory(std::string_view archive) {
+  constexpr size_t kLocatorSize = 20;
+  const size_t end = archive.rfind("PK\x05\x06");
+  if (end == archive.npos || end < kLocatorSize) {
+    damaged("the list of members is missing from the end of its zip archive");
+  }
+  const bool is_wide = archive.substr(end - kLocatorSize).starts_with("PK\x06\x07");
+  ByteReader fields(archive.substr(is_wide ? end - kLocatorSize + 8 : end + 12));
+  if (is_wide) {
+    fields = record_at(archive, fields.number(8), "PK\x06\x06");
+    fields.skip(36);
+  }
+  const uint64_t size = fields.number(is_wide ? 8 : 4);
+  ByteReader directory(archive);
+  directory.skip(fields.number(is_wide ? 8 : 4));
+  return ByteReader(directory.take(size));
+}
+
+/// The extra field that holds those of a member's numbers that need 64 bits.
+ByteReader wide_numbers(ByteReader extras) {
+  constexpr uint64_t kZip64 = 1;
+  while (extras.left() >= 4) {
+    const uint64_t id = extras.number(2);
+    const std::string_view field = extras.take(extras.number(2));
+    if (id == kZip64) return ByteReader(field);
+  }
+  return ByteReader("");
 }
 
 bool leads_out(const std::string& name) {
@@ -24,131 +57,76 @@ bool leads_out(const std::string& name) {
          ("/" + name + "/").find("/../") != std::string::npos;
 }
 
-uLong crc_of(std::string_view bytes) {
-  uLong crc = 0;
-  read_in_steps(bytes, [&](std::string_view step) {
-    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(step.data()), step.size());
-  });
+uint32_t zip_checksum(std::string_view bytes) {
+  uint32_t crc = 0;
+  read_in_steps(
+      bytes, [&](std::string_view step) { crc = libdeflate_crc32(crc, step.data(), step.size()); });
   return crc;
 }
 
 }  // namespace
 
-struct Archive::State {
-  /// What minizip reads in place of a file.
-  struct Stream {
-    std::string_view content;
-    uint64_t position = 0;
-
-    static Stream& of(voidpf stream) { return *static_cast<Stream*>(stream); }
-
-    zlib_filefunc64_def functions() {
-      return {.zopen64_file = [](voidpf self, const void*, int) { return self; },
-              .zread_file = [](voidpf self, voidpf, void* to, uLong size) -> uLong {
-                return of(self).read(static_cast<char*>(to), size);
-              },
-              .ztell64_file = [](voidpf self, voidpf) -> ZPOS64_T { return of(self).position; },
-              .zseek64_file = [](voidpf self, voidpf, ZPOS64_T offset, int origin) -> long {
-                return of(self).seek(offset, origin) ? 0 : -1;
-              },
-              .zclose_file = [](voidpf, voidpf) { return 0; },
-              .zerror_file = [](voidpf, voidpf) { return 0; },
-              .opaque = this};
-    }
-
-    size_t read(char* to, size_t size) {
-      const size_t copied = content.copy(to, size, position);
-      if (copied > 1) mark_read(content.substr(position, copied));
-      position += copied;
-      return copied;
-    }
-
-    bool seek(uint64_t offset, int origin) {
-      if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += position;
-      if (origin == ZLIB_FILEFUNC_SEEK_END) offset += content.size();
-      if (offset <= content.size()) position = offset;
-      return position == offset;
-    }
-  };
-
-  struct Member {
-    unz_file_info64 info;
-    unz64_file_pos place;
-  };
-
-  Bytes content;
-  Stream stream{content.view()};
-  std::unique_ptr<std::remove_pointer_t<unzFile>, int (*)(unzFile)> zip{nullptr, unzClose};
-  std::map<std::string, Member> members;
-
-  /// These two give the open member, or less of it if it is cut short.
-  [[nodiscard]] Bytes stored(uint64_t size) const {
-    const uint64_t start =
-        std::min<uint64_t>(unzGetCurrentFileZStreamPos64(zip.get()), content.size());
-    return content.share(content.view().substr(start, size));
+Archive::Member Archive::take_member(ByteReader& directory) {
+  directory = record_at(directory.rest(), 0, "PK\x01\x02");
+  directory.skip(4);  // Versions.
+  Member member{.flags = directory.number(2), .method = directory.number(2)};
+  directory.skip(4);  // The time.
+  member.crc = directory.number(4);
+  member.stored_size = directory.number(4);
+  member.size = directory.number(4);
+  const uint64_t name_size = directory.number(2);
+  const uint64_t extras_size = directory.number(2);
+  const uint64_t comment_size = directory.number(2);
+  directory.skip(8);  // The disk and the file's attributes.
+  member.offset = directory.number(4);
+  member.name = directory.take(name_size);
+  std::ranges::replace(member.name, '\\', '/');
+  ByteReader wide = wide_numbers(ByteReader(directory.take(extras_size)));
+  for (uint64_t* number : {&member.size, &member.stored_size, &member.offset}) {
+    if (*number == UINT32_MAX) *number = wide.number(8);
   }
-
-  [[nodiscard]] Bytes inflated(uint64_t size) const {
-    const Buffer buffer(size);
-    uint64_t done = 0;
-    for (int count = 1; count > 0 && done < size; done += std::max(count, 0)) {
-      count = unzReadCurrentFile(zip.get(), buffer.data() + done,
-                                 std::min<uint64_t>(size - done, INT_MAX));
-    }
-    return buffer.bytes().share({buffer.data(), done});
-  }
-};
-
-Archive::Archive(Bytes content, Allowance& allowance)
-    : state_(std::make_unique<State>(std::move(content))) {
-  zlib_filefunc64_def functions = state_->stream.functions();
-  state_->zip.reset(unzOpen2_64("", &functions));
-  unzFile zip = state_->zip.get();
-  if (zip == nullptr) damaged("the list of members is missing from the end of its zip archive");
-  for (int status = unzGoToFirstFile(zip); status != UNZ_END_OF_LIST_OF_FILE;
-       status = unzGoToNextFile(zip)) {
-    expect_ok(status);
-    State::Member member{};
-    expect_ok(unzGetCurrentFileInfo64(zip, &member.info, nullptr, 0, nullptr, 0, nullptr, 0));
-    std::string name(member.info.size_filename, '\0');
-    expect_ok(
-        unzGetCurrentFileInfo64(zip, nullptr, name.data(), name.size(), nullptr, 0, nullptr, 0));
-    expect_ok(unzGetFilePos64(zip, &member.place));
-    std::ranges::replace(name, '\\', '/');
-    if (leads_out(name)) damaged("its member '{}' leads out of it", name);
-    allowance.spend(member.info.uncompressed_size);
-    // Of two with one name, Python reads the last.
-    state_->members.insert_or_assign(std::move(name), member);
-  }
+  directory.skip(comment_size);
+  return member;
 }
 
-Archive::~Archive() = default;
+Archive::Archive(Bytes content, Allowance& allowance) : content_(std::move(content)) {
+  for (ByteReader directory = find_directory(content_.view()); directory.left() > 0;) {
+    const Member member = take_member(directory);
+    if (leads_out(member.name)) damaged("its member '{}' leads out of it", member.name);
+    allowance.spend(std::max(member.size, member.stored_size));
+    // Of two with one name, Python reads the last.
+    members_.insert_or_assign(member.name, member);
+  }
+}
 
 std::vector<std::string> Archive::names() const {
   std::vector<std::string> names;
-  for (const auto& [name, member] : state_->members) names.push_back(name);
+  for (const auto& [name, member] : members_) names.push_back(name);
   return names;
 }
 
-std::optional<Bytes> Archive::find(const std::string& name) {
-  constexpr uLong kIsEncrypted = 1;
-  const auto found = state_->members.find(name);
-  if (found == state_->members.end()) return std::nullopt;
-  const auto& [info, place] = found->second;
-  if ((info.flag & kIsEncrypted) != 0) throw Unsupported("is encrypted", kUnpackIt);
-  const bool is_deflated = info.compression_method == Z_DEFLATED;
-  if (!is_deflated && info.compression_method != 0) {
-    throw Unsupported(fmt::format("is compressed with zip's method {}", info.compression_method),
-                      kUnpackIt);
+std::optional<Bytes> Archive::find(const std::string& name) const {
+  enum Method { kStored = 0, kDeflated = 8 };
+  constexpr uint64_t kIsEncrypted = 1;
+  const auto found = members_.find(name);
+  if (found == members_.end()) return std::nullopt;
+  const Member& member = found->second;
+  if ((member.flags & kIsEncrypted) != 0) throw Unsupported("is encrypted", kUnpackIt);
+  if (member.method != kStored && member.method != kDeflated) {
+    throw Unsupported(fmt::format("is compressed with zip's method {}", member.method), kUnpackIt);
   }
-  expect_ok(unzGoToFilePos64(state_->zip.get(), &place));
-  expect_ok(unzOpenCurrentFile(state_->zip.get()));
-  const uint64_t size = info.uncompressed_size;
-  Bytes member = is_deflated ? state_->inflated(size) : state_->stored(size);
-  if (member.size() != size || crc_of(member.view()) != info.crc) {
+  ByteReader header = record_at(content_.view(), member.offset, "PK\x03\x04");
+  header.skip(22);  // What the directory has told.
+  const uint64_t name_size = header.number(2);
+  header.skip(name_size + header.number(2));
+  Bytes content = content_.share(header.take(member.stored_size));
+  if (member.method == kDeflated) {
+    content = Bytes(inflate(content.view(), Framing::kNone, member.size).value_or(""));
+  }
+  if (content.size() != member.size || zip_checksum(content.view()) != member.crc) {
     damaged("its member '{}' fails its checksum", name);
   }
-  return member;
+  return content;
 }
 
 }  // namespace tensorferry::keras

@@ -1,31 +1,43 @@
 #pragma once
 
-#include <memory>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "formats/keras/byte_reader.h"
 #include "formats/keras/limits.h"
 #include "support/bytes.h"
 
 namespace tensorferry::keras {
 
-/// A zip archive in memory. All of it throws Damage or Unsupported.
+/// A zip archive in memory, after PKWARE's APPNOTE. All of it throws Damage or Unsupported.
 class Archive {
  public:
   /// Spends what all the members unpack to, before any is read.
   Archive(Bytes content, Allowance& allowance);
-  ~Archive();
 
   /// With slashes, even where the archive has backslashes.
   [[nodiscard]] std::vector<std::string> names() const;
   /// Checked against its CRC. A member that is not compressed is a view.
-  std::optional<Bytes> find(const std::string& name);
+  [[nodiscard]] std::optional<Bytes> find(const std::string& name) const;
 
  private:
-  struct State;
+  struct Member {
+    std::string name;
+    uint64_t flags = 0;
+    uint64_t method = 0;
+    uint64_t crc = 0;
+    uint64_t stored_size = 0;
+    uint64_t size = 0;
+    /// Of its own header, which its data follows.
+    uint64_t offset = 0;
+  };
 
-  std::unique_ptr<State> state_;
+  static Member take_member(ByteReader& directory);
+
+  Bytes content_;
+  std::map<std::string, Member> members_;
 };
 
 }  // namespace tensorferry::keras

@@ -56,13 +56,13 @@ class ConfigReader {
     Layer layer{.class_name = entry.at("class_name"),
                 .module = text_member(entry, "module"),
                 .is_custom = names_custom_class(entry),
-                .identity = identity_of(entry),
                 .config = take_member(entry, "config")};
     // Until Keras 2.2.3, that of a Sequential model was just the list.
     if (layer.config.is_array()) layer.config = Json::object({{"layers", std::move(layer.config)}});
     if (layer.config.is_null()) layer.config = Json::object();
     if (!layer.config.is_object()) damaged("the config of a {} is no object", layer.class_name);
     layer.name = text_member(entry.contains("name") ? entry : layer.config, "name");
+    layer.identity = identity_of(layer, json_member(entry, {"shared_object_id"}));
     if (layer.is_custom) return layer;
     if (version_.major < 3) upgrade_config(layer, version_);
     read_inner_layers(layer, entry);
@@ -70,10 +70,20 @@ class ConfigReader {
   }
 
  private:
-  int identity_of(const Json& entry) {
-    const Json& id = json_member(entry, {"shared_object_id"});
+  /// Keras marks the copies of a shared layer with one `id`, but misses the first if that is in an
+  /// inner model. Bidirectional makes layers of its own, whoever has the one that it was given.
+  int identity_of(const Layer& layer, const Json& id) {
     ++layers_;
-    return id.is_null() ? layers_ : shared_.try_emplace(id.dump(), layers_).first->second;
+    if (is_in_bidirectional_) return layers_;
+    std::vector<int>& namesakes = unmarked_[{layer.class_name, layer.name}];
+    if (id.is_null()) return namesakes.emplace_back(layers_);
+    const auto [marked, is_new] = marked_.try_emplace(id.dump(), layers_);
+    if (is_new && namesakes.size() > 1) {
+      throw Unsupported(fmt::format("shares a layer named '{}', but has several", layer.name),
+                        "give them distinct names");
+    }
+    if (is_new && !namesakes.empty()) marked->second = namesakes.front();
+    return marked->second;
   }
 
   void read_inner_layers(Layer& layer, const Json& entry) {
@@ -134,16 +144,14 @@ class ConfigReader {
     }
     read_one(layer, "layer");
     layer.layers.push_back(read(std::move(backward)));
-    // Both are copies of the layer that was passed, whoever else has that.
-    for (Layer& direction : layer.layers) {
-      for_each_layer(direction, [&](Layer& part) { part.identity = ++layers_; });
-    }
     is_in_bidirectional_ = false;
   }
 
   Version version_;
   int layers_ = 0;
-  std::map<std::string, int> shared_;
+  /// Identities, by the id of a shared layer and by the class and name of others.
+  std::map<std::string, int> marked_;
+  std::map<std::pair<std::string, std::string>, std::vector<int>> unmarked_;
   bool is_in_bidirectional_ = false;
 };
 
@@ -161,7 +169,9 @@ Version parse_version(std::string_view text) {
 }
 
 Layer read_config(Json model, Version version) {
-  return reading_json([&] { return ConfigReader(version).read(std::move(model)); });
+  Layer root = reading_json([&] { return ConfigReader(version).read(std::move(model)); });
+  if (version.major == 1) complete_data_formats(root);
+  return root;
 }
 
 bool flag_of(const Layer& layer, const char* key, bool otherwise) {

@@ -106,7 +106,8 @@ std::optional<std::string> find_layer_groups(const hdf5::Objects& file) {
   return std::nullopt;
 }
 
-void attach_layer_groups(Layer& model, const hdf5::Objects& file, const std::string& path) {
+void attach_layer_groups(Layer& model, const hdf5::Objects& file, const std::string& path,
+                         bool has_own_config) {
   if (!model.is_model()) return;
   // Keras 1 told its version only beside a config, and its backend never.
   const auto either = [&](const char* name) {
@@ -114,14 +115,14 @@ void attach_layer_groups(Layer& model, const hdf5::Objects& file, const std::str
     return own ? own : text_attribute(file, "", name);
   };
   const Version version = parse_version(either("keras_version").value_or("1"));
-  std::vector<LayerGroup> groups = read_layer_groups(file, path);
+  const std::vector<LayerGroup> groups = read_layer_groups(file, path);
   // Only TensorFlow ends the name of a variable with ":0".
   const bool is_theano = version.major == 1
                              ? !groups.empty() && !groups[0].weights[0].name.ends_with(":0")
                              : either("backend") == "theano";
   const std::vector<Layer*> owners = owners_of(groups, model, version);
   for (size_t index = 0; index < groups.size(); ++index) {
-    attach_by_order(*owners[index], std::move(groups[index].weights), version);
+    attach_by_order(*owners[index], groups[index].weights, version, has_own_config);
   }
   if (version.major == 1) for_each_layer(model, upgrade_weights);
   if (is_theano) for_each_layer(model, adapt_theano_weights);

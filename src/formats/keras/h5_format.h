@@ -17,7 +17,8 @@ std::optional<std::string> text_attribute(const hdf5::Objects& file, const std::
 /// The group that lists layers, if the file has this format.
 std::optional<std::string> find_layer_groups(const hdf5::Objects& file);
 
-/// `path` is that group.
-void attach_layer_groups(Layer& model, const hdf5::Objects& file, const std::string& path);
+/// `path` is that group. `has_own_config` tells that `model` was read from the same file.
+void attach_layer_groups(Layer& model, const hdf5::Objects& file, const std::string& path,
+                         bool has_own_config);
 
 }  // namespace tensorferry::keras

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "formats/keras/config.h"
 #include "formats/keras/python_json.h"
 
 namespace tensorferry::keras {
@@ -105,6 +106,19 @@ void upgrade_config(Layer& layer, Version version) {
   if (layer.class_name == "BatchNormalization" && json_member(config, {"mode"}) == 0) {
     config.erase("mode");
   }
+}
+
+void complete_data_formats(Layer& model) {
+  static const std::set<std::string> kSilent{"Cropping2D",   "Cropping3D",    "UpSampling2D",
+                                             "UpSampling3D", "ZeroPadding2D", "ZeroPadding3D"};
+  std::string format;
+  for_each_layer(model, [&](const Layer& layer) {
+    if (format.empty()) format = text_member(layer.config, "data_format");
+  });
+  for_each_layer(model, [&](Layer& layer) {
+    if (!format.empty() && kSilent.contains(layer.class_name))
+      layer.config.emplace("data_format", format);
+  });
 }
 
 }  // namespace tensorferry::keras

@@ -70,7 +70,7 @@ class ModelReader {
 
   void read_archive() {
     constexpr uint64_t kAlwaysParsed = uint64_t{2} << 20;
-    Archive archive(content_, *allowance_);
+    const Archive archive(content_, *allowance_);
     const std::optional<std::string> folder = folder_of_config(archive);
     if (!folder) reject_weights_alone(file_);
     const FindMember find = [&](const std::string& name) {
@@ -134,7 +134,7 @@ class ModelReader {
 
   void attach(const hdf5::Objects& weights, const FindMember& find) {
     if (const std::optional<std::string> groups = find_layer_groups(weights)) {
-      attach_layer_groups(model_.root, weights, *groups);
+      attach_layer_groups(model_.root, weights, *groups, /*has_own_config=*/false);
     } else {
       attach_by_path(model_.root, weights, find, model_.version);
     }
@@ -151,7 +151,7 @@ class ModelReader {
       throw FileError(fmt::format("'{}' is an HDF5 file, but holds no Keras model", file_));
     if (!groups) damaged("it has no list of layers with their weights");
     set_config(parse_python_json(*config), text_attribute(file, "", "keras_version").value_or(""));
-    attach_layer_groups(model_.root, file, *groups);
+    attach_layer_groups(model_.root, file, *groups, /*has_own_config=*/true);
   }
 
   void read_json() {

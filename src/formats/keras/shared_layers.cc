@@ -1,5 +1,5 @@
+#include "formats/common/damage.h"
 #include "formats/keras/config.h"
-#include "formats/keras/limits.h"
 #include "formats/keras/weights.h"
 
 namespace tensorferry::keras {
@@ -11,8 +11,8 @@ void copy_weights(const Layer& from, Layer& to) {
     damaged("it takes '{}' and '{}' for one layer", from.name, to.name);
   }
   to.identity = from.identity;
-  to.weights = from.weights;
-  to.vocabulary = from.vocabulary;
+  if (to.weights.empty()) to.weights = from.weights;
+  if (!to.vocabulary) to.vocabulary = from.vocabulary;
   for (size_t index = 0; index < from.layers.size(); ++index) {
     copy_weights(from.layers[index], to.layers[index]);
   }

@@ -24,8 +24,10 @@ using FindMember = std::function<std::optional<Bytes>(const std::string&)>;
 void attach_by_path(Layer& model, const hdf5::Objects& weights, const FindMember& find_member,
                     Version version);
 
-/// An .h5 file has one list for each layer of the outermost model.
-void attach_by_order(Layer& layer, std::vector<NamedWeight> weights, Version version);
+/// An .h5 file has one list for each layer of the outermost model. `has_own_config` tells
+/// that the layer was read from the same file.
+void attach_by_order(Layer& layer, const std::vector<NamedWeight>& weights, Version version,
+                     bool has_own_config);
 
 /// Whether such a file has a list for it, as far as its class is known.
 bool expects_weights(Layer& layer, Version version);

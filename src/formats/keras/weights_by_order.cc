@@ -44,18 +44,15 @@ WeightCounts weight_counts(const Layer& layer, Version version) {
   return {kWithOne.contains(kind) ? 1 : 0};
 }
 
-/// The place of one weight in a list.
-struct Slot {
-  Layer* owner;
-  bool is_statistic;
-};
+/// The owner of each weight of a list.
+using Slots = std::vector<Layer*>;
 
 /// A list has all the weights that are being trained, and then the others.
 class SlotFinder {
  public:
   explicit SlotFinder(Version version) : version_(version) {}
 
-  std::vector<Slot> slots_of(Layer& outer) {
+  Slots slots_of(Layer& outer) {
     // Keras 3 asks the outermost layer and each weight, and Keras 2 each layer on the way down.
     is_all_frozen_ = version_.major >= 3 && !flag_of(outer, "trainable", true);
     Lists lists = lists_of(outer);
@@ -65,11 +62,11 @@ class SlotFinder {
 
  private:
   struct Lists {
-    std::vector<Slot> trained;
-    std::vector<Slot> frozen;
+    Slots trained;
+    Slots frozen;
   };
 
-  static void append(std::vector<Slot>& slots, const std::vector<Slot>& more) {
+  static void append(Slots& slots, const Slots& more) {
     slots.insert(slots.end(), more.begin(), more.end());
   }
 
@@ -78,8 +75,8 @@ class SlotFinder {
     if (!visited_.insert(layer.identity).second) return lists;
     const bool is_trained = !is_all_frozen_ && flag_of(layer, "trainable", true);
     const WeightCounts counts = weight_counts(layer, version_);
-    (is_trained ? lists.trained : lists.frozen).assign(counts.trainable, {&layer, false});
-    lists.frozen.insert(lists.frozen.end(), counts.statistics, {&layer, true});
+    (is_trained ? lists.trained : lists.frozen).assign(counts.trainable, &layer);
+    lists.frozen.insert(lists.frozen.end(), counts.statistics, &layer);
     for (Layer& inner : layer.layers) {
       const Lists own = lists_of(inner);
       append(lists.trained, own.trained);
@@ -95,11 +92,11 @@ class SlotFinder {
   std::set<int> visited_;
 };
 
-/// Layers may have been frozen between the saving of a model's JSON and that of its weights.
-bool fit_slots(const std::vector<Slot>& slots, const std::vector<NamedWeight>& weights) {
-  return std::ranges::equal(slots, weights, [](const Slot& slot, const NamedWeight& weight) {
-    return slot.is_statistic || weight.name.find("/moving_") == std::string::npos;
-  });
+bool are_filled(const Slots& slots) {
+  std::map<const Layer*, size_t> counts;
+  for (const Layer* owner : slots) ++counts[owner];
+  return std::ranges::all_of(
+      counts, [](const auto& each) { return each.first->weights.size() == each.second; });
 }
 
 }  // namespace
@@ -108,16 +105,22 @@ bool expects_weights(Layer& layer, Version version) {
   return !SlotFinder(version).slots_of(layer).empty();
 }
 
-void attach_by_order(Layer& layer, std::vector<NamedWeight> weights, Version version) {
-  const std::vector<Slot> slots = SlotFinder(version).slots_of(layer);
+void attach_by_order(Layer& layer, const std::vector<NamedWeight>& weights, Version version,
+                     bool has_own_config) {
+  const bool is_leaf = layer.layers.empty();
+  const Slots slots = is_leaf ? Slots(weights.size(), &layer) : SlotFinder(version).slots_of(layer);
   // Keras 3 freezes a kernel that is quantized or has LoRA's beside it, which moves it back.
-  const bool is_in_own_order = layer.layers.empty() && version.major < 3;
-  if (is_in_own_order || (!layer.layers.empty() && fit_slots(slots, weights))) {
-    for (size_t index = 0; index < weights.size(); ++index) {
-      (is_in_own_order ? layer : *slots[index].owner).weights.push_back(weights[index].value);
-    }
-  } else {
-    attach_by_name(layer, std::move(weights));
+  if (slots.size() != weights.size() || (is_leaf && version.major >= 3)) {
+    return attach_by_name(layer, weights);
+  }
+  // Other layers may have been frozen when the config was saved. Names tell, where they all fit.
+  if (!has_own_config && !is_leaf) {
+    attach_by_name(layer, weights);
+    if (are_filled(slots)) return;
+    for_each_layer(layer, [](Layer& each) { each.weights.clear(); });
+  }
+  for (size_t index = 0; index < slots.size(); ++index) {
+    slots[index]->weights.push_back(weights[index].value);
   }
 }
 

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "formats/keras/weights.h"
 
@@ -50,26 +52,37 @@ class PathWalk {
     }
   }
 
-  void visit(Layer& layer, const std::string& path) {
-    if (layer.is_custom || !visited_.insert(layer.identity).second) return;
+  /// False for a copy of a shared layer, since only the first has a place in the file.
+  bool visit(Layer& layer, const std::string& path) {
+    if (!visited_.insert(layer.identity).second) return false;
+    if (layer.is_custom) return true;
+    const std::vector<std::string> attributes = wrapped_attributes(layer);
     if (layer.layers.empty()) {
       layer.weights = weights_under(path, "");
       layer.vocabulary = find_member_("assets" + path + "/vocabulary.txt");
-      return;
+    } else if (attributes.empty()) {
+      visit_list(layer, path);
+    } else {
+      layer.weights = weights_under(path, "vars/");
+      for (size_t index = 0; index < attributes.size(); ++index) {
+        visit(layer.layers[index], path + "/" + attributes[index]);
+      }
     }
-    const std::vector<std::string> attributes = wrapped_attributes(layer);
-    if (attributes.empty()) return visit_list(layer, path);
-    layer.weights = weights_under(path, "vars/");
-    for (size_t index = 0; index < attributes.size(); ++index) {
-      visit(layer.layers[index], path + "/" + attributes[index]);
-    }
+    return true;
   }
 
  private:
-  [[nodiscard]] bool has_group(const std::string& path) const {
-    const auto next = objects_.lower_bound(path + "/");
-    return next != objects_.end() && next->first.starts_with(path + "/");
+  using ByPath = std::map<std::string, const hdf5::Object*>;
+
+  /// The objects whose paths begin with `folder`, which ends in a slash.
+  [[nodiscard]] std::ranges::subrange<ByPath::const_iterator> under(
+      const std::string& folder) const {
+    std::string after = folder;
+    ++after.back();
+    return {objects_.lower_bound(folder), objects_.lower_bound(after)};
   }
+
+  [[nodiscard]] bool has_group(const std::string& path) const { return !under(path + "/").empty(); }
 
   /// A list names its layers by their classes: "dense", "dense_1" and so on.
   void visit_list(Layer& owner, const std::string& path) {
@@ -82,6 +95,7 @@ class PathWalk {
       const int count = counts[name]++;
       return count == 0 ? list + "/" + name : fmt::format("{}/{}_{}", list, name, count);
     };
+    std::set<std::string> taken;
     const bool is_keras2 = version_.major < 3;
     for (Layer& layer : owner.layers) {
       const bool is_operation = layer.module.find(".ops") != std::string::npos;
@@ -89,7 +103,12 @@ class PathWalk {
       std::string own = next_path(layer);
       // Some releases of Keras 2 list each layer with weights twice, and count both.
       if (is_keras2 && !has_group(own)) own = next_path(layer);
-      visit(layer, own);
+      if (visit(layer, own)) taken.insert(std::move(own));
+    }
+    // Where names are counted, one that is left over may mean that others are mistaken.
+    for (const auto& [member, object] : under(list + "/")) {
+      const std::string group = member.substr(0, member.find('/', list.size() + 1));
+      if (object->data && !taken.contains(group)) damaged("no layer takes the weights '{}'", group);
     }
   }
 
@@ -98,22 +117,20 @@ class PathWalk {
                                                   const std::string& start) const {
     // By part, then numbers in order, then names.
     std::map<std::tuple<int64_t, size_t, std::string_view>, const hdf5::Object*> sorted;
-    const std::string prefix = path + "/" + start;
-    for (auto at = objects_.lower_bound(prefix);
-         at != objects_.end() && at->first.starts_with(prefix); ++at) {
-      std::string_view rest = std::string_view(at->first).substr(path.size() + 1);
+    for (const auto& [member, object] : under(path + "/" + start)) {
+      std::string_view rest = std::string_view(member).substr(path.size() + 1);
       if (rest.starts_with('_')) rest.remove_prefix(1);
       const std::string_view part = rest.substr(0, rest.find('/'));
       // TextVectorization saves those of its lookup layer as its own too.
-      if (!at->second->data || part == "lookup_layer") continue;
-      sorted[{std::ranges::find(kParts, part) - kParts.begin(), rest.size(), rest}] = at->second;
+      if (!object->data || part == "lookup_layer") continue;
+      sorted[{std::ranges::find(kParts, part) - kParts.begin(), rest.size(), rest}] = object;
     }
     std::vector<Tensor> weights;
     for (const auto& [key, dataset] : sorted) weights.push_back(dataset->data());
     return weights;
   }
 
-  std::map<std::string, const hdf5::Object*> objects_;
+  ByPath objects_;
   const FindMember& find_member_;
   Version version_;
   std::set<int> visited_;

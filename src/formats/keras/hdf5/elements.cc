@@ -36,7 +36,7 @@ bool uses_all_bits(Cursor& properties, uint64_t size) {
 bool names_false_first(Cursor properties) {
   constexpr size_t kIntegerTypeSize = 12;
   properties.skip(kIntegerTypeSize);
-  return properties.take(properties.left()).starts_with("FALSE");
+  return properties.rest().starts_with("FALSE");
 }
 
 std::string_view take_string(Storage& storage, const Datatype& type, Cursor& elements) {

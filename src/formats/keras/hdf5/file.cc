@@ -13,6 +13,7 @@ namespace tensorferry::keras::hdf5 {
 namespace {
 
 constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
+constexpr size_t kLongestPath = 8192;
 
 /// A user's own block may come first, of 512 bytes times a power of two.
 std::optional<size_t> find_superblock(std::string_view content) {
@@ -28,7 +29,7 @@ struct Superblock {
 };
 
 Superblock read_superblock(std::string_view content) {
-  Cursor start(content, {});
+  ByteReader start(content);
   start.skip(kSignature.size());
   const uint8_t version = start.byte();
   if (version > 3) throw Unsupported(fmt::format("is of HDF5's format {}", version));
@@ -39,7 +40,7 @@ Superblock read_superblock(std::string_view content) {
     if (width != 4 && width != 8) damaged("its HDF5 addresses have {} bytes", width);
   }
   start.skip(is_old ? 9 + 4 * version : 1);
-  Cursor fields(start.take(start.left()), widths);
+  Cursor fields(start.rest(), widths);
   const Address base = fields.address();
   fields.skip(widths.address);
   if (const uint64_t size = fields.address() - base; size > content.size()) {
@@ -102,6 +103,8 @@ Objects read_file(const Bytes& content, std::shared_ptr<Allowance> allowance) {
     for (const Link& link : links_of(*storage, header)) {
       storage->spend(sizeof(Object) + path.size() + link.name.size());
       std::string member = fmt::format("{}/{}", path, link.name);
+      if (member.size() > kLongestPath)
+        damaged("a path in it is longer than {} bytes", kLongestPath);
       if (link.kind == Link::kExternal) reject_other_file(member);
       if (link.kind == Link::kHard) waiting.emplace_back(std::move(member), link.object);
     }

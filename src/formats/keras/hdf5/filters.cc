@@ -1,9 +1,10 @@
 #include "formats/keras/hdf5/filters.h"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <array>
+#include <utility>
+
+#include "formats/keras/inflate.h"
 
 namespace tensorferry::keras::hdf5 {
 namespace {
@@ -11,14 +12,9 @@ namespace {
 constexpr size_t kFletcherSize = 4;
 
 std::string inflated(const std::string& stored, size_t most) {
-  std::string content(most, '\0');
-  uLongf size = most;
-  if (uncompress(reinterpret_cast<Bytef*>(content.data()), &size,
-                 reinterpret_cast<const Bytef*>(stored.data()), stored.size()) != Z_OK) {
-    damaged("a compressed HDF5 chunk is corrupt");
-  }
-  content.resize(size);
-  return content;
+  std::optional<std::string> content = inflate(stored, Framing::kZlib, most);
+  if (!content) damaged("a compressed HDF5 chunk is corrupt");
+  return *std::move(content);
 }
 
 /// A shuffle puts the first bytes of all elements together, then the second ones, and so on.
@@ -36,9 +32,9 @@ std::string unshuffled(const std::string& stored, size_t width) {
 /// Two running sums of big-endian pairs of bytes follow the data.
 void remove_checksum(std::string& stored) {
   constexpr uint64_t kModulus = 0xffff;
-  Cursor rest(stored, {});
+  ByteReader rest(stored);
   std::array<uint64_t, 2> sums{};
-  for (Cursor data = rest.part(rest.left() - kFletcherSize); data.left() > 0;) {
+  for (ByteReader data(rest.take(rest.left() - kFletcherSize)); data.left() > 0;) {
     sums[0] += data.byte() << 8;
     if (data.left() > 0) sums[0] += data.byte();
     sums[0] %= kModulus;

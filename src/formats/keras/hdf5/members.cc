@@ -29,7 +29,7 @@ std::vector<Link> symbol_table_links(Storage& storage, Cursor message) {
       Cursor entry = entries.part(entry_size);
       Cursor name = names;
       name.skip(entry.length());
-      Link link{.name = before_nul(Cursor(name).take(name.left())), .object = entry.address()};
+      Link link{.name = before_nul(name.rest()), .object = entry.address()};
       storage.block(name, link.name.size());
       if (entry.number(4) == kCachesSoftLink) link.kind = Link::kSoft;
       links.push_back(link);

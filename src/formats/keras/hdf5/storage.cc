@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <utility>
 
 #include "support/pages.h"
@@ -14,20 +13,6 @@ namespace {
 constexpr uint64_t kMostPasses = 4;
 
 }  // namespace
-
-std::string_view Cursor::take(uint64_t size) {
-  if (size > rest_.size()) damaged("an HDF5 structure is cut short");
-  const std::string_view taken = rest_.substr(0, size);
-  rest_.remove_prefix(size);
-  return taken;
-}
-
-uint64_t Cursor::number(size_t width) {
-  uint64_t value = 0;
-  if (width > sizeof value) damaged("an HDF5 field has {} bytes", width);
-  std::memcpy(&value, take(width).data(), width);
-  return value;
-}
 
 uint64_t Cursor::number_or_undefined(size_t width) {
   const uint64_t value = number(width);

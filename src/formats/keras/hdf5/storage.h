@@ -5,6 +5,7 @@
 #include <memory>
 #include <string_view>
 
+#include "formats/keras/byte_reader.h"
 #include "formats/keras/limits.h"
 #include "support/bytes.h"
 
@@ -20,19 +21,12 @@ struct Widths {
   size_t length = 8;
 };
 
-/// Reads little-endian fields in turn. Throws Damage at the end of its bytes.
-class Cursor {
+/// Also reads the fields whose widths the file chooses.
+class Cursor : public ByteReader {
  public:
-  Cursor(std::string_view bytes, Widths widths) : rest_(bytes), widths_(widths) {}
+  Cursor(std::string_view bytes, Widths widths) : ByteReader(bytes), widths_(widths) {}
 
-  [[nodiscard]] size_t left() const { return rest_.size(); }
-  [[nodiscard]] const char* position() const { return rest_.data(); }
-
-  std::string_view take(uint64_t size);
-  void skip(uint64_t size) { take(size); }
   Cursor part(uint64_t size) { return {take(size), widths_}; }
-  uint64_t number(size_t width);
-  uint8_t byte() { return number(1); }
   Address address() { return number_or_undefined(widths_.address); }
   uint64_t length() { return number_or_undefined(widths_.length); }
   void expect(std::string_view signature);
@@ -40,7 +34,6 @@ class Cursor {
  private:
   uint64_t number_or_undefined(size_t width);
 
-  std::string_view rest_;
   Widths widths_;
 };
 
