@@ -1,22 +1,36 @@
-"""Keras models, live and in files."""
+"""Keras models in Python and on the command line: live, as files, and handed to Keras."""
 
-import io
-import json
 import sys
 import zipfile
 
-import h5py
 import keras
 import onnxruntime
 import pytest
 import tf_keras
 from harness import assert_matches, run_command, tf, weights
+from harness.command import executable, output_of
+from harness.keras_check import both_versions
 
 import tensorferry
 
-both_versions = pytest.mark.parametrize("api", [keras, tf_keras], ids=["keras3", "keras2"])
 both_formats = pytest.mark.parametrize("suffix", [".keras", ".h5"])
 pytestmark = pytest.mark.filterwarnings("ignore:You are saving your model as an HDF5")
+CUSTOM_LAYER = """
+import {package}
+
+class Scaler({package}.layers.Layer):
+    def build(self, shape):
+        self.factor = self.add_weight(name="factor", shape=[3], initializer="uniform")
+
+    def call(self, x):
+        return x * self.factor
+
+def halve(x):
+    return x / 2
+
+if __name__ == "__main__":
+    raise SystemExit("the file was run as a program")
+"""
 
 
 def two_headed(api):
@@ -97,101 +111,128 @@ def test_the_file_is_never_overwritten(tmp_path):
     assert zipfile.is_zipfile(path)
 
 
+def test_a_file_needs_no_other_package(tmp_path):
+    chain(keras, keras.layers.Dense(2)).save(path := tmp_path / "model.keras")
+    script = f"""if True:
+        import sys, tensorferry
+        tensorferry.convert({str(path)!r}, trust_code=True)
+        assert not {{"h5py", "keras", "numpy", "tensorflow"}} & sys.modules.keys()"""
+    output_of(executable().with_name("python3"), "-c", script)
+
+
+def test_the_layers_are_listed(tmp_path):
+    inner = keras.Sequential([keras.layers.Dense(2, name="hidden")], name="inner")
+    chain(keras, inner).save(path := tmp_path / "model.keras")
+    last = tensorferry.inspect(path).layers[-1]
+    assert (last.name, last.type, last.outputs[0].shape[1:]) == ("inner/hidden", "Dense", (2,))
+    lines = [line.split()[:3] for line in run_command("inspect", path).stdout.splitlines()]
+    assert ["inner/hidden", "Dense", "float32"] in lines[lines.index(["layers:"]) :]
+
+
+def test_trust_changes_nothing_for_a_file_that_is_read(tmp_path, monkeypatch):
+    chain(keras, keras.layers.Dense(2)).save(path := tmp_path / "model.keras")
+    monkeypatch.setenv("TENSORFERRY_PYTHON", "/bin/false")
+    run_command("convert", path, "-o", output := tmp_path / "model.onnx", "--trust-code")
+    assert output.read_bytes() == tensorferry.convert(path).content
+
+
 @both_versions
 @both_formats
 def test_code_runs_only_if_trusted(api, suffix, tmp_path):
     model = chain(api, api.layers.Lambda(lambda x: x * 2, output_shape=(3,), name="twice"))
     model.save(path := tmp_path / f"model{suffix}")
-    with pytest.raises(tensorferry.UsageError, match=r"Lambda 'twice'.*--trust-code"):
+    with pytest.raises(tensorferry.ConversionError, match=r"(?s)Lambda.*twice.*--trust-code"):
         tensorferry.convert(path)
     assert_computes(tensorferry.convert(path, trust_code=True).content, model, weights(2, 3))
 
 
-def test_only_tensor_functions_pass_as_op_layers(tmp_path):
-    x = tf_keras.Input([3])
-    model = tf_keras.Model(x, tf.math.abs(x))
-    model.save(path := tmp_path / "model.h5")
-    assert_computes(tensorferry.convert(path).content, model, weights(2, 3))
-    with h5py.File(path, "r+") as file:
-        config = file.attrs["model_config"]
-        file.attrs["model_config"] = config.replace('"math.abs"', '"sysconfig.get_lib"')
-    with pytest.raises(tensorferry.UsageError, match=r"tf\.sysconfig\.get_lib.*--trust-code"):
-        tensorferry.convert(path)
+def with_custom_code(api, path):
+    """Saves a model, and beside it the code that it needs."""
+    (code := path.with_name("own.py")).write_text(CUSTOM_LAYER.format(package=api.__name__))
+    exec(code.read_text(), own := {"__name__": "training"})
+    # tf-keras cannot load a function of the user's from its own .h5 files.
+    activation = own["halve"] if path.suffix == ".keras" else None
+    model = chain(api, own["Scaler"](name="scaler"), api.layers.Dense(2, activation))
+    model.save(path)
+    return model, code, own
 
 
-def rewrite(path, member, change):
-    with zipfile.ZipFile(path) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, change(content) if name == member else content)
-
-
-@pytest.mark.parametrize(
-    ("changes", "error", "message"),
-    [
-        ({"module": "their_layers"}, tensorferry.UsageError, "their_layers.*--trust-code"),
-        ({"module": None, "class_name": "Own"}, tensorferry.FileError, "custom layers"),
-    ],
-)
-def test_custom_layers(changes, error, message, tmp_path):
-    def change(content):
-        config = json.loads(content)
-        config["config"]["layers"][-1] |= changes
-        return json.dumps(config)
-
-    chain(keras, keras.layers.ReLU()).save(path := tmp_path / "model.keras")
-    rewrite(path, "config.json", change)
-    with pytest.raises(error, match=message):
-        tensorferry.convert(path)
-
-
-def test_an_archive_from_windows(tmp_path):
-    def with_backslashes(content):
-        with h5py.File(buffer := io.BytesIO(content), "r+") as file:
-            for name in list(file["layers"]):
-                file.move(f"layers/{name}", f"layers\\{name}")
-            del file["layers"]
-        return buffer.getvalue()
-
-    model = chain(tf_keras, tf_keras.layers.Dense(2))
-    model.save(path := tmp_path / "model.keras")
-    rewrite(path, "model.weights.h5", with_backslashes)
-    assert_computes(tensorferry.convert(path).content, model, weights(2, 3))
-
-
-@pytest.mark.parametrize(("api", "name"), [(keras, "only.weights.h5"), (tf_keras, "only.h5")])
-def test_weights_alone_are_named_as_such(api, name, tmp_path):
-    chain(api, api.layers.Dense(2)).save_weights(tmp_path / name)
-    assert "weights only" in run_command("inspect", tmp_path / name, status=2).stderr
-
-
+@both_versions
 @both_formats
-def test_a_damaged_file(suffix, tmp_path):
-    chain(keras, keras.layers.Dense(2)).save(path := tmp_path / f"model{suffix}")
-    path.write_bytes(path.read_bytes()[:-30])
-    with pytest.raises(tensorferry.FileError, match="is damaged"):
+def test_custom_objects(api, suffix, tmp_path):
+    model, code, own = with_custom_code(api, path := tmp_path / f"model{suffix}")
+    with pytest.raises(tensorferry.ConversionError, match=r"(?s)scaler.*--custom-objects"):
         tensorferry.convert(path)
+    with pytest.raises(tensorferry.FileError, match=r"Scaler 'scaler'.*--custom-objects"):
+        tensorferry.convert(path, trust_code=True)
+    with pytest.raises(tensorferry.UsageError, match="needs trust_code"):
+        tensorferry.convert(path, custom_objects=code)
+    objects = code if suffix == ".keras" else own
+    report = tensorferry.convert(path, trust_code=True, custom_objects=objects)
+    assert_computes(report.content, model, weights(2, 3))
 
 
-@pytest.mark.parametrize(
-    ("member", "text"),
-    [
-        ("metadata.json", "[]"),
-        ("config.json", "[" * 100_000),
-        ("config.json", '{"a":' * 600 + "0" + "}" * 600),
-    ],
-    ids=["no_object", "too_deep_to_parse", "too_deep_to_search"],
-)
-def test_a_damaged_description(member, text, tmp_path):
+def test_custom_objects_on_the_command_line(tmp_path):
+    _, code, _ = with_custom_code(keras, path := tmp_path / "model.keras")
+    command = "convert", path, "-o", tmp_path / "model.onnx", "--custom-objects", code
+    assert "requires --trust-code" in run_command(*command, status=2).stderr
+    assert "ok: every output matches" in run_command(*command, "--trust-code", "--verify").stdout
+
+
+def test_custom_objects_that_fail_to_run(tmp_path):
     chain(keras, keras.layers.ReLU()).save(path := tmp_path / "model.keras")
-    rewrite(path, member, lambda content: text)
-    with pytest.raises(tensorferry.FileError, match="is damaged"):
-        tensorferry.convert(path)
+    (code := tmp_path / "own.py").write_text("import no_such_module")
+    with pytest.raises(tensorferry.FileError, match=r"cannot run .*own\.py.*no_such_module"):
+        tensorferry.convert(path, trust_code=True, custom_objects=code)
+
+
+def test_classes_that_the_program_has_registered(tmp_path, monkeypatch):
+    model, _, own = with_custom_code(keras, path := tmp_path / "model.keras")
+    for name in ("Scaler", "halve"):
+        monkeypatch.setitem(keras.utils.get_custom_objects(), name, own[name])
+    assert_computes(tensorferry.convert(path, trust_code=True).content, model, weights(2, 3))
+
+
+def test_xla_takes_a_trace(tmp_path):
+    (model := chain(keras, keras.layers.Dense(2, name="y"))).save(path := tmp_path / "model.keras")
+    with pytest.raises(tensorferry.UsageError, match="pass --trust-code"):
+        tensorferry.convert(path, tmp_path / "patched", to="xla")
+    tensorferry.convert(path, tmp_path / "patched", to="xla", trust_code=True)
+    patched = tf.saved_model.load(tmp_path / "patched")
+    (result,) = patched.signatures["serving_default"](tf.constant(x := weights(2, 3))).values()
+    assert_matches(result.numpy(), model(x))
+
+
+@both_versions
+def test_a_cut_at_layers_is_verified(api, tmp_path):
+    chain(api, *(api.layers.Dense(3, name=name) for name in "abcd")).save(
+        path := tmp_path / "m.keras"
+    )
+    cut = {"inputs": "a", "outputs": ["c", "b"]}
+    assert tensorferry.verify(path, tensorferry.convert(path, **cut), **cut)
+
+
+@pytest.mark.parametrize("to", ["onnx", "tflite"])
+def test_a_stateful_file_is_verified(to, tmp_path):
+    layers = [keras.Input(batch_shape=[2, 3, 4]), keras.layers.SimpleRNN(2, stateful=True)]
+    keras.Sequential(layers).save(path := tmp_path / "model.keras")
+    result = tensorferry.verify(path, tensorferry.convert(path, to=to, state="inputs"))
+    assert result
+    assert result.comparisons[-1].trial.endswith("call 4")
+
+
+def test_verify_tells_another_model_apart(tmp_path):
+    for name in ("one", "other"):
+        chain(keras, keras.layers.Dense(2, name="y")).save(tmp_path / f"{name}.keras")
+    result = tensorferry.verify(
+        tmp_path / "one.keras", tensorferry.convert(tmp_path / "other.keras")
+    )
+    assert not result
+    assert result.diverges_at == "y"
 
 
 def test_the_missing_keras_is_named(tmp_path, monkeypatch):
     chain(tf_keras, tf_keras.layers.ReLU()).save(path := tmp_path / "model.h5")
     monkeypatch.setitem(sys.modules, "tf_keras", None)
     with pytest.raises(tensorferry.UsageError, match=r"Keras 2.*pip install tf-keras"):
-        tensorferry.convert(path)
+        tensorferry.verify(path, tensorferry.convert(path))

@@ -1,33 +1,30 @@
-"""What a Keras file may do without --trust-code."""
+"""What a Keras file may do without --trust-code, when it is read and when verify loads it."""
 
 import io
-import json
 import sys
-import zipfile
 
 import h5py
 import keras
 import numpy as np
 import pytest
 import tf_keras
-from harness import tf, weights
-from test_keras import assert_computes, both_formats, both_versions, chain, rewrite
+from harness import assert_matches, tf, weights
+from harness.keras_files import edit_config, rewrite
+from test_keras import assert_computes, both_formats, both_versions, chain
 
 import tensorferry
+from tensorferry._staging import load_in_keras
 
 pytestmark = pytest.mark.filterwarnings("ignore:You are saving your model as an HDF5")
 
 
-def edit_config(path, change):
-    def changed(text):
-        change(config := json.loads(text))
-        return json.dumps(config)
+def loaded(path):
+    """As for verify."""
+    return load_in_keras(path, path.parent, trust_code=False, custom_objects=None)
 
-    if path.suffix == ".keras":
-        rewrite(path, "config.json", changed)
-    else:
-        with h5py.File(path, "r+") as file:
-            file.attrs["model_config"] = changed(file.attrs["model_config"])
+
+def assert_loads_as(path, model):
+    assert_matches(np.asarray(loaded(path)(x := weights(2, 3))), model(x))
 
 
 def with_last_layer(path, kind, settings, arguments=None):
@@ -47,9 +44,9 @@ def test_no_command_lets_a_file_write(tmp_path):
     mark = tmp_path / "mark"
     settings = {"function": "io.write_file"}
     path = with_last_layer(tmp_path / "m.h5", "TFOpLambda", settings, [str(mark), {"contents": ""}])
-    for command in (tensorferry.convert, tensorferry.inspect, tensorferry.check):
-        with pytest.raises(tensorferry.UsageError, match=r"tf\.io\.write_file.*--trust-code"):
-            command(path)
+    assert tensorferry.check(path).obstacles
+    with pytest.raises(tensorferry.UsageError, match=r"tf\.io\.write_file.*--trust-code"):
+        tensorferry.verify(path, b"")
     assert not mark.exists()
 
 
@@ -75,8 +72,10 @@ def test_no_command_lets_a_file_write(tmp_path):
     ids=str,
 )
 def test_what_is_not_known_to_be_harmless(kind, settings, tmp_path):
+    path = with_last_layer(tmp_path / "model.h5", kind, settings)
+    assert tensorferry.inspect(path).obstacles
     with pytest.raises(tensorferry.UsageError, match="pass --trust-code"):
-        tensorferry.inspect(with_last_layer(tmp_path / "model.h5", kind, settings))
+        loaded(path)
 
 
 @both_versions
@@ -95,7 +94,8 @@ def test_no_other_function_passes_for_an_activation(api, names, tmp_path):
     chain(api, api.layers.Dense(2)).save(path := tmp_path / "model.keras")
     edit_config(path, lambda all: all["config"]["layers"][-1]["config"].update(activation=function))
     with pytest.raises(tensorferry.Error, match=f"the function {names['config']}"):
-        tensorferry.inspect(path)
+        loaded(path)
+    assert tensorferry.inspect(path).obstacles
 
 
 def test_an_inner_model_is_not_compiled(tmp_path, monkeypatch):
@@ -106,7 +106,7 @@ def test_an_inner_model_is_not_compiled(tmp_path, monkeypatch):
     (model := chain(tf_keras, inner)).save(path := tmp_path / "model.keras")
     loss = {"module": "their_loss", "class_name": "function", "config": "loss"}
     edit_config(path, lambda all: all["config"]["layers"][-1]["compile_config"].update(loss=loss))
-    assert_computes(tensorferry.convert(path).content, model, weights(2, 3))
+    assert_loads_as(path, model)
     assert "their_loss" not in sys.modules
 
 
@@ -118,8 +118,10 @@ def test_a_vocabulary_file_is_read_only_if_trusted(api, tmp_path):
     assert b"ferry" in tensorferry.convert(path).content
     changes = {"vocabulary": str(words)}
     edit_config(path, lambda config: config["config"]["layers"][-1]["config"].update(changes))
-    with pytest.raises(tensorferry.UsageError, match=r"words\.txt.*--trust-code"):
+    with pytest.raises(tensorferry.ConversionError, match="--trust-code"):
         tensorferry.convert(path)
+    with pytest.raises(tensorferry.UsageError, match=r"words\.txt.*--trust-code"):
+        loaded(path)
     assert b"hunter2" in tensorferry.convert(path, trust_code=True).content
 
 
@@ -147,24 +149,18 @@ def test_weights_from_another_file(suffix, way, tmp_path):
         path.write_bytes(change(path.read_bytes()))
     else:
         rewrite(path, "model.weights.h5", change)
-    with pytest.raises(tensorferry.FileError, match="takes 'bias' from another file"):
-        tensorferry.convert(path)
-
-
-@pytest.mark.parametrize("name", ["../mark", "/mark", "assets\\..\\..\\mark"])
-def test_a_member_that_leads_out_of_the_archive(name, tmp_path):
-    chain(keras, keras.layers.ReLU()).save(path := tmp_path / "model.keras")
-    with zipfile.ZipFile(path, "a") as archive:
-        archive.writestr(name, "")
-    with pytest.raises(tensorferry.FileError, match="leads out"):
-        tensorferry.convert(path)
+    for read in (tensorferry.convert, loaded):
+        with pytest.raises(tensorferry.FileError, match="takes 'bias' from another file"):
+            read(path)
 
 
 def test_pickled_weights(tmp_path):
     model = chain(tf_keras, tf_keras.layers.ReLU())
     tf_keras.src.saving.saving_lib.save_model(model, path := tmp_path / "model.keras", "npz")
-    with pytest.raises(tensorferry.UsageError, match=r"pickled weights.*--trust-code"):
+    with pytest.raises(tensorferry.FileError, match="pickled weights"):
         tensorferry.convert(path)
+    with pytest.raises(tensorferry.FileError, match=r"lacks model\.weights\.h5"):
+        loaded(path)
 
 
 @both_formats
@@ -177,13 +173,14 @@ def test_the_op_layers_of_keras_2(suffix, tmp_path):
     )(y)
     (model := tf_keras.Model(x, y)).save(path := tmp_path / f"model{suffix}")
     assert_computes(tensorferry.convert(path).content, model, weights(2, 3))
+    assert_loads_as(path, model)
 
 
 def test_feature_columns(tmp_path):
     x = {"x": tf_keras.Input([3], name="x")}
     column = tf.feature_column.numeric_column("x", [3])
     tf_keras.Model(x, tf_keras.layers.DenseFeatures([column])(x)).save(path := tmp_path / "m.h5")
-    assert_computes(tensorferry.convert(path).content, lambda x: x, weights(2, 3))
+    assert_computes(tensorferry.convert(path, trust_code=True).content, lambda x: x, weights(2, 3))
 
 
 def test_the_operations_of_keras_3(tmp_path):
@@ -192,6 +189,7 @@ def test_the_operations_of_keras_3(tmp_path):
     y = keras.layers.Dense(2, keras.ops.softsign, kernel_constraint="non_neg")(y)
     (model := keras.Model(x, y)).save(path := tmp_path / "model.keras")
     assert_computes(tensorferry.convert(path).content, model, weights(2, 3))
+    assert_loads_as(path, model)
 
 
 @both_versions
@@ -200,23 +198,4 @@ def test_the_layers_of_keras_applications(api, suffix, tmp_path):
     layer = api.src.applications.convnext.LayerScale(0.5, 3, name="a_stage_0_block_0_layer_scale")
     (model := chain(api, layer)).save(path := tmp_path / f"model{suffix}")
     assert_computes(tensorferry.convert(path).content, model, weights(2, 3))
-
-
-@both_versions
-@both_formats
-def test_a_custom_layer_gets_one_sentence(api, suffix, tmp_path, monkeypatch):
-    class Doubler(api.layers.Layer):
-        def call(self, x):
-            return x * 2
-
-    Doubler.__module__ = "__main__"
-    (model := chain(api, Doubler(name="twice"))).save(path := tmp_path / f"model{suffix}")
-    for trust_code in (False, True):
-        with pytest.raises(tensorferry.FileError) as error:
-            tensorferry.convert(path, trust_code=trust_code)
-        assert str(error.value) == (
-            f"'{path}' has custom layers or functions (Doubler 'twice'), but not their code; load "
-            "it in Python with that code, and pass the model to tensorferry.convert"
-        )
-    monkeypatch.setitem(api.utils.get_custom_objects(), "Doubler", Doubler)
-    assert_computes(tensorferry.convert(path).content, model, weights(2, 3))
+    assert_loads_as(path, model)
