@@ -238,6 +238,8 @@ Ids Emitter::captures(const Subgraph& subgraph) const {
 }
 
 int32_t Emitter::add_subgraph(Subgraph subgraph) {
+  // TensorFlow's own reader turns down two subgraphs of one name.
+  subgraph.name += fmt::format(":{}", model_.subgraphs.size());
   model_.subgraphs.push_back(std::move(subgraph));
   return static_cast<int32_t>(model_.subgraphs.size()) - 1;
 }

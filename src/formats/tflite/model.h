@@ -72,6 +72,16 @@ inline OperatorOptions index_type(DType dtype) { return {{IndexSlot::kType, code
 /// The oldest version of the operator's kernel that can run it.
 int32_t version_of(const Operator& op, const Model& model);
 
+struct OperatorCode {
+  Builtin builtin;
+  int32_t version;
+
+  bool operator==(const OperatorCode&) const = default;
+};
+
+/// The oldest release of the runtime that has these kernels, such as "2.3.0".
+std::string_view oldest_runtime_for(const std::vector<OperatorCode>& codes);
+
 /// The weights of a model that is too large for one FlatBuffer are appended to it.
 void write_model(const Model& model, const Output& output);
 

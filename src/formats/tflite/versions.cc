@@ -64,19 +64,21 @@ bool may_broadcast(const Operator& op, const Model& model) {
 }
 
 int32_t version_for_rank(const Operator& op, const Model& model) {
-  if (model.tensors[op.outputs.front()].shape.size() <= 4) return 1;
+  const size_t rank = model.tensors[op.outputs.front()].shape.size();
+  if (rank <= 4) return 1;
   switch (op.builtin) {
     case kDiv:
       return may_broadcast(op, model) ? 2 : 1;
     case kSub:
     case kMinimum:
     case kMaximum:
-      return may_broadcast(op, model) ? 3 : 1;
+      return rank == 5 && may_broadcast(op, model) ? 3 : 1;
     case kPad:
     case kPadV2:
     case kStridedSlice:
-    case kTranspose:
       return 4;
+    case kTranspose:
+      return rank == 5 ? 4 : 6;
     case kSlice:
       return 5;
     default:

@@ -3,8 +3,8 @@
 // the weights are appended: each buffer gives a position in the file and a size instead.
 #include <flatbuffers/flatbuffers.h>
 
+#include <algorithm>
 #include <array>
-#include <map>
 #include <unordered_map>
 
 #include "formats/tflite/model.h"
@@ -20,6 +20,8 @@ constexpr size_t kAlignment = 16;
 constexpr size_t kLengthSize = sizeof(uint32_t);
 /// XNNPACK reads up to this far past the end of a tensor.
 constexpr size_t kSlack = 16;
+/// Readers take min_runtime_version to be padded to this with zeros.
+constexpr size_t kReleaseSize = 16;
 constexpr uint32_t kSchemaVersion = 3;
 constexpr int kLargestShortCode = 127;
 constexpr int8_t kResourceType = 13;
@@ -116,19 +118,25 @@ class Encoder {
             table({ports(subgraph.inputs), ports(subgraph.outputs), text("serving_default")});
       }
     }
-    Field metadata;
-    if (appended_at_) {
-      const int32_t content = add_buffer(bytes_as_tensor("outside flatbuffers"));
-      metadata = list({table({text("buffer_location"), content})});
-    }
+    std::string release(oldest_runtime_for(codes_));
+    release.resize(kReleaseSize);
+    Refs metadata{entry("min_runtime_version", release)};
+    if (appended_at_) metadata.push_back(entry("buffer_location", "outside flatbuffers"));
+    Refs codes;
+    for (const OperatorCode& code : codes_) codes.push_back(encode(code));
     return table({int32_t{kSchemaVersion},
-                  list(codes_),
+                  list(codes),
                   list(subgraphs),
                   text(model_.description),
                   list(buffers_),
                   {},
-                  metadata,
+                  list(metadata),
                   list({signature})});
+  }
+
+  Ref entry(const std::string& name, const std::string& content) {
+    const int32_t buffer = add_buffer(bytes_as_tensor(content));
+    return table({text(name), buffer});
   }
 
   Ref ports(const Ids& ids) {
@@ -160,16 +168,18 @@ class Encoder {
     return table(fields);
   }
 
+  Ref encode(const OperatorCode& code) {
+    const auto number = static_cast<int32_t>(code.builtin);
+    // Old runtimes read the first field, a byte.
+    return table(
+        {static_cast<int8_t>(std::min(number, kLargestShortCode)), {}, code.version, number});
+  }
+
   int32_t code_index(const Operator& op) {
-    const auto code = static_cast<int32_t>(op.builtin);
-    const int32_t version = version_of(op, model_);
-    const auto [entry, is_new] = code_indices_.try_emplace({code, version}, codes_.size());
-    if (is_new) {
-      // Old runtimes read the first field, a byte.
-      codes_.push_back(
-          table({static_cast<int8_t>(std::min(code, kLargestShortCode)), {}, version, code}));
-    }
-    return entry->second;
+    const OperatorCode code{op.builtin, version_of(op, model_)};
+    const auto index = std::ranges::find(codes_, code) - codes_.begin();
+    if (index == std::ssize(codes_)) codes_.push_back(code);
+    return static_cast<int32_t>(index);
   }
 
   /// Where these tensors are in the subgraph at hand, which gains those that it lacks.
@@ -248,8 +258,7 @@ class Encoder {
   const Model& model_;
   std::optional<uint64_t> appended_at_;
   flatbuffers::FlatBufferBuilder builder_;
-  Refs codes_;
-  std::map<std::pair<int32_t, int32_t>, int32_t> code_indices_;
+  std::vector<OperatorCode> codes_;
   Refs buffers_;
   std::unordered_map<Id, int32_t> buffer_indices_;
   FileContent inside_;  // What follows the builder's part within the FlatBuffer.

@@ -6,6 +6,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from harness import boolean, case, check, f32, i32, i64, string, tensor, tf, weights
 from harness.tflite_target import OP_NAMES
+from tensorflow.lite.python import convert as peer
 
 IMAGE = f32(1, 6, 6, 4)
 
@@ -73,6 +74,7 @@ CASES = [
     case("plain_layers", plain_layers, IMAGE, f32(2, 4)),
     case("layers_with_settings", layers_with_settings, IMAGE),
     case("signs_of_int32", lambda x: [tf.abs(x), tf.sign(x), -x], i32(3)),
+    case("transpose_6d", tf.transpose, f32(2, 3, 2, 3, 2, 3)),
     case("equal_strings", tf.equal, string(3), string(3)),
     case("moves_of_bool", moves, boolean(2, 3)),
     *(
@@ -98,11 +100,26 @@ def versions_in(content: bytes) -> dict[str, int]:
     return {OP_NAMES[code.builtinCode]: code.version for code in by_version}
 
 
+def oldest_runtime_of(content: bytes) -> bytes:
+    model = schema.ModelT.InitFromPackedBuf(content)
+    (entry,) = (each for each in model.metadata if each.name == b"min_runtime_version")
+    return model.buffers[entry.buffer].data.tobytes()
+
+
+def assert_tensorflow_restates_it_alike(content: bytes) -> None:
+    """It works the versions out anew when it writes a file that it has read."""
+    restated = peer.mlir_to_flatbuffer(peer.flatbuffer_to_mlir(content))
+    assert versions_in(content) == versions_in(restated)
+    assert oldest_runtime_of(content) == oldest_runtime_of(restated)
+
+
 @pytest.mark.parametrize("the_case", CASES, ids=lambda each: each.name)
 def test_versions_are_those_of_tensorflow(the_case, tmp_path):
     # TensorFlow's converter writes no guards.
     check(dataclasses.replace(the_case, flags=["--assume-finite"]), "tflite", tmp_path)
-    ours = versions_in((tmp_path / "converted.tflite").read_bytes())
+    content = (tmp_path / "converted.tflite").read_bytes()
+    assert_tensorflow_restates_it_alike(content)
+    ours = versions_in(content)
 
     specs = [tf.TensorSpec(spec.dims, spec.dtype.name) for spec in the_case.inputs]
     function = tf.function(the_case.function, autograph=False).get_concrete_function(*specs)
@@ -111,3 +128,11 @@ def test_versions_are_those_of_tensorflow(the_case, tmp_path):
     shared = ours.keys() & theirs.keys()
     assert len(shared) >= len(ours) / 2
     assert {name: ours[name] for name in shared} == {name: theirs[name] for name in shared}
+
+
+def test_tensorflow_reads_loops_branches_and_reshapes_to_scalars(tmp_path):
+    def function(x):
+        return tf.scan(lambda total, y: tf.cond(y < 0, lambda: -total, lambda: total + y), x)
+
+    check(case("scan", function, f32("T")), "tflite", tmp_path)
+    assert_tensorflow_restates_it_alike((tmp_path / "converted.tflite").read_bytes())
