@@ -11,6 +11,7 @@ from harness.checking import observe
 from harness.oracle import tf
 from harness.profiles import PROFILES
 from harness.reference import Reference
+from harness.targets import DESTINATIONS
 
 
 def _takes_float64(reference: Reference, _: Shortfall) -> bool:
@@ -50,7 +51,7 @@ def check_random_case(
 ) -> None:
     """Passes only if it matched in one of the target's runtimes, and is skipped if it could not."""
     __tracebackhide__ = True
-    seen = observe(reference, target, folder, flags)
+    seen = observe(reference, target, folder, flags, DESTINATIONS[target].second_opinions)
     if target in PROFILES:
         _check_on_profile(seen, target)
         return
