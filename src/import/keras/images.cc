@@ -90,8 +90,18 @@ Window pooling_window(const Config& config, Value x, const Ints& kernel) {
                       spatial_sizes(x));
 }
 
+Value conv_in_window(Builder& b, Value x, Value filter, const Window& window, int64_t groups) {
+  if (window.size() != 1) return b.conv(x, filter, window, groups);
+  return b.squeeze(b.conv(b.unsqueeze(x, 1), b.unsqueeze(filter, 0), {{}, window[0]}, groups), {1});
+}
+
+Value pool_in_window(Builder& b, Op op, Value x, const Window& window) {
+  if (window.size() != 1) return b.pool(op, x, window);
+  return b.squeeze(b.pool(op, b.unsqueeze(x, 1), {{}, window[0]}), {1});
+}
+
 Value convolve(Builder& b, const Config& config, Value x, Value filter, int64_t groups) {
-  return b.conv(x, filter, convolution_window(config, x, kernel_of(filter)), groups);
+  return conv_in_window(b, x, filter, convolution_window(config, x, kernel_of(filter)), groups);
 }
 
 Value convolve_depthwise(Builder& b, const Config& config, Value x, Value filter) {
@@ -110,7 +120,11 @@ Value convolve_transposed(Builder& b, const Config& config, Value x, Value filte
     sizes.push_back(transposed_size(window[i], x.dim(i + 1), same,
                                     extra.empty() ? std::nullopt : std::optional(extra[i])));
   }
-  return b.conv_transpose(x, filter, with_padding(config, window, sizes), sizes);
+  const Window padded = with_padding(config, window, sizes);
+  if (axes != 1) return b.conv_transpose(x, filter, padded, sizes);
+  return b.squeeze(
+      b.conv_transpose(b.unsqueeze(x, 1), b.unsqueeze(filter, 0), {{}, padded[0]}, {1, sizes[0]}),
+      {1});
 }
 
 Value pool_adaptively(Builder& b, Op op, Value x, const Ints& sizes) {
@@ -125,7 +139,7 @@ Value pool_adaptively(Builder& b, Op op, Value x, const Ints& sizes) {
       x = pool_axis_adaptively(b, op, x, i + 1, sizes[i]);
     }
   }
-  return tap_count(tiles) == 1 ? x : b.pool(op, x, tiles);
+  return tap_count(tiles) == 1 ? x : pool_in_window(b, op, x, tiles);
 }
 
 Value repeat_elements(Builder& b, Value x, int64_t axis, Dim times) {

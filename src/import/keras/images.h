@@ -28,6 +28,11 @@ class ImageLayout {
 Window convolution_window(const Config& config, Value x, const Ints& kernel);
 Window pooling_window(const Config& config, Value x, const Ints& kernel);
 
+/// As the builder's, but a sequence passes as an image of one row. Runtimes have their fast kernels
+/// for those, and the reshapes between such layers cancel early enough for them to fuse.
+Value conv_in_window(Builder& b, Value x, Value filter, const Window& window, int64_t groups = 1);
+Value pool_in_window(Builder& b, Op op, Value x, const Window& window);
+
 /// The `filter` is [kernel..., channels / groups, filters].
 Value convolve(Builder& b, const Config& config, Value x, Value filter, int64_t groups = 1);
 /// The `filter` is [kernel..., channels, multiplier].

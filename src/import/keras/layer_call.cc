@@ -29,8 +29,8 @@ bool says_nothing(const Argument& argument) {
 }  // namespace
 
 bool keeps_state(const Layer& layer) {
-  const auto stateful = layer.config.find("stateful");
-  return (stateful != layer.config.end() && *stateful != false) ||
+  const Json& stateful = Config(layer.config).setting("stateful");
+  return (!stateful.is_null() && stateful != false) ||
          std::ranges::any_of(layer.layers, keeps_state);
 }
 

@@ -35,7 +35,7 @@ Value prelu(Builder& b, const LayerCall& layer) {
   const Value x = layer.input();
   Dims shape = part(x.shape(), 1, x.rank());
   for (const int64_t axis : layer.has("shared_axes") ? layer.integers("shared_axes") : Ints()) {
-    shape[normalize_axis(axis - 1, std::ssize(shape))] = 1;
+    shape[normalize_axis((Dim(axis) - 1).value(), std::ssize(shape))] = 1;
   }
   return b.make(Op::kLeakyRelu, {x, layer.next_weight(shape)}, LeakyReluAttrs{});
 }

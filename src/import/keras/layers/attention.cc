@@ -76,6 +76,7 @@ Translator attention_by(Scorer scorer) {
         layer.version() >= kAttentionZeroesMasked ? Exclusion::kZeroed : Exclusion::kLowered);
     const Value y = b.matmul(weights, inputs[1]);
     const Value rows = with_axis(b, layer.mask(0), -1);
+    if (!layer.is_keras3() || layer.version() >= kListsPassMasks) layer.set_mask(layer.mask(0));
     return with_scores_if_asked(layer, rows ? b.select(rows, y, 0) : y, weights);
   };
 }
@@ -233,8 +234,8 @@ Values grouped_query_attention(Builder& b, const LayerCall& layer) {
 }  // namespace
 
 void register_attention_layers(Registry& layers) {
-  layers.add("Attention", attention_by(luong_scores), {.keeps_mask = true});
-  layers.add("AdditiveAttention", attention_by(bahdanau_scores), {.keeps_mask = true});
+  layers.add("Attention", attention_by(luong_scores));
+  layers.add("AdditiveAttention", attention_by(bahdanau_scores));
   layers.add("MultiHeadAttention", multi_head_attention,
              {.harmless = "query_shape key_shape value_shape flash_attention", .since = {2, 4}});
   layers.add({"GroupedQueryAttention", "GroupQueryAttention"}, grouped_query_attention,

@@ -193,7 +193,7 @@ Cell convolutional_cell(Builder& b, const LayerCall& layer, Value sequence) {
   const auto step = [=, &b, activations = Activations(b, layer)](Value row, const Values& states) {
     const Value h = layout.enter(states[0]);
     const Value recurred =
-        layout.leave(b.conv(h, state_kernel, same_padded(window, spatial_sizes(h))));
+        layout.leave(conv_in_window(b, h, state_kernel, same_padded(window, spatial_sizes(h))));
     return lstm_states(b, activations, row + recurred, states[1], channels);
   };
   return {{state, state}, b.reshape_axes(fed, 0, 1, leading), step};

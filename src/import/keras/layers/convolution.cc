@@ -42,7 +42,8 @@ Value separable_convolution(Builder& b, const LayerCall& layer, Value x, const D
   const Value y = depthwise_step(b, layer, x, sizes);
   const int64_t filters = layer.count("filters");
   const Value pointwise = layer.next_weight(chain(Dims(sizes.size(), 1), {y.dim(-1), filters}));
-  return with_bias(b.conv(y, pointwise, Window(sizes.size())), next_bias(layer, filters));
+  return with_bias(conv_in_window(b, y, pointwise, Window(sizes.size())),
+                   next_bias(layer, filters));
 }
 
 Translator convolution_layer(Convolution convolution, int64_t axes) {

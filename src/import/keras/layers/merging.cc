@@ -26,9 +26,10 @@ Values aligned_inputs(Builder& b, const LayerCall& layer, std::optional<size_t> 
 
 /// One for each input, as booleans or a null Value.
 Values masks_of_inputs(Builder& b, const LayerCall& layer) {
+  const bool has_masks = !layer.is_keras3() || layer.version() >= kListsPassMasks;
   Values masks;
   for (const std::optional<Operand>& mask : layer.passed_masks()) {
-    masks.push_back(mask ? b.cast(mask->tensor(), DType::kBool) : Value());
+    masks.push_back(mask && has_masks ? b.cast(mask->tensor(), DType::kBool) : Value());
   }
   return masks;
 }

@@ -10,7 +10,7 @@ Translator pooling(Op op, int64_t axes) {
     const ImageLayout layout(b, layer);
     const Value x = layout.enter(layer.input(), axes);
     return layout.leave(
-        b.pool(op, x, pooling_window(layer, x, layer.for_each_axis("pool_size", axes))));
+        pool_in_window(b, op, x, pooling_window(layer, x, layer.for_each_axis("pool_size", axes))));
   };
 }
 

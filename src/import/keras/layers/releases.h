@@ -6,6 +6,8 @@
 // saved it would compute it, since that is what its weights were trained for.
 namespace tensorferry::keras {
 
+/// A layer that is called on a list passes masks on, as it does in Keras 2.
+constexpr Version kListsPassMasks{3, 4};
 /// A merge keeps the steps that any input keeps, not those that all do. Products and extremes leave
 /// the masked steps of each input out.
 constexpr Version kMergesUniteMasks{3, 4};
