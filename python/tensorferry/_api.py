@@ -20,8 +20,9 @@ def convert(model: object, output: FilePath | None = None, **options: Unpack[Opt
     """Converts a model, and writes `output` whole or not at all.
 
     `model` is a path, a Keras model, a tf.function, a concrete function or a GraphDef. With no
-    `output`, the report's `content` holds the file. Raises ConversionError, with every obstacle,
-    if the result would not compute what the model does.
+    `output`, the report's `content` holds the file. One that ends in .cc is an array for TFLite
+    Micro, and gets a header beside it. Raises ConversionError, with every obstacle, if the result
+    would not compute what the model does.
     """
     protect_source(model, output)
     with staged(model, options) as source:

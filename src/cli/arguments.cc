@@ -145,7 +145,8 @@ void add_convert(CLI::App& app, Arguments& arguments, Tf2onnxFlags& tf2onnx) {
   command.footer(kConvertFooter);
   command
       .add_option("-o,--output", arguments.output,
-                  "The file to write, - for standard output, or for xla the folder")
+                  "The file to write, - for standard output, or for xla the folder.\n"
+                  "NAME.cc is an array for micro, and gets NAME.h beside it")
       ->type_name("OUT")
       ->required();
   command

@@ -200,6 +200,18 @@ def test_int64_that_may_not_fit_is_refused(function, tmp_path):
     assert "use int32 here in the model" in message
 
 
+def test_a_loop_whose_sizes_change_runs_once_it_is_unrolled(tmp_path):
+    def prefix_sums(x):
+        start = 0, tf.zeros(2)
+        return tf.while_loop(
+            lambda i, _: i < 4, lambda i, y: (i + 1, y + tf.reduce_sum(x[: i + 1], 0)), start
+        )[1]
+
+    model, flags = written(case("prefixes", prefix_sums, f32(4, 2)), tmp_path)
+    assert "try --unroll" in run_command("check", model, "--for", "micro", *flags, status=1).stdout
+    for_micro(model, tmp_path, *flags, "--unroll", "--verify")
+
+
 def test_weights_stay_small_only_as_int8(tmp_path):
     model, flags = written(case("dense", lambda x: x @ weights(256, 128), f32(2, 256)), tmp_path)
     converted, _ = for_micro(model, tmp_path, *flags, "--weights", "int8", "--verify")

@@ -61,9 +61,8 @@ Values top_k_by_selection(Builder& b, const Node& node) {
   const auto [k, largest] = node.as<TopKAttrs>();
   const Dim count = node.input(0).dim(-1);
   const Dim rows = product(part(node.type().shape, 0, node.input(0).rank() - 1));
-  if (rows * k == 0)
-    return {b.full(node.types[0].dtype, node.type().shape, 0),
-            b.full(DType::kI64, node.type().shape, 0)};
+  const Dims& shape = node.type().shape;
+  if (rows * k == 0) return {b.full(node.type().dtype, shape, 0), b.full(DType::kI64, shape, 0)};
   const Value x = b.reshape(node.input(0), {rows, count});
   const Value keys = is_float(x.dtype()) ? b.select(b.equal(x, x), x, HUGE_VAL) : x;
   const auto pick_next = [&, is_largest = largest](Value turn, const Values& now) -> Values {
@@ -84,8 +83,7 @@ Values top_k_by_selection(Builder& b, const Node& node) {
           .back();
   // The bounds change nothing, but let what is computed from the places be narrowed too.
   const Value places = b.cast(b.clamp(b.transpose(picked, {1, 0}), 0, count - 1), DType::kI64);
-  return {b.reshape(b.gather_elements(x, places, 1), node.type().shape),
-          b.reshape(places, node.type().shape)};
+  return {b.reshape(b.gather_elements(x, places, 1), shape), b.reshape(places, shape)};
 }
 
 }  // namespace
@@ -98,7 +96,6 @@ void add_reduction_forms(Restrictions& restrictions) {
   for (const Op op : {Op::kReduceSum, Op::kReduceProd, Op::kReduceMin, Op::kReduceMax}) {
     for_integers_too(op, reduce_by_halves);
   }
-  restrictions[Op::kReduceMin].dtypes = restrictions[Op::kReduceMax].dtypes = kNarrowNumbers;
   for_integers_too(Op::kArgMin, find_extreme_integer);
   for_integers_too(Op::kArgMax, find_extreme_integer);
   for_integers_too(Op::kCumSum, add_up_integers);
