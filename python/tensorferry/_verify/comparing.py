@@ -71,7 +71,7 @@ class Tolerance:
 
 
 def widened_like(actual: Array, expected: Array) -> Array:
-    is_narrowed = (actual.dtype, expected.dtype) == (np.int32, np.int64)
+    is_narrowed = (actual.dtype.name, expected.dtype.name) == ("int32", "int64")
     return actual.astype(np.int64) if is_narrowed else actual
 
 

@@ -212,6 +212,13 @@ def test_a_loop_whose_sizes_change_runs_once_it_is_unrolled(tmp_path):
     for_micro(model, tmp_path, *flags, "--unroll", "--verify")
 
 
+def test_a_power_that_is_rounded_must_be_exact(tmp_path):
+    exponents = f32(values=[0, 1, 3, 10, 23, 24, 100])
+    check(case("of_two", lambda y: tf.floor(tf.pow(2.0, y)), exponents, exact=True), "micro")
+    model, flags = written(case("of_ten", lambda y: tf.floor(tf.pow(10.0, y)), f32(3)), tmp_path)
+    assert "has no POW" in run_command("check", model, "--for", "micro", *flags, status=1).stdout
+
+
 def test_weights_stay_small_only_as_int8(tmp_path):
     model, flags = written(case("dense", lambda x: x @ weights(256, 128), f32(2, 256)), tmp_path)
     converted, _ = for_micro(model, tmp_path, *flags, "--weights", "int8", "--verify")
