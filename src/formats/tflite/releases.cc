@@ -1,5 +1,6 @@
-// Which release of TensorFlow Lite brought which version of a kernel. These are the releases that
-// TensorFlow's converter states for the same operators, as tests/targets/tflite checks.
+// Which release of TensorFlow Lite brought which version of a kernel, as TensorFlow's converter
+// states it for the same operator. It states none for our int16 layers, ADD and SUB, whose releases
+// are therefore not checked against it.
 #include <algorithm>
 #include <utility>
 
