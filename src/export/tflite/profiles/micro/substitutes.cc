@@ -54,6 +54,24 @@ Operator gather_sizes(OperatorList& list, const Operator& op) {
   return {kCast, {zeros}, op.outputs};
 }
 
+bool divides_by_positive_size(const OperatorList& list, const Operator& op) {
+  const TensorInfo divisor = list.info(op.inputs[1]);
+  return divisor.dtype == DType::kI32 && divisor.data && divisor.data->size() == 1 &&
+         divisor.data->ints().front() > 0;
+}
+
+/// DIV truncates, so a negative dividend first goes down by the divisor less one.
+Operator floor_quotient_of_sizes(OperatorList& list, const Operator& op) {
+  const auto compute = [&](Builtin builtin, Id x, Id y) {
+    return list.compute(builtin, {x, y}, DType::kI32);
+  };
+  const Id x = op.inputs[0];
+  const Id sign = compute(kMinimum, compute(kMaximum, x, list.integers({-1})), list.integers({0}));
+  const Id step =
+      compute(kMul, sign, list.integers({list.info(op.inputs[1]).data->ints().front() - 1}));
+  return {kDiv, {compute(kAdd, x, step), op.inputs[1]}, op.outputs};
+}
+
 }  // namespace
 
 void substitute_operators(Model& model, const Options& options) {
@@ -74,6 +92,8 @@ void substitute_operators(Model& model, const Options& options) {
         transpose_second_operand(list, op);
       } else if (op.builtin == kGather && list.info(op.inputs[0]).dtype == DType::kI32) {
         op = gather_sizes(list, op);
+      } else if (op.builtin == kFloorDiv && divides_by_positive_size(list, op)) {
+        op = floor_quotient_of_sizes(list, op);
       }
       list.add(std::move(op));
     }
