@@ -19,13 +19,13 @@ from harness import families, load_family, run_command, tf
 from harness.oracle import open_session, v1_graph
 from harness.reference import Reference
 from harness.tfjs_files import write_tfjs
+from keras_seeds import Seed, config_seeds, hdf5_seeds
 
 LARGEST_SEED = 24_000
 # Field 1000, in which targets/conversion.cc finds --shape flags.
 SHAPE_TAG = b"\xc2\x3e"
 # The fuzz target's checksum is always 0, which files store masked.
 CHECKSUM = struct.pack("<I", 0xA282EAD8)
-Seed = tuple[str, str, bytes]
 
 
 def graph_seeds(name: str, case: Any, folder: Path) -> Iterator[Seed]:
@@ -89,6 +89,8 @@ def checkpoint_seeds(folder: Path) -> Iterator[Seed]:
 def all_seeds() -> Iterator[Seed]:
     with tempfile.TemporaryDirectory() as folder:
         yield from checkpoint_seeds(Path(folder))
+        yield from hdf5_seeds(Path(folder))
+    yield from config_seeds()
     for family in families():
         for case in load_family(family):
             with tempfile.TemporaryDirectory() as folder:
