@@ -49,9 +49,6 @@ Values mesh_grid(Builder& b, const Values& vectors, const Parameter& indexing);
 Value evenly_spaced(Builder& b, Value start, Value stop, Dim count, int64_t axis);
 Value identity_matrix(Builder& b, DType dtype, Dim rows, Dim columns);
 
-/// A cast that stops at the ends of the dtype's range.
-Value saturating_cast(Builder& b, Value x, DType dtype);
-
 Value logarithm(Builder& b, Value x, double base);
 Value sigmoid_cross_entropy(Builder& b, Value labels, Value logits);
 Value softmax_cross_entropy(Builder& b, Value labels, Value logits, int64_t axis);

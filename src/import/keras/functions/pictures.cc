@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "import/keras/functions/arrays.h"
+#include "import/keras/functions/casts.h"
 #include "import/keras/images.h"
 #include "import/lowering/slicing.h"
 #include "ir/families/spatial.h"

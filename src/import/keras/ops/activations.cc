@@ -151,7 +151,7 @@ void register_activation_operations(Registry& ops) {
   // clang-format off
   for (const auto& [names, function] : std::initializer_list<std::pair<const char*, const char*>>{
       {"HardSigmoid", "hard_sigmoid"}, {"HardSilu", "hard_silu"}, {"HardTanh", "hard_tanh"},
-      {"LogSigmoid", "log_sigmoid"}, {"Mish", "mish"}, {"Selu", "selu"}, {"Sigmoid", "sigmoid"},
+      {"LogSigmoid", "log_sigmoid"}, {"Selu", "selu"}, {"Sigmoid", "sigmoid"},
       {"Silu", "silu"}, {"Softplus", "softplus"}, {"Softsign", "softsign"},
       {"SparsePlus", "sparse_plus"}, {"SparseSigmoid", "sparse_sigmoid"},
       {"TanhShrink", "tanh_shrink"}}) {

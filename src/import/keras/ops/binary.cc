@@ -79,8 +79,10 @@ Value hypotenuse(Builder& b, Value x, Value y) {
 
 /// The logarithm of the sum of the powers, all to the base whose natural logarithm is `unit`.
 Value log_of_sum(Builder& b, Value x, Value y, double unit) {
-  const Value gap = b.select(b.equal(x, y), 0, b.apply(Op::kAbs, x - y));
-  return b.max(x, y) + b.apply(Op::kSoftplus, gap * -unit) / unit;
+  const Value larger = b.max(x, y);
+  const Value excess = b.apply(Op::kSoftplus, b.apply(Op::kAbs, x - y) * -unit) / unit;
+  const Value sum = b.select(b.apply(Op::kIsInf, larger), larger, larger + excess);
+  return b.select(b.apply(Op::kIsNan, x) | b.apply(Op::kIsNan, y), NAN, sum);
 }
 
 Value greatest_divisor(Builder& b, Value x, Value y) {

@@ -1,29 +1,15 @@
 // Operations that make tensors, or give one another dtype.
-#include <cmath>
-
 #include "import/keras/functions/arrays.h"
+#include "import/keras/functions/casts.h"
 #include "import/keras/functions/invocation.h"
 #include "import/keras/ops/promotion.h"
 #include "import/lowering/arithmetic.h"
 #include "import/lowering/indexing.h"
-#include "ir/axes.h"
 
 namespace tensorferry::keras {
 namespace {
 
 Operand unchanged(Builder& /*b*/, const Invocation& call) { return call[0].operand(); }
-
-Operand convert(Builder& b, const Invocation& call) {
-  const Operand x = call[0].operand();
-  Operand y = call["dtype"].is_none() ? x : lowering::cast(b, x, call["dtype"].type());
-  // Where there is nothing to do, Keras gives the very same tensor, which has its mask.
-  if (call[0].is_tensor() && y == x) call.layer().set_mask(call.layer().passed_mask());
-  return y;
-}
-
-Value saturate(Builder& b, const Invocation& call) {
-  return saturating_cast(b, call.input(), call["dtype"].dtype());
-}
 
 /// The last axis takes up the difference between the sizes of the two dtypes.
 Value view(Builder& b, const Invocation& call) {
@@ -54,17 +40,6 @@ Value full(Builder& b, const Invocation& call) {
   return b.broadcast_to(filler, call["shape"].sizes());
 }
 
-Value arange(Builder& b, const Invocation& call) {
-  Parameters given = call.first(3);
-  std::erase_if(given, std::mem_fn(&Parameter::is_none));
-  require(!call["start"].is_none(), "it has no start");
-  const DType dtype = call["dtype"].dtype_or(promote_reals(b, given, kYielding).front().dtype());
-  const Value step = call["step"].is_none() ? b.scalar(dtype, 1) : call["step"].as(dtype);
-  const Value first = call["start"].as(dtype);
-  return call["stop"].is_none() ? lowering::range(b, b.scalar(dtype, 0), first, step)
-                                : lowering::range(b, first, call["stop"].as(dtype), step);
-}
-
 /// The start and the stop of a sequence, as floats.
 Values ends_of(Builder& b, const Invocation& call) {
   const DType common = promote_reals(b, call.first(2), kYielding).front().dtype();
@@ -73,31 +48,28 @@ Values ends_of(Builder& b, const Invocation& call) {
   return {call["start"].as(dtype), call["stop"].as(dtype)};
 }
 
-/// The points, and the step between them.
-Values spaced_points(Builder& b, const Invocation& call, Value start, Value stop) {
-  const int64_t count = call["num"].integer();
-  const bool has_stop = call["endpoint"].flag();
-  const Value step = (stop - start) / (has_stop ? count - 1 : count);
-  return {evenly_spaced(b, start, has_stop ? stop : stop - step, count, call["axis"].integer()),
-          step};
+Value spaced_points(Builder& b, const Invocation& call, Value start, Value stop) {
+  const Dim count = call["num"].integer();
+  const Value last = call["endpoint"].flag() ? stop : stop - (stop - start) / count;
+  return evenly_spaced(b, start, last, count, call["axis"].integer());
 }
 
-Values linspace(Builder& b, const Invocation& call) {
+Value linspace(Builder& b, const Invocation& call) {
+  require(!call["retstep"].flag(), "retstep is not supported");
   const Values ends = ends_of(b, call);
-  return part(spaced_points(b, call, ends[0], ends[1]), 0, call["retstep"].flag() ? 2 : 1);
+  return spaced_points(b, call, ends[0], ends[1]);
 }
 
 Value logspace(Builder& b, const Invocation& call) {
   const Values ends = ends_of(b, call);
-  return b.apply(Op::kPow, call["base"].real(), spaced_points(b, call, ends[0], ends[1]).front());
+  return b.apply(Op::kPow, call["base"].real(), spaced_points(b, call, ends[0], ends[1]));
 }
 
 Value geomspace(Builder& b, const Invocation& call) {
   const Values ends = ends_of(b, call);
   const auto exponent = [&](Value end) { return logarithm(b, b.apply(Op::kAbs, end), 10); };
   const Value first = exponent(ends[0]);
-  const Value powers =
-      b.apply(Op::kPow, 10, spaced_points(b, call, first, exponent(ends[1])).front());
+  const Value powers = b.apply(Op::kPow, 10, spaced_points(b, call, first, exponent(ends[1])));
   return powers * b.apply(Op::kSign, ends[0]);
 }
 
@@ -132,14 +104,14 @@ Value multi_hot(Builder& b, const Invocation& call) {
 
 void register_creating_operations(Registry& ops) {
   define(ops, "Copy StopGradient", "x|variable", unchanged);
-  define(ops, "Array Cast ConvertToTensor", "x, dtype=None, sparse=None, ragged=None", convert);
-  define(ops, "SaturateCast", "x, dtype", saturate);
+  define(ops, "Array Cast ConvertToTensor", "x, dtype=None, sparse=None, ragged=None",
+         cast_parameter);
+  define(ops, "SaturateCast", "x, dtype", saturate_parameter);
   define(ops, "View", "x, dtype=None", view, lowering::kNanBits);
   define(ops, "EmptyLike ZerosLike", "x, dtype=None", filled_like(0));
   define(ops, "OnesLike", "x, dtype=None", filled_like(1));
   define(ops, "FullLike", "x, fill_value, dtype=None", full_like);
   define(ops, "Full", "fill_value, shape, dtype=None", full);
-  define(ops, "Arange", "start, stop=None, step=None, dtype=None", arange);
   define(ops, "Linspace", "start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis=0",
          linspace, "floats");
   define(ops, "Logspace", "start, stop, num=50, endpoint=True, base=10, dtype=None, axis=0",

@@ -55,8 +55,14 @@ Value interpolate_sorted(Builder& b, Value sorted, Value count, const Reals& sha
   return b.select(b.equal(lower, higher), lower, lower + (higher - lower) * fraction);
 }
 
-/// `whole` is what stands for all of the elements: 1, or 100 for percentiles.
-Implementation quantiles(float whole, bool skips_nan) {
+struct QuantileKind {
+  /// What stands for all of the elements: 1, or 100 for percentiles.
+  float whole = 1;
+  bool skips_nan = false;
+  bool heeds_method = true;
+};
+
+Implementation quantiles(QuantileKind kind) {
   return [=](Builder& b, const Invocation& call) {
     const Value x = to_float(b, call.input());
     const Ints axes = call["axis"].axes_of(x);
@@ -66,14 +72,16 @@ Implementation quantiles(float whole, bool skips_nan) {
                   {product(pick(x.shape(), others)), product(pick(x.shape(), axes))});
     const Value is_nan = b.apply(Op::kIsNan, rows);
     const Value sorted = sort_along(b, {b.select(is_nan, HUGE_VAL, rows), 1})[0];
-    const Value count = skips_nan
+    const Value count = kind.skips_nan
                             ? b.reduce(Op::kReduceSum, b.cast(~is_nan, DType::kI64), {1}, true)
                             : b.scalar(DType::kI64, rows.dim(1));
     const Tensor given = constant_tensor(call["q"].constant(), "q", DType::kF32);
     Reals shares = given.reals();
-    for (double& share : shares) share = static_cast<float>(share) / whole;
-    const Value found = interpolate_sorted(b, sorted, count, shares, call["method"].text());
-    const Value is_void = b.reduce(skips_nan ? Op::kReduceMin : Op::kReduceMax, is_nan, {1}, true);
+    for (double& share : shares) share = static_cast<float>(share) / kind.whole;
+    const std::string method = kind.heeds_method ? call["method"].text() : "linear";
+    const Value found = interpolate_sorted(b, sorted, count, shares, method);
+    const Value is_void =
+        b.reduce(kind.skips_nan ? Op::kReduceMin : Op::kReduceMax, is_nan, {1}, true);
     Dims shape = to_dims(given.shape());
     for (int64_t axis = 0; axis < x.rank(); ++axis) {
       if (!contains(axes, axis)) shape.push_back(x.dim(axis));
@@ -120,7 +128,7 @@ Operands bincount(Builder& b, const Invocation& call) {
 
 Values histogram(Builder& b, const Invocation& call) {
   const Value x = b.flatten(to_float(b, call.input()));
-  const int64_t bins = call["bins"].integer();
+  const Dim bins = call["bins"].integer();
   const Value range = call["range"].optional(x.dtype());
   const Value low = range ? b.take(range, 0, 0) : b.reduce(Op::kReduceMin, x, {0});
   const Value high = range ? b.take(range, 0, 1) : b.reduce(Op::kReduceMax, x, {0});
@@ -183,12 +191,13 @@ void register_ordering_operations(Registry& ops) {
   define(ops, "InTopK", "targets, predictions, k", in_top_k);
 
   constexpr std::string_view kShares = "x, q=0.5, axis=None, method=linear, keepdims=False";
-  define(ops, "Median", kShares, quantiles(1, false));
-  define(ops, "Nanmedian", kShares, quantiles(1, true));
-  define(ops, "Quantile", kShares, quantiles(1, false), "constant q");
-  define(ops, "Nanquantile", kShares, quantiles(1, true), "constant q");
-  define(ops, "Percentile", kShares, quantiles(100, false), "constant q");
-  define(ops, "Nanpercentile", kShares, quantiles(100, true), "constant q");
+  define(ops, "Median", kShares, quantiles({}));
+  define(ops, "Nanmedian", kShares, quantiles({.skips_nan = true}));
+  // Keras's node does not pass its method on.
+  define(ops, "Quantile", kShares, quantiles({.heeds_method = false}), "constant q");
+  define(ops, "Nanquantile", kShares, quantiles({.skips_nan = true}), "constant q");
+  define(ops, "Percentile", kShares, quantiles({.whole = 100}), "constant q");
+  define(ops, "Nanpercentile", kShares, quantiles({.whole = 100, .skips_nan = true}), "constant q");
 
   define(ops, "Bincount", "x, weights=None, minlength=0, sparse=False", bincount,
          "the result is dense");

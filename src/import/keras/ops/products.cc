@@ -7,6 +7,7 @@
 #include "import/keras/functions/invocation.h"
 #include "import/keras/normalization.h"
 #include "import/keras/ops/promotion.h"
+#include "import/lowering/einsum.h"
 #include "ir/axes.h"
 #include "support/text.h"
 
@@ -93,6 +94,8 @@ Operand einsum(Builder& b, const Invocation& call) {
   for (Operand& x : operands) x = any_is_complex({x}) ? x : to_product_dtype(b, x.tensor());
   std::string equation = call["subscripts"].text();
   std::erase(equation, ' ');
+  require(equation.size() <= lowering::kLongestEquation, "the equation has {} characters",
+          equation.size());
   const size_t arrow = equation.find("->");
   const std::string given = equation.substr(0, arrow);
   const std::string result =

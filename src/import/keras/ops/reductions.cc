@@ -139,8 +139,11 @@ Value average(Builder& b, const Invocation& call) {
   const Ints axes = call["axis"].axes_of(call.input());
   if (call["weights"].is_none()) return b.squeeze(mean(b, call.input(), axes), axes);
   const Values both = promote_reals(b, call.first(2), kCommonFloat);
-  const Value weights =
-      both[1].rank() == both[0].rank() ? both[1] : along_axes(b, both[1], both[0], axes);
+  Value weights = both[1];
+  if (weights.rank() < both[0].rank()) {
+    weights = along_axes(b, weights, both[0], sorted_axes(both[0], axes));
+    weights = b.reshape(weights, left_padded(weights.shape(), both[0].rank()));
+  }
   const Value total = b.reduce(Op::kReduceSum, both[0] * weights, axes);
   return total / b.reduce(Op::kReduceSum, weights, axes);
 }

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "import/keras/functions/arrays.h"
-#include "import/keras/functions/invocation.h"
+#include "import/keras/functions/complex_parts.h"
 #include "import/keras/ops/promotion.h"
 #include "import/lowering/arithmetic.h"
 #include "ir/arithmetic.h"
@@ -32,31 +32,7 @@ Implementation float_test(UnaryFormula test, bool of_integers) {
   };
 }
 
-Value absolute(Builder& b, const Invocation& call) {
-  const Operand x = call[0].operand();
-  if (any_is_complex({x})) return lowering::magnitude(b, {x.parts[0], x.parts[1]});
-  const DType dtype = x.tensor().dtype();
-  return is_unsigned(dtype) || dtype == DType::kBool ? x.tensor() : b.apply(Op::kAbs, x.tensor());
-}
-
-Value imaginary_part_of(Builder& b, const Operand& x) {
-  return any_is_complex({x}) ? x.parts[1] : lowering::zeros_like(b, x.tensor());
-}
-
-Value real_part(Builder& /*b*/, const Invocation& call) { return call[0].operand().any_part(); }
-
-Value imaginary_part(Builder& b, const Invocation& call) {
-  return imaginary_part_of(b, call[0].operand());
-}
-
 Value is_real(Builder& b, const Invocation& call) { return b.equal(imaginary_part(b, call), 0); }
-
-Value angle(Builder& b, const Invocation& call) {
-  const Operand z = call[0].operand();
-  if (any_is_complex({z})) return b.apply(Op::kAtan2, z.parts[1], z.parts[0]);
-  const Value x = is_float(z.tensor().dtype()) ? z.tensor() : b.cast(z.tensor(), DType::kF32);
-  return b.cast(b.less(x, 0), x.dtype()) * std::numbers::pi;
-}
 
 Operand view_as_complex(Builder& b, const Invocation& call) {
   require(!never_equal(call.input().dim(-1), 2), "its last axis is no pair");
@@ -162,15 +138,15 @@ void register_unary_operations(Registry& ops) {
     define(ops, name, "x", unary_op(name, kCommonFloat));
   }
   for (const auto& [names, op] : Renamings{
-      {"BitwiseInvert BitwiseNot", "Invert"}, {"Conj Conjugate", "Conj"}, {"Negative", "Neg"},
-      {"Sign", "Sign"}}) {
+      {"BitwiseInvert BitwiseNot", "Invert"}, {"Negative", "Neg"}, {"Sign", "Sign"}}) {
     define(ops, names, "x", unary_op(op, kCommon));
   }
   // clang-format on
   register_unary_formulas(ops);
-  define(ops, "Abs Absolute", "x", absolute);
-  define(ops, "Angle", "x", angle);
+  define(ops, "Abs Absolute", "x", absolute_value);
+  define(ops, "Angle", "x", phase_angle);
   define(ops, "Clip", "x, x_min, x_max", clip);
+  define(ops, "Conj Conjugate", "x", complex_conjugate);
   define(ops, "Imag", "x", imaginary_part);
   define(ops, "Isreal", "x", is_real);
   define(ops, "LogicalNot", "x", logical_not);

@@ -14,7 +14,9 @@ using OnImages = std::function<Value(Builder&, const Invocation&, Value)>;
 Implementation in_layout(const OnImages& function) {
   return [=](Builder& b, const Invocation& call) {
     const ImageLayout layout(b, call.layer());
-    return layout.leave(function(b, call, layout.enter(call.input())));
+    const Value x = call.input();
+    require(x.rank() > 2, "{} has no spatial axes", to_string(x.type()));
+    return layout.leave(function(b, call, layout.enter(x)));
   };
 }
 

@@ -16,7 +16,7 @@ Value mel_weights(Builder& b, const LayerCall& layer, Dim bins) {
   const auto number = [&](double value) { return b.scalar(DType::kF64, value); };
   const auto mel = [&](Value hertz) { return 1127 * b.apply(Op::kLog1p, hertz / 700); };
   const double nyquist = layer.real("sampling_rate") / 2;
-  const int64_t bands = layer.count("num_mel_bins");
+  const Dim bands = layer.count("num_mel_bins");
   const Value lowest = mel(number(layer.real("min_freq")));
   const Value spacing =
       (mel(number(layer.real("max_freq", std::floor(nyquist)))) - lowest) / (bands + 1);

@@ -63,6 +63,7 @@ Value keep_images(Builder& /*b*/, const LayerCall& layer) {
 }  // namespace
 
 void require_inference(const LayerCall& layer) {
+  layer.ignore("rng_type");
   if (!layer.is_training()) return;
   throw Refusal("it is called with training=True, which turns its augmentation on",
                 "call it without training=True, and save the model again");

@@ -24,7 +24,8 @@ Value rescaling(Builder& b, const LayerCall& layer) {
 Value normalization(Builder& b, const LayerCall& layer) {
   constexpr double kLeastDeviation = 1e-7;
   const Value x = b.cast(layer.input(), layer.compute_dtype());
-  const Ints axes = sorted_axes(x, layer.has("axis") ? layer.integers("axis") : Ints());
+  Ints axes = layer.has("axis") ? layer.integers("axis") : Ints();
+  if (!axes.empty()) axes = sorted_axes(x, axes);
   const bool is_adapted = !layer.has("mean");
   const auto statistic = [&](std::string_view key) {
     const Value given =

@@ -26,6 +26,13 @@ Value gather(Builder& b, const Invocation& call) {
                           call["batch_dims"].integer());
 }
 
+Value embedding_lookup(Builder& b, const Invocation& call) {
+  require(call[0].is_tensor() || call[0].is_constant(),
+          "a table in several parts is not supported");
+  const Value table = call.input();
+  return b.gather(table, call["ids"].tensor(), 0);
+}
+
 Value gather_nd(Builder& b, const Invocation& call) {
   require(call["bad_indices_policy"].is_none() || call["bad_indices_policy"].text() != "IGNORE",
           "the bad_indices_policy IGNORE is not supported");
@@ -168,7 +175,10 @@ void register_indexing_functions(Registry& tf) {
          "params, indices, validate_indices=None, axis=None, batch_dims=0", partwise(gather));
   define(tf, "gather_nd compat.v1.gather_nd",
          "params, indices, batch_dims=0, bad_indices_policy=None", partwise(gather_nd));
-  define_op(tf, "nn.embedding_lookup", "Gather", "params, ids:own");
+  // The strategy is only for a table in several parts.
+  define(tf, "nn.embedding_lookup compat.v1.nn.embedding_lookup",
+         "params, ids, partition_strategy=None, validate_indices=None", embedding_lookup,
+         "one table, and no max_norm");
   define_op(tf, "slice", "Slice", "input_, begin:own, size:own");
   define(tf, "strided_slice",
          "input_, begin, end, strides=None, begin_mask=0, end_mask=0, ellipsis_mask=0, "

@@ -8,8 +8,8 @@ namespace tensorferry::keras {
 using FunctionFamily = void(Registry& functions);
 FunctionFamily register_array_functions, register_image_size_functions,
     register_image_value_functions, register_linalg_functions, register_math_functions,
-    register_nn_functions, register_reducing_functions, register_signal_functions,
-    register_window_functions;
+    register_nn_functions, register_random_functions, register_reducing_functions,
+    register_signal_functions, register_window_functions;
 
 namespace {
 
@@ -55,7 +55,8 @@ const Registry& tensorflow_functions() {
     for (FunctionFamily* add_to :
          {register_array_functions, register_image_size_functions, register_image_value_functions,
           register_linalg_functions, register_math_functions, register_nn_functions,
-          register_reducing_functions, register_signal_functions, register_window_functions}) {
+          register_random_functions, register_reducing_functions, register_signal_functions,
+          register_window_functions}) {
       add_to(functions);
     }
     return functions;

@@ -17,12 +17,32 @@ Value resized(Builder& b, const Invocation& call, Value x, const Dims& sizes) {
   return resize_by_name(b, x, sizes, call["method"].text(), call["antialias"].flag());
 }
 
-Value resize_images(Builder& b, const Invocation& call, Value x) {
-  if (!call["preserve_aspect_ratio"].flag())
-    return resized(b, call, x, call["size"].dims({.lower = 1}));
+Dims sizes_asked(Builder& b, const Invocation& call, Value x) {
+  if (!call["preserve_aspect_ratio"].flag()) return call["size"].dims({.lower = 1});
   const Value own = b.vector(spatial_sizes(x), DType::kF32);
   const Value scale = b.reduce(Op::kReduceMin, call["size"].as(DType::kF32) / own, {0});
-  return resized(b, call, x, whole_sizes(b, b.apply(Op::kRound, scale * own)));
+  return whole_sizes(b, b.apply(Op::kRound, scale * own));
+}
+
+Value resize_images(Builder& b, const Invocation& call, Value x) {
+  return resized(b, call, x, sizes_asked(b, call, x));
+}
+
+/// TensorFlow 1 numbers its methods, and leaves an image of the right size as it is.
+Value resize_as_of_old(Builder& b, const Invocation& call, Value x) {
+  static const std::map<Json, std::string_view> kOps{{0, "ResizeBilinear"},
+                                                     {"bilinear", "ResizeBilinear"},
+                                                     {1, "ResizeNearestNeighbor"},
+                                                     {"nearest", "ResizeNearestNeighbor"},
+                                                     {2, "ResizeBicubic"},
+                                                     {"bicubic", "ResizeBicubic"},
+                                                     {3, "ResizeArea"},
+                                                     {"area", "ResizeArea"}};
+  require(kOps.contains(call["method"].constant()), "its method is not known");
+  const Dims sizes = sizes_asked(b, call, x);
+  if (is_static(sizes) && sizes == spatial_sizes(x)) return x;
+  return tensorflow_value(call.layer(), kOps.at(call["method"].constant()), {x, b.vector(sizes)},
+                          {{"align_corners", call["align_corners"].flag()}});
 }
 
 Dims target_sizes(const Invocation& call) {
@@ -94,6 +114,9 @@ void register_image_size_functions(Registry& tf) {
   define(tf, "image.resize_with_pad",
          "image, target_height, target_width, method=bilinear, antialias=False",
          on_pictures(resize_with_pad));
+  define(tf, "compat.v1.image.resize compat.v1.image.resize_images",
+         "images, size, method=0, align_corners=False, preserve_aspect_ratio=False",
+         on_pictures(resize_as_of_old));
   constexpr std::string_view kOld =
       "images, size:own, *, align_corners=False, half_pixel_centers=None";
   define_op(tf, "compat.v1.image.resize_area", "ResizeArea", kOld);
@@ -118,6 +141,9 @@ void register_image_size_functions(Registry& tf) {
 
   define_op(tf, "image.non_max_suppression", "NonMaxSuppressionV3",
             "boxes, scores, max_output_size:own, iou_threshold=0.5, score_threshold=-inf");
+  define_op(tf, "image.non_max_suppression_with_scores", "NonMaxSuppressionV5",
+            "boxes, scores, max_output_size:own, iou_threshold=0.5, score_threshold=-inf, "
+            "soft_nms_sigma=0.0");
   define_op(tf, "image.combined_non_max_suppression", "CombinedNonMaxSuppression",
             "boxes, scores, max_output_size_per_class:own, max_total_size:own, iou_threshold=0.5, "
             "score_threshold=-inf, *, pad_per_class=False, clip_boxes=True");

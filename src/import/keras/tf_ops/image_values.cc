@@ -1,6 +1,7 @@
 // The functions of tf.image that change or measure the values of pixels. Integers stand for shares
 // of their dtype's highest value.
 #include "import/keras/functions/arrays.h"
+#include "import/keras/functions/casts.h"
 #include "import/keras/functions/pictures.h"
 #include "import/keras/normalization.h"
 #include "import/keras/tf_ops/functions.h"

@@ -1,7 +1,6 @@
 // The elementwise functions of tf.math, and Python's operators.
-#include <cmath>
-
-#include "import/keras/functions/arrays.h"
+#include "import/keras/functions/casts.h"
+#include "import/keras/functions/complex_parts.h"
 #include "import/keras/tf_ops/functions.h"
 #include "import/lowering/arithmetic.h"
 
@@ -26,7 +25,6 @@ constexpr ElementwiseRow kOfOne[] = {
     {"math.sqrt", "Sqrt"}, {"math.square", "Square"},
     {"math.is_finite", "IsFinite"}, {"math.is_inf", "IsInf"}, {"math.is_nan", "IsNan"},
     {"math.logical_not", "LogicalNot"}, {"bitwise.invert", "Invert"},
-    {"math.angle", "Angle"}, {"math.conj", "Conj"}, {"math.imag", "Imag"}, {"math.real", "Real"},
 };
 
 constexpr ElementwiseRow kOfTwo[] = {
@@ -47,11 +45,6 @@ constexpr ElementwiseRow kOfTwo[] = {
     {"bitwise.right_shift", "RightShift"},
 };
 // clang-format on
-
-Operands absolute_value(Builder& /*b*/, const Invocation& call) {
-  const Operands x{call[0].operand()};
-  return tensorflow_op(call.layer(), any_is_complex(x) ? "ComplexAbs" : "Abs", x);
-}
 
 /// Integers are divided as floats that hold them.
 Operands true_divide(Builder& b, const Invocation& call) {
@@ -88,43 +81,42 @@ Value polynomial(Builder& b, const Invocation& call) {
   return total ? total : lowering::zeros_like(b, x);
 }
 
-Operand cast_to(Builder& b, const Invocation& call) {
-  return lowering::cast(b, call[0].operand(), call["dtype"].type());
-}
-
-/// The dtypes only guide how a constant is converted.
-Operand to_tensor(Builder& /*b*/, const Invocation& call) { return call[0].operand(); }
-
-Value cast_saturating(Builder& b, const Invocation& call) {
-  return saturating_cast(b, call.input(), call["dtype"].dtype());
+/// Keras 2 records only the first argument of some functions, and so cannot load them itself.
+Value unrecorded(Builder& /*b*/, const Invocation& /*call*/) {
+  throw Refusal("the file does not record all of its operands",
+                "export the model as a SavedModel from the code that builds it");
 }
 
 }  // namespace
 
 void register_math_functions(Registry& tf) {
-  for (const auto& [names, op] : kOfOne) define_op(tf, names, op, "x|input|features");
+  for (const auto& [names, op] : kOfOne) define_op(tf, names, op, "x|features");
   for (const auto& [names, op] : kOfTwo) define_op(tf, names, op, "x, y");
-  define_op(tf, "__operators__.eq", "Equal", "self, other");
-  define_op(tf, "__operators__.ne", "NotEqual", "self, other");
+  constexpr std::string_view kUnsaved = "refused: Keras 2 does not save their operands";
+  define(tf, "__operators__.eq __operators__.ne einsum", "self|equation", unrecorded, kUnsaved);
   define_op(tf, "math.add_n", "AddN", "inputs:list");
   define_op(tf, "math.atan2", "Atan2", "y, x");
   define_op(tf, "math.scalar_mul compat.v1.math.scalar_mul", "Mul", "scalar, x");
   define_op(tf, "clip_by_value", "ClipByValue", "t, clip_value_min, clip_value_max");
   define(tf, "math.abs", "x", absolute_value);
+  define(tf, "math.angle", "input", phase_angle);
+  define(tf, "math.conj", "x", complex_conjugate);
+  define(tf, "math.imag", "input", imaginary_part);
+  define(tf, "math.real", "input", real_part);
   define(tf, "math.divide math.truediv", "x, y", true_divide);
   define(tf, "compat.v1.div", "x, y", old_divide);
   define(tf, "math.log_sigmoid", "x", log_sigmoid);
   define(tf, "math.polyval", "coeffs, x", polynomial);
   define(tf, "math.reciprocal_no_nan", "x", reciprocal_no_nan);
 
-  define(tf, "cast", "x, dtype", cast_to);
-  define(tf, "compat.v1.to_double", "x, dtype=float64", cast_to);
-  define(tf, "compat.v1.to_float", "x, dtype=float32", cast_to);
-  define(tf, "compat.v1.to_int32", "x, dtype=int32", cast_to);
-  define(tf, "compat.v1.to_int64", "x, dtype=int64", cast_to);
+  define(tf, "cast", "x, dtype", cast_parameter);
+  define(tf, "compat.v1.to_double", "x, dtype=float64", cast_parameter);
+  define(tf, "compat.v1.to_float", "x, dtype=float32", cast_parameter);
+  define(tf, "compat.v1.to_int32", "x, dtype=int32", cast_parameter);
+  define(tf, "compat.v1.to_int64", "x, dtype=int64", cast_parameter);
   define(tf, "convert_to_tensor compat.v1.convert_to_tensor",
-         "value, dtype=None, dtype_hint|preferred_dtype=None", to_tensor);
-  define(tf, "dtypes.saturate_cast", "value, dtype", cast_saturating);
+         "value, dtype=None, dtype_hint|preferred_dtype=None", cast_parameter);
+  define(tf, "dtypes.saturate_cast", "value, dtype", saturate_parameter);
   define_op(tf, "dtypes.complex", "Complex", "real, imag");
   define_op(tf, "bitcast", "Bitcast", "input, *, type");
 

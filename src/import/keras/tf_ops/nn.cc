@@ -75,8 +75,11 @@ void register_nn_functions(Registry& tf) {
   define_op(tf, "nn.local_response_normalization", "LRN",
             "input, *, depth_radius=5, bias=1, alpha=1, beta=0.5");
   define_op(tf, "nn.l2_loss", "L2Loss", "t");
-  define(tf, "nn.sigmoid_cross_entropy_with_logits", "labels, logits", sigmoid_loss);
-  define(tf, "nn.softmax_cross_entropy_with_logits", "labels, logits, axis=-1", softmax_loss);
+  define(tf, "nn.sigmoid_cross_entropy_with_logits compat.v1.nn.sigmoid_cross_entropy_with_logits",
+         "labels, logits", sigmoid_loss);
+  define(tf,
+         "nn.softmax_cross_entropy_with_logits compat.v1.nn.softmax_cross_entropy_with_logits_v2",
+         "labels, logits, axis|dim=None", softmax_loss);
 }
 
 }  // namespace tensorferry::keras

@@ -143,8 +143,8 @@ void register_reducing_functions(Registry& tf) {
   define(tf, "norm compat.v1.norm", "tensor, ord=euclidean, axis=None, keepdims|keep_dims=False",
          norm, kNorms);
   define(tf, "linalg.normalize", "tensor, ord=euclidean, axis=None", normalize, kNorms);
-  define(tf, "math.l2_normalize compat.v1.math.l2_normalize compat.v1.linalg.l2_normalize",
-         "x, axis|dim=None, epsilon=1e-12", unit_length);
+  define(tf, "math.l2_normalize compat.v1.math.l2_normalize", "x, axis|dim=None, epsilon=1e-12",
+         unit_length);
   define(tf, "clip_by_norm", "t, clip_norm, axes=None", clip_by_norm);
 
   constexpr std::string_view kRunning = "x, axis:own=0, *, exclusive=False, reverse=False";

@@ -1,6 +1,9 @@
 // The functions of tf.signal.
+#include <algorithm>
 #include <bit>
+#include <numbers>
 
+#include "import/keras/functions/arrays.h"
 #include "import/keras/functions/signals.h"
 #include "import/keras/tf_ops/functions.h"
 #include "ir/families/spatial.h"
@@ -57,6 +60,18 @@ Value inverse_stft(Builder& b, const Invocation& call) {
   return overlap_and_add(b, windowed(b, call, frames), framing.step);
 }
 
+/// The cosine transform of type 2, scaled as HTK does.
+Value mel_cepstrum(Builder& b, const Invocation& call) {
+  const Value x = call.input();
+  const Value bands = b.scalar(x.dtype(), x.dim(-1));
+  const Value orders = b.iota(x.dim(-1));
+  // Whole turns are taken off in integers, where that loses no digits.
+  const Value steps = b.apply(Op::kRem, b.unsqueeze(2 * orders + 1, 1) * orders, 4 * x.dim(-1));
+  const Value cosines =
+      b.apply(Op::kCos, b.cast(steps, x.dtype()) * (std::numbers::pi / 2) / bands);
+  return tensordot(b, x, cosines * b.apply(Op::kSqrt, 2 / bands), {-1}, {0});
+}
+
 /// `direction` is 1 to move the zero frequency to the middle, and -1 to move it back.
 Implementation shift_spectrum(int direction) {
   return [=](Builder& b, const Invocation& call) {
@@ -82,6 +97,7 @@ void register_signal_functions(Registry& tf) {
   define(tf, "signal.ifftshift", "x, axes=None", shift_spectrum(-1));
   define(tf, "signal.frame",
          "signal, frame_length, frame_step, pad_end=False, pad_value=0, axis=-1", frame);
+  define(tf, "signal.mfccs_from_log_mel_spectrograms", "log_mel_spectrograms", mel_cepstrum);
   define(tf, "signal.overlap_and_add", "signal, frame_step", partwise(add_frames));
   constexpr std::string_view kWindows = "Hann's window, Hamming's, or none";
   define(tf, "signal.stft",

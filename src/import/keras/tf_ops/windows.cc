@@ -53,12 +53,26 @@ Operands transposed_convolution(Builder& b, const Invocation& call) {
                        convolution_attributes(call, given[0].tensor()));
 }
 
+Operands pool_with(const Invocation& call, std::string_view op, Attributes attributes = {}) {
+  attributes.merge(window_attributes(call, call.input()));
+  attributes.emplace("ksize", for_every_axis(call, "ksize", call.input()));
+  return tensorflow_op(call.layer(), op, {call.input()}, attributes);
+}
+
 Implementation pool_by(std::string_view op) {
-  return [=](Builder& /*b*/, const Invocation& call) {
-    Attributes attributes = window_attributes(call, call.input());
-    attributes.emplace("ksize", for_every_axis(call, "ksize", call.input()));
-    return tensorflow_op(call.layer(), op, {call.input()}, attributes);
-  };
+  return [=](Builder& /*b*/, const Invocation& call) { return pool_with(call, op); };
+}
+
+Operands pool_of_type(Builder& /*b*/, const Invocation& call) {
+  require(for_every_axis(call, "dilations", call.input()) == Ints(call.input().rank(), 1),
+          "dilations are not supported");
+  return pool_with(call, call["pooling_type"].text() == "MAX" ? "MaxPool" : "AvgPool");
+}
+
+Operands pool_with_places(Builder& /*b*/, const Invocation& call) {
+  return pool_with(call, "MaxPoolWithArgmax",
+                   {{"Targmax", call["output_dtype"].constant()},
+                    {"include_batch_in_index", call["include_batch_in_index"].flag()}});
 }
 
 }  // namespace
@@ -89,6 +103,15 @@ void register_window_functions(Registry& tf) {
          pool_by("AvgPool"));
   define(tf, "nn.max_pool nn.max_pool1d nn.max_pool2d nn.max_pool3d compat.v1.nn.max_pool", kPool,
          pool_by("MaxPool"));
+
+  define(tf, "nn.pool compat.v1.nn.pool",
+         "input, ksize|window_shape, pooling_type, strides=None, padding=VALID, data_format=None, "
+         "dilations|dilation_rate=None",
+         pool_of_type, "no dilations");
+  define(tf, "nn.max_pool_with_argmax compat.v1.nn.max_pool_with_argmax",
+         "input, ksize, strides, padding, data_format=None, output_dtype|Targmax=None, "
+         "include_batch_in_index=False",
+         pool_with_places);
 
   constexpr std::string_view kBlocks = "input, *, block_size, data_format=None";
   define_op(tf, "nn.depth_to_space compat.v1.nn.depth_to_space", "DepthToSpace", kBlocks);
