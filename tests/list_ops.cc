@@ -1,11 +1,13 @@
 // Prints the TensorFlow registry, a line for each op: name, result names and limits, between tabs.
 // With the argument "tflite", it prints the name and the limits of each TFLite operator.
-// With "keras" or "keras-ops", it prints those of each layer or operation, and its versions.
-// With "harmless", it reads lines of an op and an attribute, and prints those that are declared so.
-// With "ir", it prints the signature, meaning, attributes, traits and abilities of the IR's ops.
+// With "layers", "operations" or "functions", it prints the name, the versions of Keras and the
+// limits of each that a Keras file may hold. With "harmless", it reads lines of an op and an
+// attribute, and prints those that are declared so. With "ir", it prints the signature, meaning,
+// attributes, traits and abilities of the IR's ops.
 #include <iostream>
 
 #include "import/keras/registry.h"
+#include "import/keras/tf_ops/functions.h"
 #include "import/tf/attributes.h"
 #include "import/tf/registry.h"
 #include "import/tflite/builtins.h"
@@ -23,6 +25,11 @@ void list_ir_ops() {
               << (info.evaluate ? "folds " : "") << (info.decompose ? "decomposes" : "") << '\n';
   }
 }
+
+constexpr std::pair<std::string_view, const tensorferry::keras::Registry& (*)()>
+    kKerasRegistries[] = {{"layers", tensorferry::keras::layers},
+                          {"operations", tensorferry::keras::operations},
+                          {"functions", tensorferry::keras::tensorflow_functions}};
 
 void list_keras(const tensorferry::keras::Registry& registry) {
   for (const auto& [name, entry] : registry.all()) {
@@ -45,9 +52,9 @@ int main(int count, char** arguments) {
     }
     return 0;
   }
-  if (count > 1 && std::string_view(arguments[1]).starts_with("keras")) {
-    const bool wants_layers = std::string_view(arguments[1]) == "keras";
-    list_keras(wants_layers ? tensorferry::keras::layers() : tensorferry::keras::operations());
+  for (const auto& [kind, registry] : kKerasRegistries) {
+    if (count < 2 || arguments[1] != kind) continue;
+    list_keras(registry());
     return 0;
   }
   if (count > 1 && std::string_view(arguments[1]) == "harmless") {

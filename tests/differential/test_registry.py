@@ -46,12 +46,21 @@ The {count} classes that are [read](sources/keras.md), and the versions of Keras
 Functional and Sequential models nest in each other, and Keras 1's layers count as Keras 2's.
 
 """
-KERAS_OPERATIONS_INTRODUCTION = """
-## Keras operations
+KERAS_FUNCTIONS_INTRODUCTIONS = {
+    "operations": """
+## Keras 3's operations
 
-The {count} classes of `keras.ops` that are read, as a Keras 3 file names them.
+The {count} classes of `keras.ops` that are read, as a file names them.
 
-"""
+""",
+    "functions": """
+## TensorFlow's functions in Keras 2
+
+The {count} names that a `TFOpLambda` layer may have, after `tf.`. A `TensorFlowOpLayer` converts as its
+op does.
+
+""",
+}
 # For this reason alone, the op converts inside a model, and the harness runs it so.
 ONLY_AT_OUTPUTS = "output-sized-by-data"
 
@@ -142,17 +151,21 @@ def render_tflite():
 
 
 def render_keras():
-    layers, operations = (
-        [line.split("\t") for line in output_of(BUILD_DIR / "list_ops", kind).splitlines()]
-        for kind in ("keras", "keras-ops")
-    )
-    limits = [[name, limit] for name, _, limit in operations]
-    return (
-        KERAS_INTRODUCTION.format(count=len(layers))
-        + as_table([["Layer", "Keras", "Limits"], ["---"] * 3, *layers])
-        + KERAS_OPERATIONS_INTRODUCTION.format(count=len(operations))
-        + as_table([["Operation", "Limits"], ["---"] * 2, *limits])
-    )
+    def rows_of(kind):
+        return [line.split("\t") for line in output_of(BUILD_DIR / "list_ops", kind).splitlines()]
+
+    layers = rows_of("layers")
+    page = KERAS_INTRODUCTION.format(count=len(layers))
+    page += as_table([["Layer", "Keras", "Limits"], ["---"] * 3, *layers])
+    for kind, introduction in KERAS_FUNCTIONS_INTRODUCTIONS.items():
+        rows = rows_of(kind)
+        names_by_limits = defaultdict(list)
+        for name, _, limits in rows:
+            names_by_limits[limits].append(f"`{name}`")
+        grouped = [[", ".join(names), limits] for limits, names in sorted(names_by_limits.items())]
+        page += introduction.format(count=len(rows))
+        page += as_table([["Names", "Limits"], ["---"] * 2, *grouped])
+    return page
 
 
 def as_table(rows):

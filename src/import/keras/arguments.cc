@@ -20,8 +20,9 @@ Argument import_argument(const Nest& nest, const TensorImporter& import_tensor) 
   argument.kind = nest.kind;
   argument.constant = &nest.constant;
   argument.keys = nest.keys;
-  for (const Nest& item : nest.items)
+  for (const Nest& item : nest.items) {
     argument.items.push_back(import_argument(item, import_tensor));
+  }
   return argument;
 }
 

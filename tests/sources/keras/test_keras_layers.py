@@ -40,7 +40,7 @@ def test_random_graph(api, graph, tmp_path):
 
 @both_versions
 def test_every_layer_is_translated_or_has_a_reason(api):
-    listing = subprocess.check_output([BUILD_DIR / "list_ops", "keras"], text=True)
+    listing = subprocess.check_output([BUILD_DIR / "list_ops", "layers"], text=True)
     translated = {line.split("\t")[0] for line in listing.splitlines()}
     classes = {kind.__name__ for _, kind in inspect.getmembers(api.layers, inspect.isclass)}
     excused = {name for names in NOT_TRANSLATED.values() for name in names.split()}

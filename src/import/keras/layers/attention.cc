@@ -91,7 +91,7 @@ struct Heads {
   int64_t value_width;
 };
 
-/// One call of such a layer. Its steps must come in the order of the weights that they take.
+/// One call of such a layer.
 class HeadedAttention {
  public:
   HeadedAttention(Builder& b, const LayerCall& layer)
@@ -101,11 +101,6 @@ class HeadedAttention {
         value_(layer.argument("value", 1)),
         key_(layer.argument("key", 2)) {}
 
-  /// What the query, the value and the key carry, or the call says of them.
-  [[nodiscard]] Value mask(std::string_view name, const Argument& of) const {
-    const Argument& given = layer_.argument(name);
-    return given.is_none() ? carried(of) : given.tensor();
-  }
   [[nodiscard]] Value query_mask() const { return mask("query_mask", query_); }
   [[nodiscard]] Value carried_query_mask() const { return carried(query_); }
 
@@ -118,6 +113,7 @@ class HeadedAttention {
   /// Attends over these axes of the inputs, and gives each step `output_shape`.
   [[nodiscard]] Values run(const Heads& heads, const Ints& axes, const Dims& output_shape,
                            Value query_mask) const {
+    // The projections come in the order of their weights.
     const Value query = projected(query_.tensor(), {heads.queries, heads.key_width});
     const Value key =
         projected((key_.is_none() ? value_ : key_).tensor(), {heads.keys, heads.key_width});
@@ -151,6 +147,12 @@ class HeadedAttention {
     return has_one ? (*argument.value.mask)->tensor() : Value();
   }
 
+  /// What the call gives under this name, or else what the tensor carries.
+  [[nodiscard]] Value mask(std::string_view name, const Argument& of) const {
+    const Argument& given = layer_.argument(name);
+    return given.is_none() ? carried(of) : given.tensor();
+  }
+
   /// Turns the last `inner` axes into `sizes`.
   [[nodiscard]] Value projected(Value x, const Dims& sizes, int64_t inner = 1) const {
     const Dims shape = chain(inner == 1 ? Dims{x.dim(-1)} : Dims{x.dim(-2), x.dim(-1)}, sizes);
@@ -163,8 +165,9 @@ class HeadedAttention {
                               with_axis(b_, mask("value_mask", value_), -2));
     joined = both_masks(b_, joined, with_axis(b_, mask("key_mask", key_), -2));
     const Value distances = step_distances(b_, query_.tensor().dim(1), value_.tensor().dim(1));
-    if (layer_.call_flag("use_causal_mask"))
+    if (layer_.call_flag("use_causal_mask")) {
       joined = both_masks(b_, joined, b_.less_equal(0, distances));
+    }
     if (layer_.has("sliding_window")) {
       joined = both_masks(b_, joined,
                           b_.less(b_.apply(Op::kAbs, distances), layer_.count("sliding_window")));
@@ -213,8 +216,9 @@ Values multi_head_attention(Builder& b, const LayerCall& layer) {
       layer.has("output_shape") ? to_dims(layer.integers("output_shape")) : Dims{query.dim(-1)};
   const HeadedAttention attention(b, layer);
   const Value query_mask = attention.query_mask();
-  if (layer.version() < kAttentionTakesMasksOff)
+  if (layer.version() < kAttentionTakesMasksOff) {
     return attention.run(heads, axes, output_shape, query_mask);
+  }
   Values results = attention.run(heads, axes, output_shape, attention.carried_query_mask());
   attention.take_masks_off();
   return results;

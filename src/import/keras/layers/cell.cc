@@ -53,8 +53,9 @@ CellWeights read_cell_weights(Builder& b, const LayerCall& layer, Value sequence
   }
   const Value both =
       b.reshape(layer.next_weight(was_cudnn ? Dims{width * 2} : Dims{2, width}), {2, width});
-  if (was_cudnn)
+  if (was_cudnn) {
     weights = {from_cudnn(b, weights.input, gates), from_cudnn(b, weights.state, gates)};
+  }
   return {weights.input, weights.state, b.take(both, 0, 0), b.take(both, 0, 1)};
 }
 

@@ -41,8 +41,9 @@ std::map<int64_t, Dim> sizes_of_labels(const LayerCall& layer, Value x, const Co
   require(count <= letters.size(), "its output_shape does not fit its equation");
   for (size_t i = 0; i < count; ++i) {
     const Json& size = given.is_array() ? given[i] : given;
-    if (!size.is_null())
+    if (!size.is_null()) {
       sizes[letters[letters.size() - count + i]] = as_integer(size, "output_shape");
+    }
   }
   return sizes;
 }

@@ -12,8 +12,9 @@ namespace {
 /// The next weight, with the sizes of these axes of `x`. Keras 2 may store it with 1s between them.
 Value next_along(Builder& b, const LayerCall& layer, Value x, const Ints& axes) {
   const Value weight = b.cast(layer.next_raw_weight(), x.dtype());
-  if (axes.size() == 1 && !never_equal(weight.size(), x.dim(axes.front())))
+  if (axes.size() == 1 && !never_equal(weight.size(), x.dim(axes.front()))) {
     return b.flatten(weight);
+  }
   return b.reshape(weight, pick(x.shape(), axes));
 }
 

@@ -168,8 +168,9 @@ class RecurrentLayer {
     }
     if (!layer_.flag("stateful", false)) return initial;
     Values kept;
-    for (const Type& type : cell.states)
+    for (const Type& type : cell.states) {
       kept.push_back(KeptStates(layer_, name_).read(first + kept.size(), type));
+    }
     if (given.initial.empty()) return kept;
     if (layer_.is_keras3()) return initial;
     // Keras 2 takes the given states for as long as its own are all zero.

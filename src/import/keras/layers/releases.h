@@ -2,8 +2,9 @@
 
 #include "formats/keras/model.h"
 
-// The releases in which Keras 3 changed what a layer computes. A file is read as the release that
-// saved it would compute it, since that is what its weights were trained for.
+// The releases in which Keras 3 changed what a layer computes. Its files are read as the release
+// that saved them computes, since that is what their weights were trained for. Older files are read
+// as tf-keras computes them.
 namespace tensorferry::keras {
 
 /// A layer that is called on a list passes masks on, as it does in Keras 2.

@@ -14,8 +14,9 @@ Value reshape_layer(Builder& b, const LayerCall& layer) {
   require(target.is_array(), "its target_shape is not a list");
   Dims sizes;
   // TensorFlow.js writes null for -1.
-  for (const Json& size : target)
+  for (const Json& size : target) {
     sizes.emplace_back(size.is_null() ? -1 : as_integer(size, "target_shape"));
+  }
   return b.reshape(x, chain({x.dim(0)}, lowering::resolve_wildcard(b, sizes, without_batch(x))));
 }
 

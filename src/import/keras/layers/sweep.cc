@@ -76,8 +76,9 @@ class Stepper {
     const Values states = cell_.step(rows[0], part(carried, 1, std::ssize(carried)));
     Values next{
         where_kept(b_, rows[1], states[0], sweep_.zeroes_masked ? Arg(0) : Arg(carried[0]))};
-    for (const Value state : states)
+    for (const Value state : states) {
       next.push_back(where_kept(b_, rows[1], state, carried[next.size()]));
+    }
     return next;
   }
 
