@@ -2,12 +2,14 @@
 
 #include <array>
 
+#include "export/tflite/gpu_faults.h"
 #include "export/tflite/tflite.h"
 
 namespace tensorferry::tflite {
 namespace {
 
-constexpr Profile kLiteRt{.common = {.name = "litert", .title = "LiteRT"}};
+constexpr Profile kLiteRt{.common = {.name = "litert", .title = "LiteRT"},
+                          .after_fusing = avoid_gpu_faults_in_operators};
 constexpr std::array kProfiles{&kLiteRt, &kGpu, &kMicro};
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "export/common/narrowing.h"
+#include "export/tflite/gpu_faults.h"
 #include "export/tflite/infinity.h"
 #include "export/tflite/nan.h"
 #include "export/tflite/rules.h"
@@ -52,6 +53,9 @@ class TfliteTarget : public Target {
     if (!assume_finite_) {
       if (Values guarded = keep_nan(b, node, profile_); !guarded.empty()) return guarded;
       if (Values exact = keep_infinity(b, node); !exact.empty()) return exact;
+    }
+    if (profile_.is_litert()) {
+      if (Values sound = avoid_gpu_faults(b, node); !sound.empty()) return sound;
     }
     const Rule& rule = *find_rule(node.op);
     return rule.adapt != nullptr ? rule.adapt(b, node) : Values();

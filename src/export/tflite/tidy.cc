@@ -42,7 +42,7 @@ Activation activation_of(Builtin builtin) {
 }
 
 /// Whether `producer` took on the work of `next`, which is all that reads its result, perhaps
-/// through a reshape.
+/// through a reshape or a slice.
 bool absorb(Operator& producer, const Operator& next, const std::vector<TensorInfo>& tensors) {
   const int slot = activation_slot_of(producer.builtin);
   if (slot < 0 || producer.option(slot) != kNoActivation) return false;
@@ -80,8 +80,9 @@ void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors, const Ids&
   for (Operator& op : subgraph.operators) {
     const Id result = op.outputs.front();
     Operator* last = sole_source(op);
-    Operator* worker =
-        last != nullptr && last->builtin == Builtin::kReshape ? sole_source(*last) : last;
+    const bool only_moves =
+        last != nullptr && (last->builtin == Builtin::kReshape || last->builtin == Builtin::kSlice);
+    Operator* worker = only_moves ? sole_source(*last) : last;
     if (worker != nullptr && absorb(*worker, op, tensors)) {
       last->outputs = {result};
       producers[result] = last - kept.data();

@@ -26,7 +26,7 @@ def plain_layers(x, rows):
         tf.nn.softmax(x),
         tf.nn.gelu(x),
         tf.nn.leaky_relu(x),
-        tf.nn.top_k(x, 2).values,
+        tf.nn.top_k(tf.cast(x, tf.int32), 2).values,
     ]
 
 
