@@ -69,7 +69,7 @@ class OpenCvModel(ProfileModel):
 class GpuModel(ProfileModel):
     name, format, suffix, runtimes = "litert-gpu", TfliteModel, ".tflite", ("GPU",)
     case_step = 8
-    needs_fixed_sizes = assumes_finite = True
+    needs_fixed_sizes = assumes_finite = narrows_integers = True
 
 
 class MicroModel(ProfileModel):

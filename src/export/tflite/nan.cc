@@ -56,21 +56,6 @@ Values keep_in_extreme(Builder& b, const Node& node) {
   return nan_source ? Values{with_nan_of(b, node, nan_source)} : Values();
 }
 
-/// Whether one of these ops lies shortly before `x`, with only the layers of a network between.
-bool follows_layer(Value x, std::initializer_list<Op> ops) {
-  using enum Op;
-  constexpr std::array kLayers{kAdd,           kAvgPool,   kClamp,      kConcat, kConv,
-                               kConvTranspose, kHardSwish, kLeakyRelu,  kMatMul, kMaxPool,
-                               kMul,           kPad,       kReduceMean, kRelu,   kReshape,
-                               kResize,        kSigmoid,   kSoftmax};
-  for (int depth = 0; depth < kMostLayersBetween; ++depth) {
-    if (std::ranges::count(ops, x.node->op) > 0) return true;
-    if (std::ranges::count(kLayers, x.node->op) == 0) return false;
-    x = x.is(kConcat) || x.input(0).constant() != nullptr ? x.node->inputs.back() : x.input(0);
-  }
-  return false;
-}
-
 /// TensorFlow passes over NaN. So does LiteRT, but not along a last axis of four or more. Micro
 /// stops at one in the first place.
 Values pass_over_nan(Builder& b, const Node& node, const Profile& profile) {
@@ -85,6 +70,20 @@ Values pass_over_nan(Builder& b, const Node& node, const Profile& profile) {
 }  // namespace
 
 bool is_feature_map(Value x) { return follows_layer(x, {Op::kConv, Op::kConvTranspose}); }
+
+bool follows_layer(Value x, std::initializer_list<Op> ops) {
+  using enum Op;
+  constexpr std::array kLayers{kAdd,           kAvgPool,   kClamp,      kConcat, kConv,
+                               kConvTranspose, kHardSwish, kLeakyRelu,  kMatMul, kMaxPool,
+                               kMul,           kPad,       kReduceMean, kRelu,   kReshape,
+                               kResize,        kSigmoid,   kSoftmax};
+  for (int depth = 0; depth < kMostLayersBetween; ++depth) {
+    if (std::ranges::count(ops, x.node->op) > 0) return true;
+    if (std::ranges::count(kLayers, x.node->op) == 0) return false;
+    x = x.is(kConcat) || x.input(0).constant() != nullptr ? x.node->inputs.back() : x.input(0);
+  }
+  return false;
+}
 
 bool may_be_nan(Value x) { return can_bring_nan(x, kDeepestLook); }
 

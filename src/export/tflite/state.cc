@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "export/tflite/profile.h"
 #include "ir/axes.h"
 
 namespace tensorferry::tflite {
@@ -50,6 +51,8 @@ void assign_open(Model& model, Id handle, Id value, std::vector<Operator>& opera
 }  // namespace
 
 bool stays_inside(const Port& input, const Options& options) {
+  const Profile& profile = profile_named(options.runtime);
+  if (!profile.is_litert() && find_kernel(profile, kVarHandle) == nullptr) return false;
   return !input.variable.empty() && options.state.empty() && input.default_value &&
          input.default_value->dtype() != DType::kString;
 }

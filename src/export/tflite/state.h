@@ -9,7 +9,8 @@
 // State that stays in the file, as resource variables.
 namespace tensorferry::tflite {
 
-/// Whether this input is such state. It needs a start, and READ_VARIABLE cannot copy strings.
+/// Whether this input is such state. It needs a start and a runtime with variables, and
+/// READ_VARIABLE cannot copy strings.
 bool stays_inside(const Port& input, const Options& options);
 
 struct InnerVariable {

@@ -2,7 +2,6 @@
 
 import pytest
 from harness import check
-
 from targets.profiles.models import MODELS
 
 

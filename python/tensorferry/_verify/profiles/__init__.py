@@ -23,7 +23,12 @@ RUNTIMES = {
     "openvino": Runtime("OpenVINO", "openvino", "onnx", "openvino", "openvino"),
     "opencv": Runtime("OpenCV", "opencv", "onnx", "cv2", "opencv"),
     "litert-gpu": Runtime(
-        "LiteRT's GPU back end", "litert_gpu", "tflite", "ai_edge_litert", "litert"
+        "LiteRT's GPU back end",
+        "litert_gpu",
+        "tflite",
+        "ai_edge_litert",
+        "litert",
+        narrows_integers=True,
     ),
     "micro": Runtime(
         "TFLite Micro", "micro", "tflite", "tflite_micro", "micro", narrows_integers=True
