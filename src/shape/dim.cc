@@ -19,8 +19,13 @@ std::vector<Term> all_terms(Dim dim) {
   return terms;
 }
 
+/// Refuses the lowest integer, whose magnitude std::gcd cannot hold.
+int64_t checked_gcd(int64_t a, int64_t b) {
+  return std::gcd(checked_mul(a, -1), checked_mul(b, -1));
+}
+
 int64_t coefficient_gcd(Dim dim, int64_t start) {
-  for (const Term& term : dim.terms()) start = std::gcd(start, term.coefficient);
+  for (const Term& term : dim.terms()) start = checked_gcd(start, term.coefficient);
   return start;
 }
 
@@ -64,7 +69,8 @@ void cancel_common_factors(Dim& a, Dim& b) {
     const auto b_part = divide_exactly(b, pool.of(atom));
     if (a_part && b_part) a = *a_part, b = *b_part;
   }
-  const int64_t common = coefficient_gcd(a, coefficient_gcd(b, std::gcd(a.offset(), b.offset())));
+  const int64_t common =
+      coefficient_gcd(a, coefficient_gcd(b, checked_gcd(a.offset(), b.offset())));
   a = floor_div(a, common);
   b = floor_div(b, common);
 }

@@ -552,6 +552,12 @@ def test_an_operation_without_a_translator_is_named(tmp_path):
     assert "--trust-code" in message
 
 
+def test_a_shift_at_the_end_of_the_integers_is_refused(tmp_path):
+    model = model_of(keras, {"roll": lambda x: ops.roll(x, -(2**63), 1)})
+    result = run_command("check", save(model, tmp_path / "model.keras"), status=1)
+    assert "a size overflows 64 bits" in result.stdout + result.stderr
+
+
 @pytest.mark.parametrize(
     ("change", "reason"),
     [

@@ -1,5 +1,6 @@
 #include "import/keras/functions/arrays.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "import/keras/images.h"

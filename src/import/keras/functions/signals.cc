@@ -1,5 +1,6 @@
 #include "import/keras/functions/signals.h"
 
+#include <algorithm>
 #include <numbers>
 #include <numeric>
 

@@ -1,5 +1,4 @@
 // The operations of keras.ops.image that keep each pixel's place, or only crop and scale.
-#include "import/keras/functions/arrays.h"
 #include "import/keras/functions/invocation.h"
 #include "import/keras/functions/pictures.h"
 #include "import/keras/ops/promotion.h"

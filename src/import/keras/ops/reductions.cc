@@ -1,5 +1,6 @@
 // Operations that reduce axes, or run along one. Those named "Nan..." pass over NaN.
 #include <cmath>
+#include <limits>
 
 #include "import/keras/functions/arrays.h"
 #include "import/keras/functions/invocation.h"

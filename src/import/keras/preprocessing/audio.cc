@@ -1,4 +1,5 @@
 // The preprocessing layers that make spectrograms.
+#include <algorithm>
 #include <cmath>
 
 #include "import/keras/functions/arrays.h"

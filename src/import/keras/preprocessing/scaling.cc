@@ -1,4 +1,6 @@
 // The preprocessing layers that scale and shift numbers, and the one that chains others.
+#include <algorithm>
+
 #include "import/keras/dispatch.h"
 #include "import/keras/functions/parameter.h"
 #include "import/keras/normalization.h"

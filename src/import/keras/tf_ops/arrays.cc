@@ -2,6 +2,7 @@
 #include "import/keras/functions/arrays.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "import/keras/functions/subscripts.h"
 #include "import/keras/tf_ops/functions.h"
