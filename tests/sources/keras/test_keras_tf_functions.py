@@ -107,7 +107,8 @@ REDUCTIONS = {
     ),
     **each_of(
         tf.math,
-        "unsorted_segment_max unsorted_segment_min unsorted_segment_prod unsorted_segment_sum",
+        "unsorted_segment_max unsorted_segment_min unsorted_segment_prod unsorted_segment_sum "
+        "unsorted_segment_mean unsorted_segment_sqrt_n",
         lambda f: lambda row, ids: f(row, ids, 7),
     ),
     "old_names": lambda x: (
@@ -122,6 +123,9 @@ REDUCTIONS = {
     "normalize": lambda x: (tf.linalg.normalize(x, 1, -1), tf.math.l2_normalize(x, 1, 9.0)),
     "clip_by_norm": lambda x: tf.clip_by_norm(x, 3.5, [-1]),
     "top_k": lambda x: tuple(tf.math.top_k(x, 2)),
+    "in_top_k": lambda ids, row: tf.math.in_top_k(ids[:, 0], row, 2),
+    "invert_permutation": lambda row: tf.math.invert_permutation(tf.argsort(row[0])),
+    "dynamic_partition": lambda row, ids: tf.dynamic_partition(row, ids % 2, 2),
     "searchsorted": lambda i, j: tf.searchsorted(tf.sort(i), j, "right"),
     "unique": lambda ids: (*tf.unique(ids[0]), *tf.unique_with_counts(ids[0])),
 }
@@ -216,6 +220,7 @@ LINALG = {
         tf.linalg.band_part(x, 1, -1),
         tf.linalg.diag(row, k=1, padding_value=2),
         tf.linalg.diag_part(fixed, k=(-1, 1), align="LEFT_RIGHT"),
+        tf.linalg.tensor_diag_part(tf.linalg.tensor_diag(fixed[0])),
         tf.linalg.set_diag(fixed, row[:, :4]),
     ),
     "solve": lambda matrix: (
@@ -272,6 +277,9 @@ NN = {
     "argmax": lambda patch: tuple(
         tf.nn.max_pool_with_argmax(patch, 2, 2, "VALID", "NHWC", tf.int64, True)
     ),
+    "dilation2d": lambda patch: tf.nn.dilation2d(
+        patch, weights(2, 3, 4), [1, 2, 1, 1], "SAME", "NHWC", [1, 1, 2, 1]
+    ),
     "patches": lambda image, volume: (
         tf.image.extract_patches(image, [1, 3, 2, 1], [1, 2, 2, 1], [1, 1, 2, 1], "SAME"),
         tf.extract_volume_patches(volume, [1, 2, 2, 2, 1], [1, 2, 1, 2, 1], "VALID"),
@@ -290,6 +298,9 @@ SIGNAL = {
     "stft": lambda sound: (
         tf.abs(tf.signal.stft(sound, 13, 5)),
         tf.signal.stft(sound, 16, 7, 32, window_fn=None, pad_end=True),
+    ),
+    **each_of(
+        tf.signal, "dct idct", lambda f: lambda x: (f(x), f(x, 3, 8), f(x, n=4, norm="ortho"))
     ),
     "mfccs": lambda x: tf.signal.mfccs_from_log_mel_spectrograms(x),
     "inverse_stft": lambda fixed: tf.signal.inverse_stft(tf.complex(fixed, -fixed), 8, 3, 10),
@@ -446,21 +457,32 @@ def test_random_numbers_follow_their_distributions(tmp_path):
             tf.random.normal(tf.shape(x), 3.0, 0.5),
             tf.random.uniform(tf.shape(x), -2, 4),
             tf.random.uniform(tf.shape(x), 1, 4, tf.int32),
+            tf.nn.dropout(tf.ones_like(x), 0.75),
+            tf.random.categorical(tf.zeros_like(x[0]) + np.log(np.arange(1, 7) / 21), 300),
         )
     }
     converted = convert_file(save(model_of(tf_keras, functions), tmp_path / "model.h5"), "onnx")
     for run in converted.runners().values():
         results = run({"x": weights(50, 100, 6)})
-        normal, uniform, whole = (results[name] for name in converted.output_names)
+        normal, uniform, whole, dropped, classes = (
+            results[name] for name in converted.output_names
+        )
         assert (normal.mean(), normal.std()) == pytest.approx((3, 0.5), abs=0.03)
         assert (uniform.min(), uniform.mean(), uniform.max()) == pytest.approx((-2, 1, 4), abs=0.1)
         assert set(whole.flat) == {1, 2, 3}
+        assert set(dropped.flat) == {0, 4}
+        assert (dropped.mean(), classes.mean()) == pytest.approx((1, 70 / 21), abs=0.1)
 
 
 @pytest.mark.parametrize(
     ("function", "reason", "advice"),
     [
         (lambda x: tf.math.digamma(x), "tf.math.digamma is not read natively", "--trust-code"),
+        (
+            lambda x: tf.RaggedTensor.from_tensor(x).values,
+            "a ragged or sparse tensor",
+            "--trust-code",
+        ),
         (lambda x: x == 1, "does not record all of its operands", "SavedModel"),
         (lambda x: tf.norm(x, 2, (1, 2)), "tf.compat.v1.norm: this norm of a matrix", "--outputs"),
     ],

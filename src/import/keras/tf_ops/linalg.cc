@@ -68,6 +68,8 @@ void register_linalg_functions(Registry& tf) {
   define_op(tf, "linalg.diag_part", "MatrixDiagPartV3",
             "input, k:own=0, padding_value=0, *, align=None");
   define_op(tf, "linalg.set_diag", "MatrixSetDiagV3", "input, diagonal, k:own=0, *, align=None");
+  define_op(tf, "linalg.tensor_diag", "Diag", "diagonal");
+  define_op(tf, "linalg.tensor_diag_part", "DiagPart", "input");
 
   define_op(tf, "linalg.cholesky", "Cholesky", "input");
   define_op(tf, "linalg.det", "MatrixDeterminant", "input");

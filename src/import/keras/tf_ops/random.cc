@@ -25,11 +25,30 @@ Value draw_uniform(Builder& b, const Invocation& call) {
   return draws * (high - low) + low;
 }
 
+Value drop_out(Builder& b, const Invocation& call) {
+  const Value x = call.input();
+  const Value rate = call["rate"].as(x.dtype());
+  if (rate.single_number() == 0) return x;
+  Dims shape = x.shape();
+  if (!call["noise_shape"].is_none()) shape = call["noise_shape"].sizes();
+  const Value draws = lowering::random_uniform(call.layer().import(), x.dtype(), shape);
+  return b.select(b.less_equal(rate, draws), x / (1 - rate), 0);
+}
+
+Value draw_classes(Builder& b, const Invocation& call) {
+  const Value classes =
+      lowering::sample_classes(call.layer().import(), call.input(), call["num_samples"].tensor());
+  return b.cast(classes, call["dtype"].dtype_or(DType::kI64));
+}
+
 }  // namespace
 
 void register_random_functions(Registry& tf) {
   constexpr std::string_view kUnseeded =
       "seeds are ignored, so the numbers differ from TensorFlow's";
+  define(tf, "nn.dropout", "x, rate, noise_shape=None, seed=None", drop_out, kUnseeded);
+  define(tf, "random.categorical", "logits, num_samples, dtype=None, seed=None", draw_classes,
+         kUnseeded);
   define(tf, "random.normal", "shape, mean=0.0, stddev=1.0, dtype=float32, seed=None", draw_normal,
          kUnseeded);
   define(tf, "random.uniform", "shape, minval=0, maxval=None, dtype=float32, seed=None",

@@ -1,8 +1,11 @@
 // TensorFlow's functions that reduce, accumulate, sort and search along axes.
+#include <algorithm>
+
 #include "import/keras/functions/arrays.h"
 #include "import/keras/normalization.h"
 #include "import/keras/tf_ops/functions.h"
 #include "import/lowering/indexing.h"
+#include "import/lowering/reductions.h"
 #include "ir/axes.h"
 
 namespace tensorferry::keras {
@@ -100,6 +103,27 @@ Value search_sorted(Builder& b, const Invocation& call) {
   return b.reshape(b.cast(places, call["out_type"].dtype()), given[1].shape());
 }
 
+Operands in_top_k(Builder& /*b*/, const Invocation& call) {
+  return tensorflow_op(
+      call.layer(), "InTopKV2",
+      {call["predictions"].operand(), call["targets"].operand(), call["k"].operand()});
+}
+
+/// The sum of each segment, over the number of its rows or the root of that.
+Implementation scaled_segment_sums(bool takes_root) {
+  return [=](Builder& b, const Invocation& call) {
+    const Value data = call.input(0);
+    const Value ids = call.input(1);
+    const auto sums = [&](Value x) {
+      return lowering::reduce_unsorted_segments(b, x, ids, call["num_segments"].size(),
+                                                Combine::kAdd);
+    };
+    const Dims rows = chain(ids.shape(), Dims(std::max<int64_t>(data.rank() - ids.rank(), 0), 1));
+    const Value counts = b.max(sums(b.full(data.dtype(), rows, 1)), 1);
+    return sums(data) / (takes_root ? b.apply(Op::kSqrt, counts) : counts);
+  };
+}
+
 void register_segment_functions(Registry& tf) {
   constexpr std::string_view kSorted = "data, segment_ids:own";
   define_op(tf, "math.segment_max", "SegmentMax", kSorted);
@@ -112,6 +136,9 @@ void register_segment_functions(Registry& tf) {
   define_op(tf, "math.unsorted_segment_min", "UnsortedSegmentMin", kUnsorted);
   define_op(tf, "math.unsorted_segment_prod", "UnsortedSegmentProd", kUnsorted);
   define_op(tf, "math.unsorted_segment_sum", "UnsortedSegmentSum", kUnsorted);
+  define(tf, "math.unsorted_segment_mean", kUnsorted, scaled_segment_sums(false));
+  define(tf, "math.unsorted_segment_sqrt_n", kUnsorted, scaled_segment_sums(true));
+  define_op(tf, "dynamic_partition", "DynamicPartition", "data, partitions:own, *, num_partitions");
 }
 
 }  // namespace
@@ -157,6 +184,9 @@ void register_reducing_functions(Registry& tf) {
   define(tf, "argsort", "values, axis=-1, direction=ASCENDING, stable=False", sorting(1));
   define(tf, "searchsorted", "sorted_sequence, values, side=left, out_type=int32", search_sorted);
   define_op(tf, "math.top_k", "TopKV2", "input, k:own=1, *, sorted=True, index_type=int32");
+  define(tf, "math.in_top_k", "targets, predictions, k", in_top_k);
+  define(tf, "compat.v1.math.in_top_k", "predictions, targets, k", in_top_k);
+  define_op(tf, "math.invert_permutation", "InvertPermutation", "x");
   define_op(tf, "unique", "Unique", "x, *, out_idx=int32");
   define_op(tf, "unique_with_counts", "UniqueWithCounts", "x, *, out_idx=int32");
 }

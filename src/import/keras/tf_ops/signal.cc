@@ -60,16 +60,38 @@ Value inverse_stft(Builder& b, const Invocation& call) {
   return overlap_and_add(b, windowed(b, call, frames), framing.step);
 }
 
-/// The cosine transform of type 2, scaled as HTK does.
+/// [samples, frequencies]: the cosine transform of type 2. Its transpose is that of type 3.
+Value cosine_basis(Builder& b, DType dtype, Dim size, bool is_orthonormal) {
+  const Value length = b.scalar(dtype, size);
+  const Value orders = b.iota(size);
+  // Whole turns are taken off in integers, where that loses no digits.
+  const Value steps = b.apply(Op::kRem, b.unsqueeze(2 * orders + 1, 1) * orders, 4 * size);
+  const Value cosines = b.apply(Op::kCos, b.cast(steps, dtype) * (std::numbers::pi / 2) / length);
+  if (!is_orthonormal) return 2 * cosines;
+  return cosines * b.apply(Op::kSqrt, b.cast(b.min(orders, 1) + 1, dtype) / length);
+}
+
+/// Types 2 and 3 are each other's inverse.
+Implementation cosine_transform(bool inverse) {
+  return [=](Builder& b, const Invocation& call) {
+    const int64_t type = call["type"].integer();
+    require(type == 2 || type == 3, "only types 2 and 3 are supported");
+    require(call["axis"].integer() == -1, "its axis is not -1");
+    Value x = call.input();
+    const Dim size = call["n"].is_none() ? x.dim(-1) : call["n"].size();
+    x = pad_or_crop(b, x, x.rank() - 1, 0, size - x.dim(-1));
+    const bool is_orthonormal = !call["norm"].is_none();
+    const Value basis = cosine_basis(b, x.dtype(), size, is_orthonormal);
+    if ((type == 2) != inverse) return tensordot(b, x, basis, {-1}, {0});
+    const Value shares = b.cast(b.min(b.iota(size), 1) + 1, x.dtype()) / 2;
+    return tensordot(b, x, is_orthonormal ? basis : basis * shares, {-1}, {1});
+  };
+}
+
 Value mel_cepstrum(Builder& b, const Invocation& call) {
   const Value x = call.input();
-  const Value bands = b.scalar(x.dtype(), x.dim(-1));
-  const Value orders = b.iota(x.dim(-1));
-  // Whole turns are taken off in integers, where that loses no digits.
-  const Value steps = b.apply(Op::kRem, b.unsqueeze(2 * orders + 1, 1) * orders, 4 * x.dim(-1));
-  const Value cosines =
-      b.apply(Op::kCos, b.cast(steps, x.dtype()) * (std::numbers::pi / 2) / bands);
-  return tensordot(b, x, cosines * b.apply(Op::kSqrt, 2 / bands), {-1}, {0});
+  const Value scale = b.apply(Op::kRsqrt, b.scalar(x.dtype(), 2 * x.dim(-1)));
+  return tensordot(b, x, cosine_basis(b, x.dtype(), x.dim(-1), false) * scale, {-1}, {0});
 }
 
 /// `direction` is 1 to move the zero frequency to the middle, and -1 to move it back.
@@ -97,6 +119,9 @@ void register_signal_functions(Registry& tf) {
   define(tf, "signal.ifftshift", "x, axes=None", shift_spectrum(-1));
   define(tf, "signal.frame",
          "signal, frame_length, frame_step, pad_end=False, pad_value=0, axis=-1", frame);
+  constexpr std::string_view kCosines = "input, type=2, n=None, axis=-1, norm=None";
+  define(tf, "signal.dct", kCosines, cosine_transform(false), "types 2 and 3");
+  define(tf, "signal.idct", kCosines, cosine_transform(true), "types 2 and 3");
   define(tf, "signal.mfccs_from_log_mel_spectrograms", "log_mel_spectrograms", mel_cepstrum);
   define(tf, "signal.overlap_and_add", "signal, frame_step", partwise(add_frames));
   constexpr std::string_view kWindows = "Hann's window, Hamming's, or none";

@@ -98,6 +98,9 @@ void register_window_functions(Registry& tf) {
          "dilations=None",
          transposed_convolution);
 
+  define_op(tf, "nn.dilation2d compat.v1.nn.dilation2d", "Dilation2D",
+            "input, filter|filters, *, strides, rates|dilations, padding, data_format=None");
+
   constexpr std::string_view kPool = "input|value, ksize, strides, padding, data_format=None";
   define(tf, "nn.avg_pool nn.avg_pool1d nn.avg_pool2d nn.avg_pool3d compat.v1.nn.avg_pool", kPool,
          pool_by("AvgPool"));
