@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Converts every model of keras.applications from its file, and compares the results with Keras's.
 
-The models have seeded weights and small inputs. Those of Keras 3 take 9 GB of disk.
+The models have seeded weights and small inputs. Those of Keras 3 take 7 GB of disk.
 """
 
 import argparse

@@ -56,8 +56,8 @@ The {count} classes of `keras.ops` that are read, as a file names them.
     "functions": """
 ## TensorFlow's functions in Keras 2
 
-The {count} names that a `TFOpLambda` layer may have, after `tf.`. A `TensorFlowOpLayer` converts as its
-op does.
+The {count} names that a `TFOpLambda` layer may have, after `tf.`. A `TensorFlowOpLayer`
+converts as its op does.
 
 """,
 }
