@@ -68,7 +68,7 @@ class OpenCvModel(ProfileModel):
 
 class GpuModel(ProfileModel):
     name, format, suffix, runtimes = "litert-gpu", TfliteModel, ".tflite", ("GPU",)
-    case_step = 8
+    case_step = 6
     needs_fixed_sizes = assumes_finite = narrows_integers = True
 
 

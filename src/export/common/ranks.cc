@@ -41,14 +41,12 @@ Ints long_axes_and(const Dims& shape, const Ints& others) {
 }
 
 /// A number or a row of weights broadcasts as it is, and may yet become a layer's bias.
-bool is_row_of_weights(Value x) {
-  return is_weights(x) && is_float(x.dtype()) && (x.rank() == 0 || x.size() == x.dim(-1));
-}
+bool is_row_of_weights(Value x) { return is_weights(x) && is_float(x.dtype()) && x.rank() <= 1; }
 
 /// For operands that broadcast against each other, in all axes but the last `own`.
 Values fit_broadcasting(Builder& b, const Node& node, Ranks ranks, int64_t own) {
   const auto keeps_rank = [&](Value x) {
-    return own == 0 ? x.rank() <= 1 && is_row_of_weights(x) : x.rank() == own && is_weights(x);
+    return own == 0 ? is_row_of_weights(x) : x.rank() == own && is_weights(x);
   };
   const auto fits = [&](Value x) { return ranks.allows(x.rank()) || keeps_rank(x); };
   if (std::ranges::all_of(node.inputs, fits)) return {};

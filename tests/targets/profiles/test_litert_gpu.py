@@ -81,7 +81,6 @@ COMMON_FAULTS = by_name(
         lambda x: conv((x - [0.4, 0.5, 0.6]) / [0.2, 0.3, 0.4], 4, 8, 4),
         f32(1, 8, 8, 3),
     ),
-    case("blue_green_red", lambda x: conv(x[..., ::-1], 3, 4), f32(1, 5, 5, 3)),
     case(
         "zeros_in_an_average",
         lambda x: tf.nn.avg_pool2d(tf.pad(x, BORDER), 3, 2, "VALID"),
@@ -116,12 +115,15 @@ def test_its_form_is_right_on_the_processor(subject):
 
 
 @by_name(
+    case("blue_green_red", lambda x: conv(x[..., ::-1], 3, 4), f32(1, 5, 5, 3)),
     case("top_k", lambda x: tf.math.top_k(x, 3).values, f32(2, 6)),
     case("sums_from_the_end", lambda x: tf.cumsum(x, 1, reverse=True), f32(1, 3, 3, 4)),
 )
 def test_the_default_file_keeps_a_wrong_kernel_off_the_gpu(subject, tmp_path):
     with pytest.raises(RunFailure, match="not supported by GPU"):
         assert_runs_on_the_gpu(subject, tmp_path, "tflite")
+    check(subject, "tflite")
+    check(subject, GPU)
 
 
 def many_axes(x):

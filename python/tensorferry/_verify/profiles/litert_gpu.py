@@ -23,6 +23,7 @@ _UNSUPPORTED = re.compile(r"not supported by GPU delegate:.*?will run on the CPU
 
 class Session:
     def __init__(self, file: str | bytes) -> None:
+        # LiteRT does not copy it.
         self._content = file if isinstance(file, bytes) else Path(file).read_bytes()
         # By default it computes in float16.
         options = Options(HardwareAccelerator.GPU, gpu_options=GpuOptions(enforce_f32=True))

@@ -102,36 +102,35 @@ bool is_too_wide(const Ints& shape) {
   return slices > kMostWorkgroups * (slices % kLargestWorkgroup == 0 ? kLargestWorkgroup : 1);
 }
 
-void check_gpu_tensor(const TensorInfo& tensor, bool is_endpoint) {
-  const auto refuse_shape = [&](std::string_view what) {
-    throw Refusal(fmt::format("{} takes no {}, and '{}' has the shape {}", kGpuTitle, what,
-                              tensor.name, to_string(to_dims(tensor.shape))),
-                  "give the model's inputs and outputs other shapes, and reshape them inside it; "
-                  "or cut it away with --inputs or --outputs");
-  };
+Refusal unfit_shape(const TensorInfo& tensor, std::string_view what) {
+  return Refusal(fmt::format("{} takes no {}, and '{}' has the shape {}", kGpuTitle, what,
+                             tensor.name, to_string(to_dims(tensor.shape))),
+                 "give the model's inputs and outputs other shapes, and reshape them inside it; or "
+                 "cut it away with --inputs or --outputs");
+}
+
+void check_gpu_tensor(const TensorInfo& tensor) {
   if ((kOnGpu & dtypes(tensor.dtype)) == 0) throw missing_on_gpu(tensor.dtype);
   if (element_count(tensor.shape) == 0) {
     throw Refusal(fmt::format("{} takes no empty tensors", kGpuTitle),
                   "cut it away with --inputs or --outputs");
   }
-  if (tensor.shape.size() > 4) refuse_shape("tensor of more than 4 axes");
-  if (is_endpoint && is_too_wide(tensor.shape)) refuse_shape("endpoint with so long a last axis");
+  if (tensor.shape.size() > 4) throw unfit_shape(tensor, "tensor of more than 4 axes");
 }
 
 void check_gpu_operator(const Model& model, const Operator& op) {
-  const Subgraph& main = model.subgraphs.front();
   for (const Id id : chain(op.inputs, op.outputs)) {
-    if (id == kAbsent) continue;
-    const TensorInfo& tensor = model.tensors[id];
-    check_gpu_tensor(tensor, std::ranges::count(main.inputs, id) > 0 ||
-                                 std::ranges::count(main.outputs, id) > 0);
+    if (id != kAbsent) check_gpu_tensor(model.tensors[id]);
   }
 }
 
 /// Even an input that nothing reads needs a buffer.
-void check_gpu_inputs(const Model& model, std::vector<std::string>& /*notes*/) {
-  for (const Id input : model.subgraphs.front().inputs) {
-    check_gpu_tensor(model.tensors[input], /*is_endpoint=*/true);
+void check_gpu_endpoints(const Model& model, std::vector<std::string>& /*notes*/) {
+  const Subgraph& main = model.subgraphs.front();
+  for (const Id id : chain(main.inputs, main.outputs)) {
+    const TensorInfo& tensor = model.tensors[id];
+    check_gpu_tensor(tensor);
+    if (is_too_wide(tensor.shape)) throw unfit_shape(tensor, "endpoint with so long a last axis");
   }
 }
 
@@ -155,6 +154,6 @@ constexpr Profile kGpu{.common = {.name = "litert-gpu",
                        .kernels = kGpuKernels,
                        .check = check_gpu_operator,
                        .after_fusing = finish_for_gpu,
-                       .advise = check_gpu_inputs};
+                       .advise = check_gpu_endpoints};
 
 }  // namespace tensorferry::tflite

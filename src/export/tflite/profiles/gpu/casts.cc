@@ -12,12 +12,13 @@ Value wrapped_into(Builder& b, Value x, DType dtype) {
   return b.apply(Op::kFloorMod, b.cast(x, DType::kI32) - lowest, highest - lowest + 1) + lowest;
 }
 
+/// It saturates, since storing an overflow spoils the next element too.
 Value rounded_to_half(Builder& b, Value x) {
   constexpr double kLeastNormal = 0x1p-14;
   constexpr double kLeastStep = 0x1p-24;
-  constexpr double kBeyondAll = 0x1p17;
+  constexpr double kLargest = 0x1.ffcp15;
   const Value normal =
-      rounded_to_bits(b.clamp(x, -kBeyondAll, kBeyondAll), FloatFormat(DType::kF16).fraction_bits);
+      rounded_to_bits(b.clamp(x, -kLargest, kLargest), FloatFormat(DType::kF16).fraction_bits);
   const Value tiny = b.apply(Op::kRound, x * (1 / kLeastStep)) * kLeastStep;
   return b.select(b.less(b.apply(Op::kAbs, x), kLeastNormal), tiny, normal);
 }

@@ -26,7 +26,7 @@ bool reads_small_weights(const Model& model, const Operator& op, size_t slot) {
   return are_symmetric_bytes(weights, slots->channel_axis);
 }
 
-/// Weights that are too wide for the operator are given to it alone, as others may share them.
+/// Any other operator gets a copy in float32, since a layer may share the weights.
 void settle_weights(Model& model, OperatorList& list, Operator& op,
                     std::unordered_map<Id, Id>& widened) {
   for (size_t slot = 0; slot < op.inputs.size(); ++slot) {

@@ -1,6 +1,7 @@
 // Ops that move data, and scatters.
 #include <cmath>
 
+#include "export/tflite/gpu_faults.h"
 #include "export/tflite/profiles/fixed_forms.h"
 #include "export/tflite/profiles/gpu/parts.h"
 #include "ir/axes.h"
@@ -17,6 +18,16 @@ bool has_finite_filler(const Node& node, DType /*dtype*/) {
 }
 
 bool reflects(const Node& node, DType /*dtype*/) { return node.as<PadAttrs>().symmetric == false; }
+
+/// REVERSE_V2 turns the spare lanes round with the others.
+Values gather_lanes_backwards(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Ints& axes = node.as<AxesAttrs>().axes;
+  const int64_t count = x.dim(-1).value();
+  if (axes.back() != x.rank() - 1 || count % kGpuLanes == 0) return {};
+  const Value others = b.reverse(x, part(axes, 0, std::ssize(axes) - 1));
+  return {b.gather(others, count - 1 - b.iota(count, DType::kI32), -1)};
+}
 
 Values gather_by_list(Builder& b, const Node& node) {
   const Value indices = node.input(1);
@@ -78,6 +89,7 @@ void add_movement_forms(Restrictions& restrictions) {
   restrictions[Op::kPad] = {.dtypes = kReals, .supports = has_finite_filler};
   restrictions[Op::kMirrorPad] = {.dtypes = kReals, .supports = reflects};
   restrictions[Op::kSlice].adapt = gather_from_computed_start;
+  restrictions[Op::kReverse].adapt = gather_lanes_backwards;
   restrictions[Op::kGather].adapt = gather_by_list;
   restrictions[Op::kGatherNd].dtypes = 0;
   restrictions[Op::kScatterNd].adapt = scatter_without_kernel;
