@@ -3,6 +3,7 @@
 The copy has the plainest form of its kind, since Keras reads fewer than the library does.
 """
 
+import io
 import json
 import os
 import shutil
@@ -114,8 +115,8 @@ def _copy_archive(path: Path, folder: Path) -> Container:
 def _copy_files(path: Path, folder: Path) -> Container:
     """An archive that is unpacked, or a JSON file with its weights beside it."""
     first, *others = (Path(os.fsdecode(file)) for file in _native.keras_files(os.fsencode(path)))
-    members = {
-        Path(os.path.relpath(file, first.parent)).as_posix(): partial(file.open, "rb")
+    members: Members = {
+        Path(os.path.relpath(file, first.parent)).as_posix(): partial(io.FileIO, file)
         for file in (first, *others)
     }
     if first.name == _CONFIG and "metadata.json" in members:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeGuard, cast
+from typing import Any
 
 from tensorferry import _native
 from tensorferry._errors import FileError, UsageError
@@ -40,6 +40,9 @@ def protect_source(model: object, output: FilePath | None) -> None:
         raise UsageError(f"the output '{output}' overlaps the model itself")
     patterns = ("saved_model.pb*", "variables/variables.*", "assets/*")
     own = [Path(model), *(path for pattern in patterns for path in Path(model).glob(pattern))]
+    if _native.is_keras_file(os.fsencode(model)):
+        with suppress(FileError):  # Reading it will tell.
+            own += [Path(os.fsdecode(file)) for file in _native.keras_files(os.fsencode(model))]
     if any(path.is_file() and path.samefile(output) for path in own):
         raise UsageError(f"the output '{output}' is a file of the model itself")
 
@@ -49,26 +52,28 @@ def staged(model: object, options: Options, *, to_run: bool = False) -> Iterator
     """`to_run` asks for files that TensorFlow can run too, which Keras's are not."""
     native, specs = to_native(options), options.get("input_signature")
     trust_code, custom_objects = options.get("trust_code", False), options.get("custom_objects")
-    if custom_objects is not None and not (trust_code and _is_keras_file(model)):
+    path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    is_keras_file = path is not None and _native.is_keras_file(os.fsencode(path))
+    if custom_objects is not None and not (trust_code and is_keras_file):
         raise UsageError("custom_objects is for Keras files, and needs trust_code=True")
-    if _is_keras_file(model):
-        is_asked = specs is not None or custom_objects is not None
-        is_staged = to_run or (
-            trust_code
-            and (is_asked or _native.needs_keras(os.fsencode(model), native.get("to", "")))
-        )
-    else:
-        is_staged = not isinstance(model, str | os.PathLike)
-    if not is_staged:
+    if path is not None and not (is_keras_file and (to_run or _goes_to_keras(path, options))):
         _reject_specs(specs)
-        yield Staged(os.fspath(cast(FilePath, model)), native)
+        yield Staged(path, native)
         return
     with tempfile.TemporaryDirectory(prefix="tensorferry-") as folder:
-        loaded = model
-        if isinstance(model, str | os.PathLike):
-            loaded = load_in_keras(model, Path(folder), trust_code, custom_objects)
-        source = stage(loaded, Path(folder), native, specs)
-        yield replace(source, original=native_original(model) if to_run else None)
+        if path is not None:
+            model = load_in_keras(path, Path(folder), trust_code, custom_objects)
+        original = native_original(path) if path and to_run else None
+        yield replace(stage(model, Path(folder), native, specs), original=original)
+
+
+def _goes_to_keras(path: str, options: Options) -> bool:
+    """As the command decides it; see src/cli/handover.cc."""
+    return bool(options.get("trust_code")) and (
+        options.get("custom_objects") is not None
+        or options.get("input_signature") is not None
+        or _native.needs_keras(os.fsencode(path), options.get("to") or "")
+    )
 
 
 def load_in_keras(
@@ -82,16 +87,13 @@ def load_in_keras(
     return load(Path(path), folder, trust_code, custom_objects or {})
 
 
-def native_original(model: object) -> str | None:
-    """The model's path, if it is a Keras file that the library converts as it is."""
+def native_original(path: str) -> str | None:
+    """The path, if it is that of a Keras file that the library converts as it is."""
     with suppress(FileError):
-        if _is_keras_file(model) and not _native.needs_keras(os.fsencode(model), ""):
-            return os.fspath(model)
+        file = os.fsencode(path)
+        if _native.is_keras_file(file) and not _native.needs_keras(file, ""):
+            return path
     return None
-
-
-def _is_keras_file(model: object) -> TypeGuard[FilePath]:
-    return isinstance(model, str | os.PathLike) and _native.is_keras_file(os.fsencode(model))
 
 
 def stage(

@@ -1,6 +1,5 @@
 #include "formats/keras/model.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <set>
 #include <utility>
@@ -34,11 +33,11 @@ std::optional<std::string> folder_of_config(const Archive& archive) {
   std::vector<std::string> folders;
   for (const std::string& name : archive.names()) {
     if (name == kConfigMember) return "";
-    if (fs::path(name).filename() == kConfigMember)
+    if (fs::path(name).filename() == kConfigMember) {
       folders.push_back(fs::path(name).remove_filename());
+    }
   }
-  if (folders.size() > 1)
-    throw Unsupported("holds several models", "unpack it and give one of them");
+  if (folders.size() > 1) throw Unsupported("holds several models", "unpack it and give one");
   return folders.empty() ? std::nullopt : std::optional(folders.front());
 }
 
@@ -60,11 +59,10 @@ class ModelReader {
   }
 
  private:
-  /// Without a version, only Keras 3's JSON names modules.
   void set_config(Json config, const std::string& version) {
-    model_.version = parse_version(!version.empty()            ? version
-                                   : config.contains("module") ? "3"
-                                                               : "2");
+    // Only the JSON of Keras 3 does not tell its version, and it names modules.
+    const Version assumed{config.contains("module") ? 3 : 2};
+    model_.version = version.empty() ? assumed : parse_version(version);
     model_.root = read_config(std::move(config), model_.version);
   }
 
@@ -147,8 +145,9 @@ class ModelReader {
     if (!config && (groups || file.contains("/layers") || file.contains("/vars"))) {
       reject_weights_alone(file_);
     }
-    if (!config)
+    if (!config) {
       throw FileError(fmt::format("'{}' is an HDF5 file, but holds no Keras model", file_));
+    }
     if (!groups) damaged("it has no list of layers with their weights");
     set_config(parse_python_json(*config), text_attribute(file, "", "keras_version").value_or(""));
     attach_layer_groups(model_.root, file, *groups, /*has_own_config=*/true);
@@ -175,8 +174,9 @@ class ModelReader {
   void attach_manifest(const Json& manifest) {
     const ManifestWeights stored = read_manifest(file_, manifest);
     std::vector<NamedWeight> weights;
-    for (const ManifestWeight& weight : stored.weights)
+    for (const ManifestWeight& weight : stored.weights) {
       weights.push_back({weight.name, weight.value});
+    }
     attach_by_name(model_.root, std::move(weights));
     model_.format = "tfjs_layers";
     model_.files.insert(model_.files.end(), stored.files.begin(), stored.files.end());

@@ -11,7 +11,7 @@ namespace tensorferry::keras {
 namespace {
 
 /// Any layer makes those that it has in this order, and others after them.
-constexpr std::array<std::string_view, 10> kRoles{"embeddings",
+constexpr std::array<std::string_view, 11> kRoles{"embeddings",
                                                   "depthwise_kernel",
                                                   "pointwise_kernel",
                                                   "kernel",
@@ -22,17 +22,31 @@ constexpr std::array<std::string_view, 10> kRoles{"embeddings",
                                                   "moving_mean",
                                                   "moving_variance"};
 
+/// Attention makes its projections in this order.
+constexpr std::array<std::string_view, 4> kProjections{"/query/", "/key/", "/gate/", "/value/"};
+
+/// Bidirectional puts one of these words ahead of the name of each direction.
+bool is_backward(const std::string& part) {
+  const size_t backward = part.rfind("/backward_");
+  const size_t forward = part.rfind("/forward_");
+  return backward != part.npos && (forward == part.npos || forward < backward);
+}
+
 /// Keeps the weights of each part of a layer together, such as a cell's, and orders them by role.
 std::vector<NamedWeight> in_own_order(std::vector<NamedWeight> weights) {
   std::map<std::string, size_t> parts;
-  std::multimap<std::tuple<bool, size_t, int64_t>, NamedWeight> sorted;
+  std::multimap<std::tuple<bool, int64_t, size_t, int64_t>, NamedWeight> sorted;
   for (NamedWeight& weight : weights) {
     const size_t start = weight.name.rfind('/') + 1;
     const std::string part = weight.name.substr(0, start);
     const std::string role = weight.name.substr(start, weight.name.find(':', start) - start);
-    const std::tuple key(part.find("backward_") != std::string::npos,
-                         parts.emplace(part, parts.size()).first->second,
-                         std::ranges::find(kRoles, role) - kRoles.begin());
+    const std::tuple key(
+        is_backward("/" + part),
+        std::ranges::find_if(kProjections,
+                             [&](std::string_view end) { return part.ends_with(end); }) -
+            kProjections.begin(),
+        parts.emplace(part, parts.size()).first->second,
+        std::ranges::find(kRoles, role) - kRoles.begin());
     sorted.emplace(key, std::move(weight));
   }
   weights.clear();
@@ -42,11 +56,12 @@ std::vector<NamedWeight> in_own_order(std::vector<NamedWeight> weights) {
 
 /// What a wrapper wraps has no name of its own in the names of weights, or one that differs.
 void attach_within(Layer& layer, std::vector<NamedWeight> weights) {
-  if (layer.class_name == "Bidirectional") {
+  const std::string kind = layer.layers.empty() ? "" : layer.class_name;
+  if (kind == "Bidirectional") {
     const auto middle = weights.begin() + std::ssize(weights) / 2;
     attach_within(layer.layers[0], {weights.begin(), middle});
     attach_within(layer.layers[1], {middle, weights.end()});
-  } else if (layer.class_name == "StackedRNNCells" && !layer.layers.empty()) {
+  } else if (kind == "StackedRNNCells") {
     // Each cell's begin with its kernel.
     size_t cell = 0;
     for (size_t index = 0; index < weights.size(); ++index) {
@@ -54,7 +69,7 @@ void attach_within(Layer& layer, std::vector<NamedWeight> weights) {
       if (is_first && index > 0) cell = std::min(cell + 1, layer.layers.size() - 1);
       layer.layers[cell].weights.push_back(weights[index].value);
     }
-  } else if (layer.class_name == "TimeDistributed" || layer.class_name == "RNN") {
+  } else if (kind == "TimeDistributed" || kind == "RNN") {
     attach_within(layer.layers[0], std::move(weights));
   } else {
     for (const NamedWeight& weight : weights) layer.weights.push_back(weight.value);
@@ -63,12 +78,18 @@ void attach_within(Layer& layer, std::vector<NamedWeight> weights) {
 
 using Owners = std::map<std::string, Layer*, std::less<>>;
 
-/// The layer that comes last in a weight's name, or null. Its own name may have slashes too.
+bool holds_model(const Layer& layer) {
+  return layer.is_model() || std::ranges::any_of(layer.layers, holds_model);
+}
+
+/// The first layer in a weight's name, or null. Those of models may come before it, and those of
+/// its parts after it, such as "query". Its own name may have slashes too.
 Layer* owner_of(std::string_view name, const Owners& owners) {
   constexpr size_t kMostParts = 32;
   const std::vector<std::string_view> parts = split(name, '/');
-  for (int64_t last = std::ssize(parts) - 2; last >= 0 && parts.size() <= kMostParts; --last) {
-    for (int64_t first = 0; first <= last; ++first) {
+  if (parts.size() > kMostParts) return nullptr;
+  for (int64_t first = 0; first < std::ssize(parts); ++first) {
+    for (int64_t last = std::ssize(parts) - 2; last >= first; --last) {
       const auto found = owners.find(std::string_view(parts[first].begin(), parts[last].end()));
       if (found != owners.end()) return found->second;
     }
@@ -82,7 +103,7 @@ void attach_by_name(Layer& outer, std::vector<NamedWeight> weights) {
   Owners owners;
   for_each_layer(outer, [&](Layer& model) {
     for (Layer& layer : model.layers) {
-      if (model.is_model() && !layer.is_model()) owners.emplace(layer.name, &layer);
+      if (model.is_model() && !holds_model(layer)) owners.emplace(layer.name, &layer);
     }
   });
   std::map<Layer*, std::vector<NamedWeight>> owned;

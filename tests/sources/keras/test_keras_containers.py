@@ -212,6 +212,13 @@ def test_a_layers_model_of_tensorflow_js(api, tmp_path):
     assert tensorferry.verify(path, tensorferry.convert(path))
 
 
+def test_a_layer_with_the_name_of_a_part_of_another(tmp_path):
+    x = keras.Input([2, 3])
+    y = keras.layers.MultiHeadAttention(1, 3)(x, keras.layers.Dense(3, name="value")(x))
+    randomize(model := keras.Model(x, y))
+    assert_is(write_tfjs_layers(tmp_path, model, keras.__version__), model)
+
+
 def test_the_optimizer_is_left_alone(api, tmp_path):
     model = api.Sequential([api.Input([3]), api.layers.Dense(2)])
     model.compile("adam", loss=lambda truth, guess: guess)

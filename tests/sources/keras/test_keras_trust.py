@@ -118,7 +118,7 @@ def test_a_vocabulary_file_is_read_only_if_trusted(api, tmp_path):
     assert b"ferry" in tensorferry.convert(path).content
     changes = {"vocabulary": str(words)}
     edit_config(path, lambda config: config["config"]["layers"][-1]["config"].update(changes))
-    with pytest.raises(tensorferry.ConversionError, match="--trust-code"):
+    with pytest.raises(tensorferry.ConversionError, match="does not hold its vocabulary"):
         tensorferry.convert(path)
     with pytest.raises(tensorferry.UsageError, match=r"words\.txt.*--trust-code"):
         loaded(path)
