@@ -12,7 +12,9 @@ import tf_keras
 from harness.hdf5_files import STORES, write_slopes
 from harness.keras_check import save
 from harness.keras_files import manifest_entry
+from harness.keras_functions import model_of
 from keras_models import MODELS
+from sources.keras import test_keras_operations, test_keras_tf_functions
 
 Seed = tuple[str, str, bytes]
 
@@ -45,9 +47,14 @@ def without_checksums(path: Path) -> bytes:
 
 
 def config_seeds() -> Iterator[Seed]:
-    """One for each output of the models that the tests of layers build."""
+    """One for each output of the models that the tests of layers and of operations build."""
     for name, definition in MODELS.items():
         yield from output_seeds(name, definition.build(), definition.api.__version__)
+    for api, tests in [(keras, test_keras_operations), (tf_keras, test_keras_tf_functions)]:
+        for name, functions in tests.FAMILIES.items():
+            yield from output_seeds(
+                f"{name}-{api.__name__}", model_of(api, functions), api.__version__
+            )
 
 
 def output_seeds(name: str, model: Any, version: str) -> Iterator[Seed]:
