@@ -37,7 +37,9 @@ class Data:
         least, most = max(int(low), limits.min), int(high)
         if not self._small:
             least, most = 1 if low == 1 else limits.min, limits.max
-        return Fed(self._random.integers(least, most, shape, self.dtype, endpoint=True))
+        integers = self._random.integers(least, most, shape, self.dtype, endpoint=True)
+        integers.flat[:2] = least, most
+        return Fed(integers)
 
     def near(self, other: Fed) -> Fed:
         """Differs from `other` in some places, and there by as little as can be."""
@@ -171,10 +173,18 @@ PROBES: dict[str, Callable[[Data], Probe]] = {
     "Pad": lambda d: Probe(d(), _ints(0, 1, 2, 0), d.number(1)),
     "Pow": lambda d: Probe(d(low=1), d(low=1)),
     "QuantizeLinear": lambda d: Probe(d(), d.number(0.25), np.array(9, np.uint8)),
+    "RandomUniform": lambda d: Probe(shape=[3], dtype=helper.np_dtype_to_tensor_dtype(d.dtype)),
     "Range": lambda d: Probe(d.number(0), d.number(5), d.number(1)),
     "ReduceSum": lambda d: _reduce(d, 13),
     "Reshape": lambda d: Probe(d(), _ints(-1, 3)),
-    "Resize": lambda d: Probe(d(1, 2, 3, 3), None, np.array([1, 1, 2, 2], np.float32)),
+    "Resize": lambda d: Probe(
+        d(1, 2, 3, 3),
+        None,
+        np.array([1, 1, 2, 2], np.float32),
+        coordinate_transformation_mode="asymmetric",
+        mode="nearest",
+        nearest_mode="floor",
+    ),
     "ScatterElements": lambda d: Probe(d(), Fed(_ints([2] * 11)), d(1, 11)),
     "ScatterND": lambda d: Probe(d(), Fed(_ints([2], [0])), d(2, 11)),
     "Slice": lambda d: Probe(d(), _ints(1), _ints(9), _ints(1), _ints(2)),

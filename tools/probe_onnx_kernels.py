@@ -57,20 +57,21 @@ def model_of(op: str, probe: Probe, opset: int) -> tuple[onnx.ModelProto, dict[s
             constants.append(numpy_helper.from_array(operand, names[-1]))
     domain = ML_DOMAIN if op == "LabelEncoder" else ""
     results = [f"y{index}" for index in range(probe.results)]
-    node = helper.make_node(op, names, results, domain=domain, **probe.attributes)
-    graph = helper.make_graph(
-        [node], op, [describe(*each) for each in feeds.items()], [], constants
-    )
+    nodes = [helper.make_node(op, names, results, domain=domain, **probe.attributes)]
+    if op == "Loop":  # Its result cannot be an output in OpenCV, whose profile copies it.
+        nodes.append(helper.make_node("Identity", results, ["copy"]))
+    graph = helper.make_graph(nodes, op, [describe(*each) for each in feeds.items()], [], constants)
     opsets = [helper.make_opsetid("", opset), *([helper.make_opsetid(domain, 2)] if domain else [])]
     return helper.make_model_gen_version(graph, opset_imports=opsets), feeds
 
 
-def agree(got: Array, wanted: Array, compare_values: bool) -> bool:
+def agree(got: Array, wanted: Array, small: bool, compare_values: bool) -> bool:
+    """With `small`, float64 need be no closer than float32."""
     if wanted.dtype.kind in "OU":
         return bool(got.tolist() == wanted.tolist())
     if (got.dtype, got.shape) != (wanted.dtype, wanted.shape):
         return False
-    tolerance = TOLERANCES.get(wanted.dtype.name)
+    tolerance = TOLERANCES.get("float32" if small and wanted.dtype == float else wanted.dtype.name)
     if tolerance is None:
         return np.array_equal(got, wanted)
     got, wanted = got.astype(np.float64), wanted.astype(np.float64)
@@ -114,12 +115,13 @@ class Prober:
     def _verdict(self, op: str, bit: int, opset: int) -> tuple[bool, bool]:
         if self._is_right(op, bit, opset, small=False):
             return True, True
-        return False, "int" in DTYPES[bit] and self._is_right(op, bit, opset, small=True)
+        can_be_small = "int" in DTYPES[bit] or DTYPES[bit] == "double"
+        return False, can_be_small and self._is_right(op, bit, opset, small=True)
 
     def _is_right(self, op: str, bit: int, opset: int, small: bool) -> bool:
         dtype = helper.tensor_dtype_to_np_dtype(getattr(TensorProto, DTYPES[bit].upper()))
         model, feeds = model_of(op, PROBES[op](Data(dtype, small, opset)), opset)
-        node = model.graph.node[0]
+        node = model.graph.node[-1]
         # The reference has no older version of this one.
         newer = max(opset, 19) if op == "DequantizeLinear" else opset
         reference = ReferenceEvaluator(model.graph, opsets={"": newer, ML_DOMAIN: 2})
@@ -131,7 +133,9 @@ class Prober:
         try:
             got = session.run(feeds)
             is_drawn = op.startswith("Random")
-            is_right = all(agree(got[name], array, not is_drawn) for name, array in wanted.items())
+            is_right = all(
+                agree(got[name], array, small, not is_drawn) for name, array in wanted.items()
+            )
             fault = "" if is_right else "differs"
         except RunError as error:
             fault = str(error)

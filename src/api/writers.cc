@@ -140,7 +140,7 @@ Destination destination_for(const Options& options) {
   if (found == kBackEnds.end()) return {.has_defaults = options.state.empty()};
   const Profile* profile = profile_for(options);
   return {.keeps_inside = found->keeps_inside,
-          .has_defaults = found->has_defaults,
+          .has_defaults = found->has_defaults && (profile == nullptr || profile->has_defaults),
           .fixes_sizes = profile != nullptr && profile->needs_fixed_sizes ? profile->title : ""};
 }
 

@@ -19,6 +19,10 @@ Graph Rewriter::run_despite_refusals() {
     b.set_origin(source_.main.params[i].node->origin);
     params.push_back(b.add_input(source_.inputs[i], source_.main.params[i].type()));
   }
+  for (size_t i = 0; i < params.size(); ++i) {
+    b.set_origin(params[i].node->origin);
+    params[i] = rewrite_input(params[i], source_.main.params[i]);
+  }
   const Values results = copy_region(source_.main, params);
   for (size_t i = 0; i < results.size(); ++i) b.add_output(source_.outputs[i], results[i]);
   return b.finish();

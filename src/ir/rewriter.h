@@ -23,6 +23,9 @@ class Rewriter {
   /// before it. Return its results, or nothing to keep it.
   virtual Values rewrite(const Node& node, const Node& old) = 0;
 
+  /// What stands for an input of the graph, which was `old` and now is `input`.
+  virtual Value rewrite_input(Value input, Value /*old*/) { return input; }
+
   /// How many consumers the old values that became `value` have.
   [[nodiscard]] int uses(Value value) const;
   /// What an old value became, or a null Value if its turn has not come.

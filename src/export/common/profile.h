@@ -41,6 +41,8 @@ struct Profile {
   bool narrows_integers = false;
   /// Without loops, those of known length are unrolled, and others are refused.
   bool has_loops = true;
+  /// False if it takes an input with a default for a constant.
+  bool has_defaults = true;
 };
 
 /// Accepts what both `target` and the profile do.

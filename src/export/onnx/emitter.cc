@@ -91,7 +91,9 @@ Model Emitter::run(std::vector<std::string>& notes) {
     define(graph_.main.params[i], port.name);
     const auto name_size = [&](Dim size) { return input_size_name(size); };
     main.inputs.push_back(describe(port.name, graph_.main.params[i].type(), name_size));
-    if (port.default_value) main.initializers.emplace_back(port.name, *port.default_value);
+    if (port.default_value && profile_.common.has_defaults) {
+      main.initializers.emplace_back(port.name, *port.default_value);
+    }
   }
   check_promises();
   emit_nodes(graph_.main);
@@ -109,7 +111,7 @@ void Emitter::emit_outputs(std::vector<std::string>& notes) {
   Names results;
   for (size_t i = 0; i < graph_.outputs.size(); ++i) {
     stem_ = graph_.outputs[i].name;
-    results.push_back(name(graph_.main.results[i]));
+    results.push_back(output_name(graph_.main.results[i]));
   }
   auto unclaimed = produced_among(results, scopes_.front().graph);
   std::unordered_set<Name> inputs;
@@ -154,23 +156,32 @@ void Emitter::emit_node(const Node& op, Emit emit) {
 
 std::shared_ptr<GraphProto> Emitter::subgraph(const Region& region,
                                               const std::vector<DType>& leading) {
-  const std::string stem = stem_;
+  Types types;
+  for (const Value result : region.results) types.push_back(result.type());
+  return branch(types, [&] {
+    const std::string stem = stem_;
+    std::vector<ValueInfo>& inputs = scopes_.back().graph.inputs;
+    for (const DType dtype : leading) inputs.push_back({unique(stem + "/unused"), dtype});
+    for (const Value param : region.params) {
+      inputs.push_back(describe(unique(stem + "/state"), param.type(), no_name));
+      define(param, inputs.back().name);
+    }
+    emit_nodes(region);
+    stem_ = stem;
+    return names(region.results);
+  });
+}
+
+std::shared_ptr<GraphProto> Emitter::branch(const Types& types,
+                                            const std::function<Names()>& write) {
   enter_region();
-  GraphProto& started = scopes_.emplace_back().graph;
-  started.name = unique(stem + "/graph");
-  for (const DType dtype : leading) started.inputs.push_back({unique(stem + "/unused"), dtype});
-  for (const Value param : region.params) {
-    started.inputs.push_back(describe(unique(stem + "/state"), param.type(), no_name));
-    define(param, started.inputs.back().name);
-  }
-  emit_nodes(region);
-  stem_ = stem;
-  const Names results = names(region.results);
+  scopes_.emplace_back().graph.name = unique(stem_ + "/graph");
+  const Names results = write();
   auto unclaimed = produced_among(results, scopes_.back().graph);
   for (size_t i = 0; i < results.size(); ++i) {
     const Name output =
         unclaimed.erase(results[i]) > 0 ? results[i] : node("Identity", {results[i]});
-    scopes_.back().graph.outputs.push_back(describe(output, region.results[i].type(), no_name));
+    scopes_.back().graph.outputs.push_back(describe(output, types[i], no_name));
   }
   auto graph = std::make_shared<GraphProto>(std::move(scopes_.back().graph));
   scopes_.pop_back();
@@ -240,8 +251,9 @@ Name Emitter::cast(const Name& x, DType dtype) {
 }
 
 Model export_graph(const Graph& graph, const Options& options, std::vector<std::string>& notes) {
-  const std::optional<Graph> shaped = shape_for_integer_kernels(graph, options.fast_int8, notes);
+  std::optional<Graph> shaped = shape_for_integer_kernels(graph, options.fast_int8, notes);
   const Profile& profile = profile_named(options.runtime);
+  if (profile.mend != nullptr) shaped = profile.mend(shaped ? *shaped : graph);
   const Rules rules = rules_for(profile);
   const Graph& written = shaped ? *shaped : graph;
   Model model = profile.make_emitter != nullptr

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "export/common/size_writer.h"
@@ -21,7 +22,7 @@ class Emitter : public SizeWriter<Name> {
   Emitter(const Graph& graph, int opset, const Profile& profile, const RuleTable<Rule>& rules)
       : graph_(graph), opset_(opset), profile_(profile), rules_(rules) {}
 
-  Model run(std::vector<std::string>& notes);
+  virtual Model run(std::vector<std::string>& notes);
 
   [[nodiscard]] int opset() const { return opset_; }
   [[nodiscard]] const Profile& profile() const { return profile_; }
@@ -30,9 +31,9 @@ class Emitter : public SizeWriter<Name> {
 
   /// Adds a node, named after the source node at hand.
   Name node(std::string_view op_type, Names inputs, Attributes attributes = {});
-  Names node_with_outputs(size_t count, std::string_view op_type, Names inputs,
-                          Attributes attributes = {}, std::string_view domain = "");
-  Name constant(const Tensor& tensor);
+  virtual Names node_with_outputs(size_t count, std::string_view op_type, Names inputs,
+                                  Attributes attributes = {}, std::string_view domain = "");
+  virtual Name constant(const Tensor& tensor);
   /// One that is not shared with its equals.
   Name own_constant(const Tensor& tensor);
   Name cast(const Name& x, DType dtype);
@@ -44,6 +45,8 @@ class Emitter : public SizeWriter<Name> {
   /// parameters.
   std::shared_ptr<GraphProto> subgraph(const Region& region,
                                        const std::vector<DType>& leading = {});
+  /// A graph without inputs, of the nodes that `write` adds. It returns outputs of these types.
+  std::shared_ptr<GraphProto> branch(const Types& types, const std::function<Names()>& write);
   [[nodiscard]] const UseCounts& uses() const { return uses_; }
 
  protected:
@@ -53,6 +56,9 @@ class Emitter : public SizeWriter<Name> {
   virtual void emit_node(const Node& op, Emit emit);
   /// The dim_param of an input's open size.
   [[nodiscard]] virtual std::string input_size_name(Dim size) const { return size.str(); }
+  /// What an output of the model is made of.
+  virtual Name output_name(Value result) { return name(result); }
+  Name unique(const std::string& stem);
   void define(Value value, const Name& name);
   /// Adds a node that is named `stem`, not after the source node at hand.
   Name named_node(const std::string& stem, std::string_view op_type, Names inputs,
@@ -68,6 +74,8 @@ class Emitter : public SizeWriter<Name> {
   Name fixed_size(int64_t value) override;
   Name as_vector(const Name& size) override;
   virtual Name dims_tensor(Value dims);
+  /// The same in int64, whatever its dtype.
+  Name wide_dims_tensor(Value dims);
   /// Makes a run fail unless the size `breach` is 0, in a node that is named `message`.
   virtual void require_zero(const Name& breach, const std::string& message);
 
@@ -77,7 +85,6 @@ class Emitter : public SizeWriter<Name> {
     std::unordered_map<std::string, Name> computed;  // Size arithmetic, by op and operands.
   };
 
-  Name unique(const std::string& stem);
   void emit_nodes(const Region& region);
   void emit_outputs(std::vector<std::string>& notes);
   void check_promises();

@@ -16,7 +16,8 @@ struct Kernel {
   int last_opset = 0;
   /// It is right at any value of these.
   DTypes dtypes = 0;
-  /// And of these integers while they are small, as sizes and indices are.
+  /// And of these as far as small values go: integers such as sizes and indices, and float64 to
+  /// the precision of float32.
   DTypes if_small = 0;
 };
 /// In order of op type.

@@ -20,6 +20,9 @@ struct Profile {
   /// For a runtime that needs sizes written in another way.
   std::unique_ptr<Emitter> (*make_emitter)(const Graph&, int opset,
                                            const RuleTable<Rule>&) = nullptr;
+  /// A last pass over the legal graph, for faults that no look at one node reveals. What it adds
+  /// must be legal as it is.
+  Graph (*mend)(const Graph&) = nullptr;
 };
 
 // One for each file in profiles/.

@@ -70,10 +70,14 @@ void Emitter::check_promises() {
   }
 }
 
-Name Emitter::dims_tensor(Value dims) {
+Name Emitter::wide_dims_tensor(Value dims) {
   const Dims& elements = dims.as<DimsAttrs>().elements;
-  Name tensor = dims.rank() == 0 ? scalar(elements.front()) : vector(elements);
-  if (dims.rank() > 1) tensor = compute("Reshape", {tensor, vector(dims.shape())});
+  const Name tensor = dims.rank() == 0 ? scalar(elements.front()) : vector(elements);
+  return dims.rank() > 1 ? compute("Reshape", {tensor, vector(dims.shape())}) : tensor;
+}
+
+Name Emitter::dims_tensor(Value dims) {
+  Name tensor = wide_dims_tensor(dims);
   if (dims.dtype() == DType::kI64) return tensor;
   return compute("Cast", {tensor}, {{"to", code_of(DType::kI32)}});
 }

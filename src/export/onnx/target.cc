@@ -46,7 +46,7 @@ class OnnxTarget : public Target {
         keeps_nan_(!options.assume_finite) {}
 
   [[nodiscard]] std::string name() const override {
-    return fmt::format("ONNX Runtime at opset {}", opset_);
+    return fmt::format("{} at opset {}", profile_.common.title, opset_);
   }
 
   [[nodiscard]] bool has_kernel(const Node& node, DType dtype) const override {

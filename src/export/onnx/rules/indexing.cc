@@ -3,6 +3,7 @@
 #include <set>
 
 #include "export/onnx/rules.h"
+#include "export/onnx/rules/indexing.h"
 #include "ir/axes.h"
 #include "ir/families/guarded.h"
 
@@ -73,12 +74,7 @@ Values adapt_scatter(Builder& b, const Node& node) {
 }
 
 Names emit_scatter(Emitter& e, const Node& node) {
-  static const Names kReductions{"none", "add", "mul", "min", "max"};
-  Attributes attributes;
-  if (node.as<ScatterAttrs>().combine != Combine::kReplace) {
-    attributes.push_back(
-        {"reduction", kReductions.at(static_cast<size_t>(node.as<ScatterAttrs>().combine))});
-  }
+  const Attributes attributes = scatter_attributes(node);
   Names inputs = e.names(node.inputs);
   if (suits_scatter_nd(node)) return {e.node("ScatterND", inputs, attributes)};
   const Value updates = node.input(2);
@@ -117,6 +113,13 @@ Values adapt_unique(Builder& b, const Node& node) {
 }
 
 }  // namespace
+
+Attributes scatter_attributes(const Node& node) {
+  static const Names kReductions{"none", "add", "mul", "min", "max"};
+  const Combine combine = node.as<ScatterAttrs>().combine;
+  if (combine == Combine::kReplace) return {};
+  return {{"reduction", kReductions.at(static_cast<size_t>(combine))}};
+}
 
 void add_indexing_rules(Rules& rules) {
   rules[Op::kGather] = {.kernel = "Gather", .emit = emit_gather, .adapt = adapt_gather};
