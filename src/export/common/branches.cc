@@ -1,112 +1,25 @@
 #include "export/common/branches.h"
 
 #include <algorithm>
-#include <unordered_map>
 
+#include "export/common/speculation.h"
 #include "ir/axes.h"
-#include "ir/op_info.h"
 #include "support/errors.h"
 
 namespace tensorferry {
 namespace {
 
-bool always_broadcasts(const Dims& from, const Dims& to) {
-  return std::ranges::equal(left_padded(from, std::ssize(to)), to,
-                            [](Dim own, Dim wanted) { return own == 1 || own == wanted; });
-}
+constexpr int64_t kMostSpeculatedTurns = 256;
 
-bool always_lies_inside(const Node& slice) {
-  const auto& [start, size, step] = slice.as<SliceAttrs>();
-  return std::ranges::all_of(axis_range(0, std::ssize(start)), [&](int64_t axis) {
-    const Dim last = start[axis] + (size[axis] - 1) * step[axis];
-    return always_le(0, start[axis]) && always_lt(last, slice.input(0).dim(axis));
-  });
-}
-
-bool always_joins(const Node& concat) {
-  const Dims& shape = concat.type().shape;
-  const Ints others = other_axes({concat.as<AxisAttrs>().axis}, std::ssize(shape));
-  return std::ranges::all_of(concat.inputs, [&](Value piece) {
-    return pick(piece.shape(), others) == pick(shape, others);
-  });
-}
-
-/// Whether the node's sizes fit together even where the condition of its branch is false.
-bool fits_every_size(const Node& node) {
-  if (!node.regions.empty() || node.op == Op::kBind || node.op == Op::kAssume) return false;
-  const Dims& shape = node.type().shape;
-  if (!std::ranges::all_of(shape, [](Dim size) { return always_le(0, size); })) return false;
-  if (node.is(Trait::kElementwise) || node.op == Op::kBroadcast) {
-    return std::ranges::all_of(node.inputs,
-                               [&](Value x) { return always_broadcasts(x.shape(), shape); });
+Values speculate_branch(Builder& b, const Region& branch, Value is_taken) {
+  if (const Node* unsafe = find_unsafe_node(branch)) {
+    throw Refusal(fmt::format("the runtime computes both branches, and '{}' could fail in the "
+                              "one that is not taken",
+                              unsafe->origin->name),
+                  "if that is for an open size, fix it with --shape; or cut the branch away "
+                  "with --inputs or --outputs");
   }
-  switch (node.op) {
-    case Op::kSlice:
-      return always_lies_inside(node);
-    case Op::kConcat:
-      return always_joins(node);
-    case Op::kReshape:
-      return node.input(0).size() == product(shape);
-    case Op::kMatMul:
-      return node.input(0).dim(-1) == node.input(1).dim(-2);
-    case Op::kTopK:
-      return always_le(shape.back(), node.input(0).dim(-1));
-    case Op::kGather:
-      return always_lt(0, node.input(0).dim(node.as<AxisAttrs>().axis));
-    case Op::kMirrorPad:
-    case Op::kGatherElements:
-    case Op::kGatherNd:
-    case Op::kScatterNd:
-      return is_static(node.input(0).shape());
-    default:
-      return true;
-  }
-}
-
-/// What the node's second operand can be without harm, if it holds indices or integer divisors.
-std::optional<int64_t> harmless_operand(const Node& node) {
-  if (node.inputs.size() < 2 || node.input(1).constant() != nullptr) return std::nullopt;
-  switch (node.op) {
-    case Op::kGather:
-    case Op::kGatherElements:
-    case Op::kGatherNd:
-    case Op::kScatterNd:
-      return 0;
-    case Op::kDiv:
-    case Op::kRem:
-    case Op::kFloorDiv:
-    case Op::kFloorMod:
-      return is_integer(data_dtype(node)) ? std::optional(1) : std::nullopt;
-    default:
-      return std::nullopt;
-  }
-}
-
-/// The results of the branch, computed whether or not it `is_taken`.
-Values speculate(Builder& b, const Region& branch, Value is_taken) {
-  std::unordered_map<Value, Value, ValueHash> copies;
-  const auto copies_of = [&](Values values) {
-    for (Value& value : values) {
-      if (const auto found = copies.find(value); found != copies.end()) value = found->second;
-    }
-    return values;
-  };
-  for (const Node* node : branch.nodes) {
-    if (!fits_every_size(*node)) {
-      throw Refusal(fmt::format("the runtime computes both branches, and '{}' could fail in the "
-                                "one that is not taken",
-                                node->origin->name),
-                    "if that is for an open size, fix it with --shape; or cut the branch away "
-                    "with --inputs or --outputs");
-    }
-    Values inputs = copies_of(node->inputs);
-    if (const auto harmless = harmless_operand(*node)) {
-      inputs[1] = b.select(is_taken, inputs[1], *harmless);
-    }
-    const Values results = b.make_all(node->op, inputs, node->attrs);
-    for (const Value result : node->results()) copies[result] = results[result.index];
-  }
-  return copies_of(branch.results);
+  return speculate(b, branch, {}, is_taken);
 }
 
 Value choose(Builder& b, Value condition, Value yes, Value no) {
@@ -120,14 +33,58 @@ Value choose(Builder& b, Value condition, Value yes, Value no) {
   return b.reshape(b.slice_axis(both, 0, is_no * yes.size(), product(shape)), shape);
 }
 
+/// The most turns that this part of a loop's condition allows, if it holds a counter to a limit.
+int64_t turns_allowed_by(Value test, const Node& loop) {
+  if (!test.is(Op::kLess) || !test.input(0).is(Op::kAdd)) return Bounds::kNoUpper;
+  const Region& body = loop.regions.front();
+  const Value next = test.input(0);
+  const size_t variable = std::ranges::find(body.params, next.input(0)) - body.params.begin();
+  if (variable == body.params.size() || body.results[variable + 1] != next) return Bounds::kNoUpper;
+  const auto start = known_dims(loop.input(variable + 1));
+  const auto limit = known_dims(test.input(1));
+  if (!start || !limit || next.input(1).single_number() != 1.0) return Bounds::kNoUpper;
+  return std::max<int64_t>((limit->front() - start->front()).bounds().upper, 1);
+}
+
+int64_t most_turns(const Node& loop) {
+  constexpr size_t kMostTests = 16;
+  int64_t most = Bounds::kNoUpper;
+  Values tests{loop.regions.front().results.front()};
+  for (size_t i = 0; i < std::min(tests.size(), kMostTests); ++i) {
+    if (tests[i].is(Op::kAnd)) tests = chain(tests, tests[i].node->inputs);
+    most = std::min(most, turns_allowed_by(tests[i], loop));
+  }
+  return most;
+}
+
 }  // namespace
 
 Values select_branches(Builder& b, const Node& node) {
   const Value condition = node.input(0);
-  Values results = speculate(b, node.regions[0], condition);
-  const Values others = speculate(b, node.regions[1], ~condition);
+  Values results = speculate_branch(b, node.regions[0], condition);
+  const Values others = speculate_branch(b, node.regions[1], ~condition);
   for (size_t i = 0; i < results.size(); ++i) {
     results[i] = choose(b, condition, results[i], others[i]);
+  }
+  return results;
+}
+
+Values unroll_to_bound(Builder& b, const Node& node) {
+  const Region& body = node.regions.front();
+  const int64_t end = std::ssize(node.inputs);
+  Values state = part(node.inputs, 1, end);
+  const int64_t turns = most_turns(node);
+  const bool keeps_shapes = std::ranges::equal(state, body.params, {}, &Value::type, &Value::type);
+  if (turns > kMostSpeculatedTurns || !keeps_shapes || find_unsafe_node(body) != nullptr) return {};
+  // The state runs on past the end, so that counters stay constants. The results do not.
+  Values results = state;
+  Value is_running = node.input(0);
+  for (int64_t turn = 0; turn < turns; ++turn) {
+    const Values next = speculate(b, body, state, is_running);
+    state = part(next, 1, end);
+    for (size_t i = 0; i < state.size(); ++i)
+      results[i] = b.select(is_running, state[i], results[i]);
+    is_running = is_running & next.front();
   }
   return results;
 }

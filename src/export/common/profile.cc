@@ -25,13 +25,7 @@ class NarrowedTarget : public Target {
   }
 
   [[nodiscard]] Values adapt(Builder& b, const Node& node) const override {
-    if (lacks_loop(node)) {
-      throw Refusal(fmt::format("{} has no loops, and the length of this one is open, depends on "
-                                "data, or is too great to unroll",
-                                profile_.title),
-                    "if it follows from the sizes of the inputs, fix those with --shape; or cut "
-                    "it away with --inputs or --outputs");
-    }
+    if (lacks_loop(node)) return without_loop(b, node);
     const auto restrictions = {&profile_.every_op, restrictions_.find(node.op)};
     for (const Restriction* each : restrictions) {
       if (each == nullptr || each->adapt == nullptr) continue;
@@ -47,6 +41,18 @@ class NarrowedTarget : public Target {
  private:
   [[nodiscard]] bool lacks_loop(const Node& node) const {
     return node.op == Op::kWhile && !profile_.has_loops;
+  }
+
+  [[nodiscard]] Values without_loop(Builder& b, const Node& node) const {
+    if (const Restriction* own = restrictions_.find(node.op);
+        own != nullptr && own->adapt != nullptr) {
+      if (Values adapted = own->adapt(b, node); !adapted.empty()) return adapted;
+    }
+    throw Refusal(fmt::format("{} has no loops, and the length of this one is open, depends on "
+                              "data, or is too great to unroll",
+                              profile_.title),
+                  "if it follows from the sizes of the inputs, fix those with --shape; or cut "
+                  "it away with --inputs or --outputs");
   }
 
   std::unique_ptr<Target> target_;

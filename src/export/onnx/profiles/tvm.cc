@@ -27,12 +27,16 @@ Values adapt_operands(Builder& b, const Node& node) {
   return {};
 }
 
-void add_restrictions(Restrictions& restrictions) { restrictions[Op::kIf].adapt = select_branches; }
+void add_restrictions(Restrictions& restrictions) {
+  restrictions[Op::kIf].adapt = select_branches;
+  restrictions[Op::kWhile].adapt = unroll_to_bound;
+}
 
 void change_rules(Rules& rules) {
   change_arithmetic_rules(rules);
   change_movement_rules(rules);
   change_window_rules(rules);
+  rules[Op::kIf].supports = nullptr;  // No If is written, so the opset does not matter.
 }
 
 std::unique_ptr<Emitter> make_emitter(const Graph& graph, int opset, const Rules& rules) {

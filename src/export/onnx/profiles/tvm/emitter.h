@@ -29,6 +29,7 @@ class SymbolicEmitter : public Emitter {
   // In sizes.cc.
   [[nodiscard]] std::string input_size_name(Dim size) const override;
   Name combine_sizes(SizeOp op, const Name& left, const Name& right) override;
+  Name fixed_size(int64_t value) override;
   Name element_of(const Name& sizes, int64_t index) override;
   Name dims_tensor(Value dims) override;
   void require_zero(const Name& breach, const std::string& message) override;
@@ -36,12 +37,15 @@ class SymbolicEmitter : public Emitter {
   Name positive_part(const Name& size);
   Name as_tensor(const Name& size);
   Name read_back(const Name& integers, int64_t count);
+  Name read_back_signed(const Name& integers, int64_t count);
 
   /// The values whose shape TVM may spell otherwise than we do.
   ValueMap<bool> misspelt_;
   ValueMap<Name> dims_tensors_;
   /// The symbols that are defined so far.
   std::unordered_set<const Atom*> symbols_;
+  /// The sizes that are constants.
+  std::unordered_set<Name> numbers_;
   /// The sizes whose expression already holds a minimum, a maximum or a value of any magnitude.
   std::unordered_set<Name> involved_;
 };

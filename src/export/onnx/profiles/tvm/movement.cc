@@ -128,6 +128,8 @@ void change_movement_rules(Rules& rules) {
   // These would need their operands to agree in sizes, which a plain gather does not.
   rules[Op::kGatherElements].supports = rules[Op::kGatherNd].supports = never;
   rules[Op::kLookup].supports = never;
+  // TVM declares a shape for the result that it has not, and takes thresholds only as numbers.
+  rules[Op::kNonMaxSuppression].supports = never;
 }
 
 }  // namespace tensorferry::onnx::tvm

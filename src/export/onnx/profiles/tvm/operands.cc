@@ -3,7 +3,7 @@
 
 #include "export/onnx/profiles/tvm/rules.h"
 #include "ir/axes.h"
-#include "ir/families/spatial.h"
+#include "ir/extremes.h"
 
 namespace tensorferry::onnx::tvm {
 namespace {
@@ -63,11 +63,13 @@ Value empty_like(Builder& b, Value x) {
 }
 
 /// TVM builds a scalar into its kernel. There x * 0.0 is 0.0 even for NaN, x + 0.0 is x even for
-/// -0.0, and x / 0.0 does not compile, nor does a uint64 beyond int64.
+/// -0.0, the lowest integer overflows, and neither x / 0.0 nor a uint64 beyond int64 compiles.
 bool is_faulty_scalar(const Node& node, Value x) {
   if (x.rank() > 0 || x.constant() == nullptr) return false;
   if (x.dtype() == DType::kU64) return x.constant()->ints().front() < 0;
-  return node.is(Trait::kArithmetic) && is_float(x.dtype()) && x.single_number() == 0.0;
+  if (!node.is(Trait::kArithmetic)) return false;
+  if (is_float(x.dtype())) return x.single_number() == 0.0;
+  return !is_unsigned(x.dtype()) && *x.constant() == lowest_of(x.dtype());
 }
 
 }  // namespace

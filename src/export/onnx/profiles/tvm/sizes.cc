@@ -24,6 +24,11 @@ Name SymbolicEmitter::combine_sizes(SizeOp op, const Name& left, const Name& rig
     return element_of(read_back(chosen, 1), 0);
   }
   const Name result = Emitter::combine_sizes(op, left, right);
+  // TVM can take minutes over a reshape whose sizes are quotients by open sizes.
+  if ((op == SizeOp::kQuotient || op == SizeOp::kFloorDiv) && !numbers_.contains(right)) {
+    const Name tensor = as_tensor(result);
+    return element_of(op == SizeOp::kQuotient ? read_back(tensor, 1) : read_back_signed(tensor, 1), 0);
+  }
   if (involved_.contains(left) || involved_.contains(right)) involved_.insert(result);
   return result;
 }
@@ -38,6 +43,10 @@ Name SymbolicEmitter::positive_part(const Name& size) {
   const Name is_natural =
       compute("Sub", {compute("Add", {size, scalar(1)}), compute("Div", {odd, scalar(2)})});
   return *involved_.insert(compute("Mul", {size, is_natural})).first;
+}
+
+Name SymbolicEmitter::fixed_size(int64_t value) {
+  return *numbers_.insert(Emitter::fixed_size(value)).first;
 }
 
 Name SymbolicEmitter::element_of(const Name& sizes, int64_t index) {
@@ -59,6 +68,18 @@ Name SymbolicEmitter::read_back(const Name& integers, int64_t count) {
   return *involved_.insert(shape_of(compute("Expand", {one, shape}))).first;
 }
 
+/// The same for any elements, each as the difference of two variables.
+Name SymbolicEmitter::read_back_signed(const Name& integers, int64_t count) {
+  const Name positive = compute("Clip", {integers, scalar(0)});
+  const Name above = read_back(positive, count);
+  const Name below = read_back(compute("Sub", {positive, integers}), count);
+  Names parts;
+  for (int64_t i = 0; i < count; ++i) {
+    parts.push_back(as_vector(compute("Sub", {element_of(above, i), element_of(below, i)})));
+  }
+  return *involved_.insert(join_sizes(parts)).first;
+}
+
 void SymbolicEmitter::emit_bind(const Node& op) {
   const Dims& symbols = op.as<BindAttrs>().symbols;
   const int64_t count = std::ssize(symbols);
@@ -66,18 +87,8 @@ void SymbolicEmitter::emit_bind(const Node& op) {
   const Name x = integers.rank() == 1 ? name(integers) : reshaped(name(integers), {count});
   define({&op}, name(integers));
   for (const Dim symbol : symbols) symbols_.insert(symbol.as_atom());
-  if (std::ranges::all_of(symbols, [](Dim symbol) { return always_le(0, symbol); })) {
-    return bind(symbols, read_back(x, count));
-  }
-  const Name positive = compute("Clip", {x, scalar(0)});
-  const Name above = read_back(positive, count);
-  const Name below = read_back(compute("Sub", {positive, x}), count);
-  Names parts;
-  for (int64_t i = 0; i < count; ++i) {
-    const Name plus = element_of(above, i);
-    parts.push_back(as_vector(combine_sizes(SizeOp::kSub, plus, element_of(below, i))));
-  }
-  bind(symbols, *involved_.insert(join_sizes(parts)).first);
+  const bool are_natural = std::ranges::all_of(symbols, [](Dim symbol) { return always_le(0, symbol); });
+  bind(symbols, are_natural ? read_back(x, count) : read_back_signed(x, count));
 }
 
 /// Reshape makes a tensor of sizes.
