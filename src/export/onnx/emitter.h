@@ -35,7 +35,7 @@ class Emitter : public SizeWriter<Name> {
                                   Attributes attributes = {}, std::string_view domain = "");
   virtual Name constant(const Tensor& tensor);
   /// One that is not shared with its equals.
-  Name own_constant(const Tensor& tensor);
+  virtual Name own_constant(const Tensor& tensor);
   Name cast(const Name& x, DType dtype);
 
   /// An int64 scalar.

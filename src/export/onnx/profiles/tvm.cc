@@ -33,8 +33,9 @@ void add_restrictions(Restrictions& restrictions) {
 }
 
 void change_rules(Rules& rules) {
-  change_arithmetic_rules(rules);
+  change_elementwise_rules(rules);
   change_movement_rules(rules);
+  change_reduction_rules(rules);
   change_window_rules(rules);
   rules[Op::kIf].supports = nullptr;  // No If is written, so the opset does not matter.
 }

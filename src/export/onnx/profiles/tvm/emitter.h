@@ -18,6 +18,7 @@ class SymbolicEmitter : public Emitter {
 
  private:
   // In shapes.cc.
+  Name own_constant(const Tensor& tensor) override;
   void emit_node(const Node& op, Emit emit) override;
   void emit_reshape(const Node& op);
   void emit_broadcast(const Node& op);

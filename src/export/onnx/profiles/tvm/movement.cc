@@ -72,6 +72,15 @@ bool can_tile(const Node& node, DType /*dtype*/, int /*opset*/) {
 Values adapt_scatter_to_rows(Builder& b, const Node& node) {
   const Value x = node.input(0);
   const Value indices = node.input(1);
+  const Combine combine = node.as<ScatterAttrs>().combine;
+  // It has no arithmetic on booleans.
+  if (x.dtype() == DType::kBool && combine != Combine::kReplace) {
+    const bool is_any = combining_op(combine, DType::kBool) == Op::kOr;
+    const Value joined =
+        b.scatter_nd(b.cast(x, DType::kI32), indices, b.cast(node.input(2), DType::kI32),
+                     is_any ? Combine::kAdd : Combine::kMul);
+    return {b.cast(joined, DType::kBool)};
+  }
   if (indices.rank() != 2 || indices.dim(1) != 1) return {scatter_by_rows(b, node)};
   const Dims rows = chain({indices.dim(0)}, part(x.shape(), 1, x.rank()));
   if (node.input(2).shape() == rows) return {};

@@ -12,19 +12,24 @@ Values remade(Builder& b, const Node& node, const Values& inputs) {
   return inputs == node.inputs ? Values() : b.make_all(node.op, inputs, node.attrs);
 }
 
-/// `x` broadcast to `result` wherever its size is not 1, but for the `kept` last axes.
-Value stretched(Builder& b, Value x, const Dims& result, int64_t kept = 0) {
-  Dims shape = x.shape();
-  for (int64_t back = kept + 1; back <= x.rank(); ++back) {
-    if (x.dim(-back) != 1) shape.end()[-back] = result.end()[-back];
-  }
-  return b.broadcast_to(x, shape);
-}
-
 Value with_size(Builder& b, Value x, int64_t axis, Dim size) {
   Dims shape = x.shape();
   shape[normalize_axis(axis, x.rank())] = size;
   return b.assume(x, shape);
+}
+
+/// `x` broadcast to `result` wherever its size is not 1, but for the `kept` last axes.
+Value stretched(Builder& b, Value x, const Dims& result, int64_t kept = 0) {
+  Dims shape = x.shape();
+  for (int64_t axis = -x.rank(); axis < -kept; ++axis) {
+    const Dim own = x.dim(axis);
+    const Dim wanted = result.end()[axis];
+    if (own == 1 || own == wanted) continue;
+    shape.end()[axis] = wanted;
+    // That is far cheaper than to allow for a size of 1.
+    if (never_equal(own, 1) || is_same_size(own, wanted)) x = with_size(b, x, axis, wanted);
+  }
+  return b.broadcast_to(x, shape);
 }
 
 Values matmul_operands(Builder& b, const Node& node) {
@@ -103,7 +108,8 @@ Values without_empty_tensors(Builder& b, const Node& node) {
                             is_always_empty(node.input(0)));
   if (is_constant || node.is(Trait::kDefinesSizes)) return {};
   Values results = node.results();
-  if (std::ranges::all_of(results, is_always_empty)) {
+  // A cast stays, as it may follow a broadcast that takes only a wider dtype.
+  if (node.op != Op::kCast && std::ranges::all_of(results, is_always_empty)) {
     for (Value& result : results) result = empty_like(b, result);
     return results;
   }

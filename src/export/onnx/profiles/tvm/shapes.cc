@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "export/onnx/profiles/tvm/emitter.h"
+#include "export/onnx/profiles/tvm/rules.h"
 #include "ir/axes.h"
 
 namespace tensorferry::onnx::tvm {
@@ -20,14 +21,14 @@ bool compares_shapes(const Node& node) {
 bool resizes_axes(Op op) {
   constexpr std::array kOps{Op::kAssume,  Op::kAvgPool,   Op::kConcat, Op::kConv,
                             Op::kMaxPool, Op::kMirrorPad, Op::kPad,    Op::kConvTranspose,
-                            Op::kResize,  Op::kSlice,     Op::kTile};
+                            Op::kSlice,   Op::kTile};
   return std::ranges::count(kOps, op) > 0;
 }
 
 /// Whether TVM works out this size of the node's result from open ones.
 bool is_worked_out(const Node& node, int64_t axis) {
   const Dim size = node.type().shape[axis];
-  if (size == node.input(0).dim(axis)) return node.op == Op::kResize && !size.is_constant();
+  if (size == node.input(0).dim(axis)) return false;
   if (node.op == Op::kSlice && !node.as<SliceAttrs>().start[axis].is_constant()) return true;
   const auto is_open = [&](Value x) { return !x.dim(axis).is_constant(); };
   return !size.is_constant() || is_open(node.input(0)) ||
@@ -50,6 +51,20 @@ SymbolicEmitter::SymbolicEmitter(const Graph& graph, int opset, const Profile& p
   for (const Value input : graph.main.params) {
     misspelt_[input] = has_multiple && has_open_shape(input);
   }
+}
+
+/// TVM cannot load an empty constant unless its first size is 0. Any other is cut from a full one.
+Name SymbolicEmitter::own_constant(const Tensor& tensor) {
+  const Ints& shape = tensor.shape();
+  if (tensor.size() > 0 || shape.front() == 0) return Emitter::own_constant(tensor);
+  const auto list = [&](const Ints& values) {
+    return Emitter::own_constant(Tensor::of_ints(DType::kI64, {std::ssize(values)}, values));
+  };
+  const Name full = Emitter::own_constant(Tensor::of_ints(DType::kU8, Ints(shape.size(), 1), {0}));
+  Ints ends;
+  for (const int64_t length : shape) ends.push_back(std::min<int64_t>(length, 1));
+  const Name empty = node("Slice", {full, list(Ints(shape.size(), 0)), list(ends)});
+  return cast(node("Expand", {empty, list(shape)}), tensor.dtype());
 }
 
 void SymbolicEmitter::emit_node(const Node& op, Emit emit) {
@@ -112,8 +127,8 @@ void SymbolicEmitter::check_assumption(const Node& op) {
     if (atom != nullptr && atom->kind == Atom::Kind::kSymbol && symbols_.insert(atom).second) {
       continue;
     }
-    if (const Dim excess = op.input(0).dim(axis) - assumed; excess != 0) {
-      require_zero(size(excess),
+    if (const Dim actual = op.input(0).dim(axis); !is_same_size(actual, assumed)) {
+      require_zero(size(actual - assumed),
                    fmt::format("axis {} of {} must be {}", axis, op.origin->name, assumed.str()));
     }
   }

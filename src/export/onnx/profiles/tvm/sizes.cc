@@ -27,7 +27,8 @@ Name SymbolicEmitter::combine_sizes(SizeOp op, const Name& left, const Name& rig
   // TVM can take minutes over a reshape whose sizes are quotients by open sizes.
   if ((op == SizeOp::kQuotient || op == SizeOp::kFloorDiv) && !numbers_.contains(right)) {
     const Name tensor = as_tensor(result);
-    return element_of(op == SizeOp::kQuotient ? read_back(tensor, 1) : read_back_signed(tensor, 1), 0);
+    return element_of(op == SizeOp::kQuotient ? read_back(tensor, 1) : read_back_signed(tensor, 1),
+                      0);
   }
   if (involved_.contains(left) || involved_.contains(right)) involved_.insert(result);
   return result;
@@ -87,7 +88,8 @@ void SymbolicEmitter::emit_bind(const Node& op) {
   const Name x = integers.rank() == 1 ? name(integers) : reshaped(name(integers), {count});
   define({&op}, name(integers));
   for (const Dim symbol : symbols) symbols_.insert(symbol.as_atom());
-  const bool are_natural = std::ranges::all_of(symbols, [](Dim symbol) { return always_le(0, symbol); });
+  const bool are_natural =
+      std::ranges::all_of(symbols, [](Dim symbol) { return always_le(0, symbol); });
   bind(symbols, are_natural ? read_back(x, count) : read_back_signed(x, count));
 }
 

@@ -38,15 +38,26 @@ bool can_convolve(const Node& node, DType /*dtype*/, int /*opset*/) {
   return window_of(node).size() <= kMostSpatialAxes && is_static(node.input(1).shape());
 }
 
-/// Resize takes its sizes only as numbers, so an open one must grow by a whole factor.
+bool has_fixed_shapes(const Node& node) {
+  return is_static(node.input(0).shape()) && is_static(node.type().shape);
+}
+
+/// TVM's Resize takes no open size, not even that of the batch.
 bool can_resize(const Node& node, DType dtype, int opset) {
-  const auto is_multiple = [](Dim to, Dim from) {
-    return from != 0 && floor_div(to, from).is_constant() && floor_mod(to, from) == 0;
-  };
-  const Dims& from = node.input(0).shape();
+  const bool is_nearest = node.as<ResizeAttrs>().interpolation == Interpolation::kNearest;
+  return find_rule(node.op)->supports(node, dtype, opset) && (is_nearest || has_fixed_shapes(node));
+}
+
+/// The nearest neighbours that Resize would be written for just repeat each pixel.
+Values adapt_resize_to_repeats(Builder& b, const Node& node) {
+  if (has_fixed_shapes(node)) return find_rule(node.op)->adapt(b, node);
+  const Value x = node.input(0);
   const Dims& to = node.type().shape;
-  return find_rule(node.op)->supports(node, dtype, opset) &&
-         ((is_static(from) && is_static(to)) || std::ranges::equal(to, from, is_multiple));
+  const Value pixels = b.reshape(x, {x.dim(0), x.dim(1), 1, x.dim(2), 1, x.dim(3)});
+  Dims blocks = pixels.shape();
+  blocks[2] = floor_div(to[1], x.dim(1));
+  blocks[4] = floor_div(to[2], x.dim(2));
+  return {b.reshape(b.broadcast_to(pixels, blocks), to)};
 }
 
 }  // namespace
@@ -60,6 +71,7 @@ void change_window_rules(Rules& rules) {
   }
   rules[Op::kConv].supports = rules[Op::kConvTranspose].supports = can_convolve;
   rules[Op::kResize].supports = can_resize;
+  rules[Op::kResize].adapt = adapt_resize_to_repeats;
   // TVM spells these as their decomposition does, but in its own sizes.
   rules[Op::kDepthToSpace].supports = rules[Op::kSpaceToDepth].supports = never;
 }
