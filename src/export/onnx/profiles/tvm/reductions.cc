@@ -36,6 +36,26 @@ Names emit_product(Emitter& e, const Node& node) {
                          Tensor::of_ints(node.type().dtype, {}, {0}))};
 }
 
+/// TVM adds one term after the other, which in float32 loses digits in a long sum. An image is
+/// summed along one side at a time, and anything else in float64.
+Values adapt_long_sum(Builder& b, const Node& node) {
+  constexpr int64_t kMostTerms = int64_t{1} << 15;
+  Value x = node.input(0);
+  if (x.dtype() != DType::kF32 || node.has(NodeFlag::kSumsDirectly) ||
+      always_le(reduced_count(node), kMostTerms)) {
+    return {};
+  }
+  const Ints& axes = node.as<AxesAttrs>().axes;
+  const auto is_too_long = [&](int64_t axis) { return always_lt(kMostTerms, x.dim(axis)); };
+  if (x.rank() < 4 || axes.size() < 2 || std::ranges::any_of(axes, is_too_long)) {
+    return {b.cast(b.make(node.op, {b.cast(x, DType::kF64)}, node.attrs), DType::kF32)};
+  }
+  for (const int64_t axis : axes) {
+    x = b.make(node.op, {x}, Attrs(AxesAttrs{.axes = {axis}}).with(NodeFlag::kSumsDirectly));
+  }
+  return {x};
+}
+
 /// A mean that divides by the number 0 does not compile.
 bool can_take_mean(const Node& node, DType dtype, int /*opset*/) {
   return is_float(dtype) && reduced_count(node) != 0;
@@ -47,7 +67,7 @@ Values keep_corners_in_extreme(Builder& b, const Node& node) {
   const Value x = node.input(0);
   const double loser = node.op == Op::kReduceMax ? -HUGE_VAL : HUGE_VAL;
   const Value weights = b.select(b.equal(x, loser), 0, b.apply(Op::kAbs, x) + 1);
-  const Value total = b.make(Op::kReduceSum, {weights}, node.attrs);
+  const Value total = b.make(Op::kReduceSum, {weights}, node.attrs.with(NodeFlag::kSumsDirectly));
   const Value found = make_guarded(b, node.op, {x}, node.attrs).front();
   return {b.select(b.less(0, total), found, total + loser)};
 }
@@ -76,9 +96,9 @@ bool can_normalize(const Node& node, DType dtype, int /*opset*/) {
 
 void change_reduction_rules(Rules& rules) {
   rules[Op::kMatMul] = {"MatMul", emit_product};
-  rules[Op::kReduceSum] = {"ReduceSum", emit_total};
+  rules[Op::kReduceSum] = {.kernel = "ReduceSum", .emit = emit_total, .adapt = adapt_long_sum};
   rules[Op::kReduceProd] = {"ReduceProd", emit_total};
-  rules[Op::kReduceMean] = {"ReduceMean", emit_total, can_take_mean};
+  rules[Op::kReduceMean] = {"ReduceMean", emit_total, can_take_mean, adapt_long_sum};
   for (const Op op : {Op::kReduceMin, Op::kReduceMax}) {
     rules[op].emit = emit_total;
     rules[op].supports = nullptr;
