@@ -32,8 +32,8 @@ Names emit_total(Emitter& e, const Node& node) {
 }
 
 Names emit_product(Emitter& e, const Node& node) {
-  return {written_anyway(e, node, e.node("MatMul", e.names(node.inputs)), {node.input(0).dim(-1)},
-                         Tensor::of_ints(node.type().dtype, {}, {0}))};
+  return {written_anyway(e, node, find_rule(node.op)->emit(e, node).front(),
+                         {node.input(0).dim(-1)}, Tensor::of_ints(node.type().dtype, {}, {0}))};
 }
 
 /// TVM adds one term after the other, which in float32 loses digits in a long sum. An image is
