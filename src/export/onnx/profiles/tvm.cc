@@ -4,6 +4,7 @@
 #include "export/onnx/profile.h"
 #include "export/onnx/profiles/tvm/emitter.h"
 #include "export/onnx/profiles/tvm/rules.h"
+#include "support/errors.h"
 
 namespace tensorferry::onnx {
 namespace tvm {
@@ -40,7 +41,20 @@ void change_rules(Rules& rules) {
   rules[Op::kIf].supports = nullptr;  // No If is written, so the opset does not matter.
 }
 
+/// One that no node reads has come this far.
+void refuse_string_inputs(const Graph& graph) {
+  ObstacleList obstacles;
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    if (graph.main.params[i].dtype() != DType::kString) continue;
+    obstacles.add(
+        "(input)", graph.inputs[i].name,
+        Refusal("TVM has no input for string", "cut it away with --inputs and --outputs"));
+  }
+  obstacles.throw_if_any();
+}
+
 std::unique_ptr<Emitter> make_emitter(const Graph& graph, int opset, const Rules& rules) {
+  refuse_string_inputs(graph);
   return std::make_unique<SymbolicEmitter>(graph, opset, kTvm, rules);
 }
 
