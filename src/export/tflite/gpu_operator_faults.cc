@@ -36,9 +36,11 @@ class OperatorMender {
       for (const Id input : op.inputs) {
         const Operator* producer = producer_of(input);
         const bool is_output = outputs.contains(input);
-        if (producer != nullptr && readers[input] == (is_output ? 2 : 1) &&
+        if (producer != nullptr &&
+            readers[input] == std::ranges::count(op.inputs, input) + is_output &&
             merges_wrongly(*producer, op, is_output)) {
           keep_apart(input);
+          ++readers[input];
         }
       }
       for (const Id output : op.outputs) producers_[output] = op;
@@ -80,8 +82,9 @@ class OperatorMender {
     }
   }
 
-  /// TOPK_V2 passes over the last lanes and mixes up equals. CUMSUM ignores its options. REVERSE_V2
-  /// turns the spare lanes round with the others, as when RGB becomes BGR.
+  /// TOPK_V2 passes over the last lanes and mixes up equals. CUMSUM ignores its options, and knows
+  /// no batch of one. REVERSE_V2 turns the spare lanes round with the others, as when RGB becomes
+  /// BGR.
   [[nodiscard]] bool is_beyond_gpu(const Operator& op) const {
     using enum Builtin;
     if (op.builtin != kTopK && op.builtin != kCumSum && op.builtin != kReverse) return false;
@@ -93,8 +96,8 @@ class OperatorMender {
       return rank > 1 && setting->ints().back() == rank - 1 && data.shape.back() % kGpuLanes != 0;
     }
     return data.dtype == DType::kF32 &&
-           (op.builtin == kTopK || rank < 4 || op.option(CumSumSlot::kExclusive) != 0 ||
-            op.option(CumSumSlot::kReverse) != 0);
+           (op.builtin == kTopK || rank < 4 || setting->ints().front() == 0 ||
+            op.option(CumSumSlot::kExclusive) != 0 || op.option(CumSumSlot::kReverse) != 0);
   }
 
   /// The GPU leaves an operator alone if its setting is computed. The processor computes that once.
@@ -125,6 +128,12 @@ class OperatorMender {
                         (info(*found).shape.empty() ||
                          element_count(info(*found).shape) == info(*found).shape.back());
     return is_row ? *found : kAbsent;
+  }
+
+  /// The GPU takes x + x for 2 * x.
+  [[nodiscard]] bool is_foldable(const Operator& op) const {
+    return folded_constant(op) != kAbsent ||
+           (op.builtin == Builtin::kAdd && op.inputs[0] == op.inputs[1]);
   }
 
   /// Whether the operator has factors that could take a layer's weights out of range.
@@ -160,13 +169,12 @@ class OperatorMender {
     }
     if (is_layer(first)) {
       const bool may_vanish = second.builtin == kReshape;
-      return (is_output && (may_vanish || folded_constant(second) != kAbsent)) ||
-             scales_far(second);
+      return (is_output && (may_vanish || is_foldable(second))) || scales_far(second);
     }
-    if (folded_constant(first) == kAbsent || !is_layer(second)) return false;
+    if (!is_foldable(first) || !is_layer(second)) return false;
     const bool is_grouped = second.builtin == kConv2d && info(second.inputs[0]).shape.back() !=
                                                              info(second.inputs[1]).shape.back();
-    return is_output || scales_far(first) || (is_grouped && first.builtin == kMul);
+    return is_output || scales_far(first) || is_grouped;
   }
 
   /// Gives the tensor a second reader, the cheapest that the GPU has.

@@ -99,6 +99,7 @@ COMMON_FAULTS = by_name(
     case("padded_sequences", lambda x: tf.pad(x, BORDER[1:]), f32(2, 5, 4)),
     case("scaled_groups", grouped, f32(1, 5, 5, 8)),
     case("output_that_is_read", feature_and_its_scaling, f32(1, 5, 5, 3)),
+    case("output_that_is_doubled", lambda x: (y := dense(x, 4), y + y), f32(1, 5, 5, 3)),
     case("powers_of_two", lambda x: 2.0**x, f32(1, 3, 3, 4)),
 )
 
@@ -142,6 +143,11 @@ def many_axes_in_tensorflow(x):
     return tf.function(many_axes, jit_compile=True)(x)
 
 
+def masked(x):
+    """Each row hides one more of its first elements."""
+    return tf.where(np.triu(np.ones((6, 7), bool), 1), x, -np.inf)
+
+
 def layer_after(function):
     return lambda x, y: dense(function(x, y), 4)
 
@@ -162,6 +168,13 @@ POSITIVE = f32(1, 4, 3, low=0.5, high=2)
         f32(1, 5, 5, 3),
     ),
     case("rectified_upsampling", lambda x: tf.nn.relu(upsampled(x, 3, 3)), f32(1, 4, 4, 3)),
+    case("masked_softmax", lambda x: tf.nn.softmax(masked(x)), f32(6, 7)),
+    case("masked_maximum", lambda x: tf.reduce_max(masked(x), -1), f32(6, 7)),
+    case(
+        "along_a_batch_of_one",
+        lambda x: (tf.cumsum(x), tf.gather(x, [0, 0]), tf.pad(x, [[1, 2], *BORDER[1:]])),
+        f32(1, 3, 3, 2),
+    ),
     case("steep_leak", lambda x: tf.nn.leaky_relu(x, 2), f32(2, 5)),
     case("few_of_equals", lambda x: tuple(tf.math.top_k(x, 3)), f32(3, 13, choices=[-1, 0, 2])),
     case("many_of_equals", lambda x: tuple(tf.math.top_k(x, 11)), f32(3, 13, choices=[-1, 0, 2])),

@@ -12,9 +12,12 @@ namespace {
 /// Of a row and an update. Each pair takes an element of a table that is computed in every run.
 constexpr int64_t kMostScatterPairs = int64_t{1} << 26;
 
-/// The filler becomes a part of the shader's text, in which infinity has no spelling.
-bool has_finite_filler(const Node& node, DType /*dtype*/) {
-  return std::isfinite(node.input(1).single_number().value_or(NAN));
+/// The filler becomes a part of the shader's text, in which infinity has no spelling. And a batch
+/// of one is no axis to the kernel, so it is repeated and not padded.
+bool pads_rightly(const Node& node, DType /*dtype*/) {
+  const Value x = node.input(0);
+  const bool grows_batch = x.rank() == 4 && x.dim(0) == 1 && node.type().shape.front() != 1;
+  return !grows_batch && std::isfinite(node.input(1).single_number().value_or(NAN));
 }
 
 bool reflects(const Node& node, DType /*dtype*/) { return node.as<PadAttrs>().symmetric == false; }
@@ -86,7 +89,7 @@ void add_movement_forms(Restrictions& restrictions) {
   restrictions[Op::kBroadcast].dtypes = restrictions[Op::kTile].dtypes =
       ~(kBool | dtypes(DType::kI16));
   restrictions[Op::kDepthToSpace].dtypes = restrictions[Op::kSpaceToDepth].dtypes = kReals;
-  restrictions[Op::kPad] = {.dtypes = kReals, .supports = has_finite_filler};
+  restrictions[Op::kPad] = {.dtypes = kReals, .supports = pads_rightly};
   restrictions[Op::kMirrorPad] = {.dtypes = kReals, .supports = reflects};
   restrictions[Op::kSlice].adapt = gather_from_computed_start;
   restrictions[Op::kReverse].adapt = gather_lanes_backwards;

@@ -1,5 +1,8 @@
-// Searches and running sums. ARG_MAX and TOPK_V2 mistake spare lanes for elements, and do not give
-// the first of equals.
+// Searches, running sums and softmax. ARG_MAX and TOPK_V2 mistake spare lanes for elements, and do
+// not give the first of equals.
+#include <algorithm>
+#include <cmath>
+
 #include "export/tflite/profiles/fixed_forms.h"
 #include "export/tflite/profiles/gpu/parts.h"
 #include "ir/axes.h"
@@ -76,13 +79,31 @@ Values find_largest(Builder& b, const Node& node) {
   return {b.reshape(b.gather_elements(x, places, 1), shape), b.reshape(places, shape)};
 }
 
-/// CUMSUM takes only floats, and ignores its options.
+bool is_infinite(Value x) { return std::isinf(x.single_number().value_or(0)); }
+
+/// Whether a choice has just put infinity in the place of some elements.
+bool is_masked(Value x) {
+  while (x.is(Op::kReshape) || x.is(Op::kTranspose)) x = x.input(0);
+  return x.is(Op::kSelect) && std::ranges::any_of(x.node->inputs, is_infinite);
+}
+
+/// Models mask with infinity, beside which these kernels lose other lanes.
+Values with_finite_masks(Builder& b, const Node& node) {
+  constexpr double kFar = 0x1p127;
+  const Value x = node.input(0);
+  const bool is_bounded = x.is(Op::kMax) && x.input(1).single_number() == -kFar;
+  if (x.rank() != 4 || (node.op == Op::kSoftmax ? is_bounded : !is_masked(x))) return {};
+  const Value finite = node.op == Op::kReduceMin ? b.min(x, kFar) : b.max(x, -kFar);
+  return {b.make(node.op, {finite}, node.attrs)};
+}
+
+/// CUMSUM takes only floats, ignores its options, and knows no batch of one.
 Values add_up_forwards(Builder& b, const Node& node) {
   const Value x = node.input(0);
   if (!is_float(x.dtype())) return add_up_integers(b, node);
   const auto [axis, exclusive, reverse] = node.as<CumSumAttrs>();
   if (reverse) return {b.reverse(b.cumsum(b.reverse(x, {axis}), axis, exclusive), {axis})};
-  if (!exclusive) return {};
+  if (!exclusive) return x.dim(axis) == 1 ? Values{x} : Values();
   return {b.slice_axis(b.cumsum(b.pad_axis(x, axis, 1, 0), axis), axis, 0, x.dim(axis))};
 }
 
@@ -91,6 +112,9 @@ Values add_up_forwards(Builder& b, const Node& node) {
 void add_ordering_forms(Restrictions& restrictions) {
   restrictions[Op::kArgMax] =
       restrictions[Op::kArgMin] = {.dtypes = kNumbers, .adapt = find_extreme};
+  for (const Op op : {Op::kReduceMax, Op::kReduceMin, Op::kSoftmax}) {
+    restrictions[op].adapt = with_finite_masks;
+  }
   restrictions[Op::kTopK].adapt = find_largest;
   restrictions[Op::kCumSum].adapt = add_up_forwards;
 }
