@@ -83,8 +83,8 @@ def _recurrent(data: Data, gates: int) -> Probe:
     return Probe(data(4, 2, 3), *weights, hidden_size=2)
 
 
-def _body(nodes: list[Any], inputs: dict[str, int], outputs: dict[str, int]) -> Any:
-    def scalars(types: dict[str, int]) -> list[Any]:
+def _body(nodes: list[Any], inputs: dict[str, Any], outputs: dict[str, Any]) -> Any:
+    def scalars(types: dict[str, Any]) -> list[Any]:
         return [helper.make_tensor_value_info(name, code, []) for name, code in types.items()]
 
     return helper.make_graph(nodes, "body", scalars(inputs), scalars(outputs))

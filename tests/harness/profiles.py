@@ -58,7 +58,7 @@ class TvmModel(ProfileModel):
 
 class OpenVinoModel(ProfileModel):
     name, format, suffix, runtimes = "openvino", OnnxModel, ".onnx", ("OpenVINO",)
-    case_step = 4
+    case_step = 6
 
 
 class OpenCvModel(ProfileModel):

@@ -63,12 +63,19 @@ def ranked(x):
     return [*tf.math.top_k(x, 40), tf.argsort(x, stable=True)]
 
 
+def stacked_after_a_branch(x):
+    chosen = tf.cond(tf.shape(x)[2] % 2 == 1, lambda: tf.tanh(x), lambda: -x)
+    blocks = tf.transpose(tf.nn.depth_to_space(chosen, 2), [3, 0, 1, 2])
+    return tf.concat([blocks, blocks], 0) * 2
+
+
 def rows_of(x):
     return tf.size(x) // 3, tf.size(x) % 1000
 
 
 HARD_FOR_OPENVINO = [
     case("attention", attention, f32("N", "T", 8), sizes=[{"N": 1, "T": t} for t in (1, 13, 8)]),
+    case("stacked", stacked_after_a_branch, f32("N", 2, "W", 4)),
     case("ties", ranked, i32("N", 300, high=3)),
     case("quotients", lambda x, y: (x // y, x % y), i32(999, **LARGE), i32(999, low=1, high=99)),
     case("large_divisors", tf.truncatediv, i32(999, **LARGE), i32(999, **LARGE)),

@@ -13,7 +13,7 @@ class MagnitudeKeeper : public Rewriter {
  private:
   Values rewrite(const Node& node, const Node& old) override {
     const auto is_data = [&](Value x) { return x.is(Op::kParameter) || is_data_.get(x); };
-    const bool reads_data = std::ranges::any_of(old.inputs, is_data);
+    const bool reads_data = !old.regions.empty() || std::ranges::any_of(old.inputs, is_data);
     for (const Value result : old.results()) is_data_[result] = reads_data;
     if (node.op != Op::kAbs || reads_data || is_unsigned(node.type().dtype)) return {};
     return {b.max(0 - node.input(0), node.input(0))};

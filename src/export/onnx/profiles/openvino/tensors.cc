@@ -4,6 +4,7 @@
 
 #include "export/onnx/profiles/openvino/parts.h"
 #include "export/onnx/profiles/workarounds.h"
+#include "export/onnx/rules/barrier.h"
 #include "ir/axes.h"
 #include "ir/families/guarded.h"
 #include "ir/families/quantization.h"
@@ -76,6 +77,25 @@ Names emit_slice(Emitter& e, const Node& node) {
   return {e.node("Gather", {e.name(x), e.vector({start.front()})})};
 }
 
+/// The parts of a Concat are written straight into its result, through any Reshape. At open sizes
+/// that can happen before the result has its memory, so such a part is copied.
+Names emit_concat(Emitter& e, const Node& node) {
+  const DType dtype = node.type().dtype;
+  const std::string_view copy = dtype == DType::kBool ? "Or" : "Max";
+  Names parts = e.names(node.inputs);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const Value x = written_as(node.input(i));
+    if (x.is(Op::kReshape) && !is_static(x.shape())) parts[i] = e.node(copy, {parts[i], parts[i]});
+  }
+  return {e.node("Concat", parts, {{"axis", node.as<AxisAttrs>().axis}})};
+}
+
+/// The dtypes for which there is such a copy. Others are carried in one of them.
+bool can_concat(const Node& node, DType dtype, int opset) {
+  return is_static(node.type().shape) || dtype == DType::kBool || dtype == DType::kString ||
+         runs("Max", dtype, opset);
+}
+
 /// It drops a box whose overlap equals the threshold too, so that becomes the next float.
 Values adapt_suppression(Builder& b, const Node& node) {
   if (node.has(NodeFlag::kGuarded)) return {};
@@ -107,6 +127,7 @@ void change_tensor_rules(Rules& rules) {
   rules[Op::kNonMaxSuppression].adapt = adapt_suppression;
   // Its ScatterND takes updates in order, which saves broadcasting the indices.
   rules[Op::kScatterNd].emit = emit_scatter_nd;
+  rules[Op::kConcat] = {"Concat", emit_concat, can_concat};
   rules[Op::kSlice].emit = emit_slice;
   // The usual form is for strings, which are refused.
   rules[Op::kGather].adapt = nullptr;
