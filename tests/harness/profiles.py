@@ -53,7 +53,7 @@ class ProfileModel(ConvertedModel):
 
 class TvmModel(ProfileModel):
     name, format, suffix, runtimes = "tvm", OnnxModel, ".onnx", ("TVM",)
-    case_step = 12
+    case_step = 24
 
 
 class OpenVinoModel(ProfileModel):

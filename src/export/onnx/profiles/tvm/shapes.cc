@@ -2,10 +2,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "export/onnx/profiles/tvm/emitter.h"
 #include "export/onnx/profiles/tvm/rules.h"
-#include "ir/axes.h"
 
 namespace tensorferry::onnx::tvm {
 namespace {

@@ -93,7 +93,7 @@ void SymbolicEmitter::emit_bind(const Node& op) {
   bind(symbols, are_natural ? read_back(x, count) : read_back_signed(x, count));
 }
 
-/// Reshape makes a tensor of sizes.
+/// To TVM, the result of a Reshape is a tensor even if its operand was a list of sizes.
 Name SymbolicEmitter::dims_tensor(Value dims) {
   Name& tensor = dims_tensors_[dims];
   if (!tensor.empty()) return tensor;
