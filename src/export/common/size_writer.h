@@ -75,7 +75,7 @@ class SizeWriter {
   void enter_region() { known_.emplace_back(); }
   void leave_region() { known_.pop_back(); }
 
-  Handle size(Dim dim) {
+  virtual Handle size(Dim dim) {
     if (dim.is_constant()) return fixed_size(dim.value());
     for (const auto& sizes : known_) {
       if (const auto found = sizes.find(dim); found != sizes.end()) return found->second;

@@ -67,6 +67,16 @@ def test_padding_is_made_real_only_if_its_start_varies(kernel, stride, copies, t
     assert (counts["Conv"], counts["Pad"], counts["Slice"]) == (1, copies, copies)
 
 
+@pytest.mark.parametrize("dims", [(2, "H", "W", 3), (1, 6, "W", 3)], ids=str)
+def test_open_sizes_behind_fixed_ones(dims):
+    def layers(x):
+        x = tf.nn.max_pool2d(conv(conv(x, 3, 4, 2), 1, 4)[:, :, 1:], 3, 2, "SAME")
+        return -tf.transpose(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), [0, 3, 1, 2])
+
+    sizes = [{name: size for name in dims if isinstance(name, str)} for size in (5, 8, 11)]
+    check(case("behind", layers, f32(*dims), sizes=sizes), "tvm")
+
+
 def test_a_broken_promise_fails_the_run(tmp_path):
     subject = case("conv", lambda x: conv(x, 3, 2, 2), f32("N<=3", "4*h", 4, 2))
     converted = for_tvm(subject, tmp_path)

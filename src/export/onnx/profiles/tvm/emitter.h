@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unordered_map>
 #include <unordered_set>
 
 #include "export/onnx/emitter.h"
@@ -21,6 +22,7 @@ class SymbolicEmitter : public Emitter {
   Name own_constant(const Tensor& tensor) override;
   void emit_node(const Node& op, Emit emit) override;
   void emit_reshape(const Node& op);
+  void emit_slice(const Node& op);
   void emit_broadcast(const Node& op);
   void check_assumption(const Node& op);
   void note_spelling(Value result);
@@ -30,19 +32,22 @@ class SymbolicEmitter : public Emitter {
   // In sizes.cc.
   [[nodiscard]] std::string input_size_name(Dim size) const override;
   Name combine_sizes(SizeOp op, const Name& left, const Name& right) override;
+  Name size(Dim dim) override;
   Name fixed_size(int64_t value) override;
   Name element_of(const Name& sizes, int64_t index) override;
   Name dims_tensor(Value dims) override;
   void require_zero(const Name& breach, const std::string& message) override;
   void emit_bind(const Node& op);
-  Name positive_part(const Name& size);
-  Name as_tensor(const Name& size);
+  Name positive_part(const Name& x);
+  Name as_tensor(const Name& x);
   Name read_back(const Name& integers, int64_t count);
   Name read_back_signed(const Name& integers, int64_t count);
 
   /// The values whose shape TVM may spell otherwise than we do.
   ValueMap<bool> misspelt_;
   ValueMap<Name> dims_tensors_;
+  /// The sizes that TVM must see as plain variables, each with its name once it is written.
+  std::unordered_map<Dim, Name, DimHash> variables_;
   /// The symbols that are defined so far.
   std::unordered_set<const Atom*> symbols_;
   /// The sizes that are constants.

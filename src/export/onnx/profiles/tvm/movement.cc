@@ -14,20 +14,6 @@ namespace {
 constexpr int64_t kMostSparePadding = 64;
 constexpr int64_t kMostSpareRanks = 65'536;
 
-/// With any open bound, TVM neither clamps the bounds nor counts negative ones from the end.
-Names emit_plain_slice(Emitter& e, const Node& node) {
-  const auto& [start, size, step] = node.as<SliceAttrs>();
-  Ints axes;
-  Dims ends;
-  for (int64_t axis = 0; axis < node.input(0).rank(); ++axis) {
-    if (size[axis] == node.input(0).dim(axis)) continue;
-    axes.push_back(axis);
-    ends.push_back(start[axis] + size[axis] * step[axis]);
-  }
-  return {e.node("Slice", {e.name(node.input(0)), e.vector(pick(start, axes)), e.vector(ends),
-                           e.vector(to_dims(axes)), e.vector(to_dims(pick(step, axes)))})};
-}
-
 Values adapt_reverse(Builder& b, const Node& node) {
   Value x = node.input(0);
   const Ints& axes = node.as<AxesAttrs>().axes;
@@ -122,9 +108,8 @@ Values adapt_top_k_to_fixed(Builder& b, const Node& node) {
 }  // namespace
 
 void change_movement_rules(Rules& rules) {
-  // SymbolicEmitter writes reshapes itself.
+  // SymbolicEmitter writes reshapes, broadcasts and slices itself.
   rules[Op::kReshape] = {"Reshape"};
-  rules[Op::kSlice].emit = emit_plain_slice;
   rules[Op::kReverse].adapt = adapt_reverse;
   rules[Op::kPad].supports = can_pad;
   rules[Op::kPad].adapt = adapt_pad;

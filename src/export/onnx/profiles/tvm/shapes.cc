@@ -3,17 +3,36 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "export/onnx/profiles/tvm/emitter.h"
 #include "export/onnx/profiles/tvm/rules.h"
+#include "ir/axes.h"
 
 namespace tensorferry::onnx::tvm {
 namespace {
 
 bool has_open_shape(Value x) { return !is_static(x.shape()); }
 
-bool compares_shapes(const Node& node) {
+/// TVM asks of each copy whether it is a reshape, and fails an assertion on a result whose first
+/// open size is a sum and follows two fixed ones above 1. This is that first size, if there is one.
+std::optional<Dim> fragile_size(const Dims& shape) {
+  int fixed = 0;
+  for (const Dim size : shape) {
+    if (!size.is_constant()) return fixed >= 2 ? std::optional(size) : std::nullopt;
+    if (size != 1) ++fixed;
+  }
+  return std::nullopt;
+}
+
+bool is_symbol(Dim size) {
+  return size.as_atom() != nullptr && size.as_atom()->kind == Atom::Kind::kSymbol;
+}
+
+bool needs_our_spelling(const Node& node) {
   if (node.op == Op::kBroadcast) return true;
+  if (node.is(Trait::kMovesData) && node.op != Op::kReshape && fragile_size(node.type().shape))
+    return true;
   return node.op != Op::kGather && std::ranges::count_if(node.inputs, has_open_shape) > 1;
 }
 
@@ -47,6 +66,12 @@ SymbolicEmitter::SymbolicEmitter(const Graph& graph, int opset, const Profile& p
       has_multiple = has_multiple || (!size.is_constant() && size.as_atom() == nullptr);
     }
   }
+  for_each_node(graph.main, [&](const Node& op) {
+    for (const Type& type : op.types) {
+      const auto fragile = fragile_size(type.shape);
+      if (fragile && !is_symbol(*fragile)) variables_.try_emplace(*fragile);
+    }
+  });
   // TVM cannot know that a size is 32 times its own 32nd part.
   for (const Value input : graph.main.params) {
     misspelt_[input] = has_multiple && has_open_shape(input);
@@ -68,7 +93,7 @@ Name SymbolicEmitter::own_constant(const Tensor& tensor) {
 }
 
 void SymbolicEmitter::emit_node(const Node& op, Emit emit) {
-  if (compares_shapes(op)) {
+  if (needs_our_spelling(op)) {
     for (const Value operand : op.inputs) {
       if (misspelt_.get(operand)) restate(operand);
     }
@@ -76,7 +101,11 @@ void SymbolicEmitter::emit_node(const Node& op, Emit emit) {
   if (op.op == Op::kReshape) return emit_reshape(op);
   if (op.op == Op::kBroadcast) return emit_broadcast(op);
   if (op.op == Op::kBind) return emit_bind(op);
-  Emitter::emit_node(op, emit);
+  if (op.op == Op::kSlice) {
+    emit_slice(op);
+  } else {
+    Emitter::emit_node(op, emit);
+  }
   if (op.op == Op::kAssume) check_assumption(op);
   for (const Value result : op.results()) {
     note_spelling(result);
@@ -120,13 +149,32 @@ void SymbolicEmitter::emit_reshape(const Node& op) {
   define({&op}, reshaped(name(x), op.type().shape));
 }
 
+/// With any open bound, TVM neither clamps the bounds nor counts negative ones from the end. For
+/// a fragile size, an end is spelt from its start, so that their difference is the variable.
+void SymbolicEmitter::emit_slice(const Node& op) {
+  const auto& [start, length, step] = op.as<SliceAttrs>();
+  Ints axes;
+  Dims ends;
+  for (int64_t axis = 0; axis < op.input(0).rank(); ++axis) {
+    if (length[axis] == op.input(0).dim(axis)) continue;
+    axes.push_back(axis);
+    ends.push_back(start[axis] + length[axis] * step[axis]);
+  }
+  const auto end_from_start = [&](int64_t axis) {
+    const Name span = combine_sizes(SizeOp::kMul, size(length[axis]), size(step[axis]));
+    return as_vector(combine_sizes(SizeOp::kAdd, size(start[axis]), span));
+  };
+  Names spelt;
+  if (fragile_size(length)) std::ranges::transform(axes, std::back_inserter(spelt), end_from_start);
+  define({&op}, node("Slice", {name(op.input(0)), vector(pick(start, axes)),
+                               spelt.empty() ? vector(ends) : join_sizes(spelt), fixed_sizes(axes),
+                               fixed_sizes(pick(step, axes))}));
+}
+
 void SymbolicEmitter::check_assumption(const Node& op) {
   for (int64_t axis = 0; axis < op.input(0).rank(); ++axis) {
     const Dim assumed = op.type().shape[axis];
-    const Atom* atom = assumed.as_atom();
-    if (atom != nullptr && atom->kind == Atom::Kind::kSymbol && symbols_.insert(atom).second) {
-      continue;
-    }
+    if (is_symbol(assumed) && symbols_.insert(assumed.as_atom()).second) continue;
     if (const Dim actual = op.input(0).dim(axis); !is_same_size(actual, assumed)) {
       require_zero(size(actual - assumed),
                    fmt::format("axis {} of {} must be {}", axis, op.origin->name, assumed.str()));

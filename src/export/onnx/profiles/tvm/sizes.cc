@@ -34,16 +34,25 @@ Name SymbolicEmitter::combine_sizes(SizeOp op, const Name& left, const Name& rig
   return result;
 }
 
-/// max(size, 0). Div truncates, so (2x + 1) / 2 is x, or x + 1 if x is negative. That names x three
+/// max(x, 0). Div truncates, so (2x + 1) / 2 is x, or x + 1 if x is negative. That names x three
 /// times, so where it would nest, the maximum is taken of a tensor.
-Name SymbolicEmitter::positive_part(const Name& size) {
-  if (involved_.contains(size)) {
-    return element_of(read_back(compute("Clip", {as_tensor(size), scalar(0)}), 1), 0);
+Name SymbolicEmitter::positive_part(const Name& x) {
+  if (involved_.contains(x)) {
+    return element_of(read_back(compute("Clip", {as_tensor(x), scalar(0)}), 1), 0);
   }
-  const Name odd = compute("Add", {compute("Mul", {size, scalar(2)}), scalar(1)});
+  const Name odd = compute("Add", {compute("Mul", {x, scalar(2)}), scalar(1)});
   const Name is_natural =
-      compute("Sub", {compute("Add", {size, scalar(1)}), compute("Div", {odd, scalar(2)})});
-  return *involved_.insert(compute("Mul", {size, is_natural})).first;
+      compute("Sub", {compute("Add", {x, scalar(1)}), compute("Div", {odd, scalar(2)})});
+  return *involved_.insert(compute("Mul", {x, is_natural})).first;
+}
+
+Name SymbolicEmitter::size(Dim dim) {
+  const auto variable = variables_.find(dim);
+  if (variable == variables_.end()) return Emitter::size(dim);
+  if (variable->second.empty()) {
+    variable->second = element_of(read_back(as_tensor(Emitter::size(dim)), 1), 0);
+  }
+  return variable->second;
 }
 
 Name SymbolicEmitter::fixed_size(int64_t value) {
@@ -57,8 +66,8 @@ Name SymbolicEmitter::element_of(const Name& sizes, int64_t index) {
 }
 
 /// A vector of one element, which to TVM is a tensor and no longer a size.
-Name SymbolicEmitter::as_tensor(const Name& size) {
-  return compute("Reshape", {as_vector(size), fixed_sizes({1})});
+Name SymbolicEmitter::as_tensor(const Name& x) {
+  return compute("Reshape", {as_vector(x), fixed_sizes({1})});
 }
 
 /// The elements of a vector, which are not negative, as sizes. TVM makes a variable for each size
