@@ -82,7 +82,7 @@ struct LayerSummary {
 };
 
 struct Report {
-  /// "saved_model", "graphdef", "checkpoint", "tflite" or "tfjs".
+  /// "saved_model", "graphdef", "checkpoint", "tflite", "tfjs", "tfjs_layers" or "keras".
   std::string format;
   /// The signature that was used, and all that the model has.
   std::string signature;

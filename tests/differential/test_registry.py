@@ -1,12 +1,13 @@
 """The registry against TensorFlow's own, against the table of outcomes, and against docs/ops.md."""
 
+import re
 import subprocess
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import product
 
 import pytest
-from harness import TARGETS
+from harness import DESTINATIONS, PROFILES, TARGETS
 from harness.command import BUILD_DIR, CHECKOUT, output_of
 from outcomes.cell import Cell
 from outcomes.reasons import reasons_of
@@ -14,6 +15,7 @@ from outcomes.table import OPS, read_table
 from tensorflow.python.framework import op_def_registry
 
 PAGE = CHECKOUT / "docs" / "ops.md"
+DEPLOYING_PAGE = CHECKOUT / "docs" / "targets" / "deploying.md"
 INTRODUCTION = """\
 # Ops
 
@@ -127,7 +129,7 @@ def render_ops(registry, outcomes):
 
 def render_shortfalls(table):
     rows = [["Target", "A run", "Cases", "Why"], ["---", "---", "---:", "---"]]
-    for target in TARGETS:
+    for target in DESTINATIONS:
         cells = [Cell.parse(row[target]) for row in table.values()]
         counts = Counter(
             pair
@@ -140,6 +142,24 @@ def render_shortfalls(table):
                 [target, kind, str(count), " ".join(reasons_of(target)[reason].why.split())]
             )
     return SHORTFALLS_INTRODUCTION.format(count=len(table)) + as_table(rows)
+
+
+def verdict_on(cell):
+    """The worst that it says."""
+    kinds = {entry.kind for entry in cell.entries}
+    return next((kind for kind in ("differs", "fails", "refused") if kind in kinds), "matches")
+
+
+def render_shares(table):
+    rows = [["`--for`", "Cases", "Match", "Refused", "A run fails", "A run differs"]]
+    rows.append(["---", *["---:"] * 5])
+    for profile in PROFILES:
+        cells = [Cell.parse(row[profile]) for row in table.values() if row[profile] != "-"]
+        counts = Counter(map(verdict_on, cells))
+        matching = f"{counts['matches']:,} ({counts['matches'] / len(cells):.0%})"
+        others = (str(counts[kind]) for kind in ("refused", "fails", "differs"))
+        rows.append([f"`{profile}`", f"{len(cells):,}", matching, *others])
+    return as_table(rows)
 
 
 def render_tflite():
@@ -199,3 +219,17 @@ def test_the_page_is_current(registry, table, outcomes, pytestconfig):
     if pytestconfig.getoption("update_docs"):
         PAGE.write_text(page)
     assert PAGE.read_text() == page, "docs/ops.md is stale; run this test with --update-docs"
+
+
+def test_the_shares_of_the_profiles_are_current(table, pytestconfig):
+    generated = r"(?s)(?<=writes from here -->\n).*(?=<!-- to here)"
+    page = re.sub(generated, f"\n{render_shares(table)}\n", DEPLOYING_PAGE.read_text())
+    if pytestconfig.getoption("update_docs"):
+        DEPLOYING_PAGE.write_text(page)
+    assert DEPLOYING_PAGE.read_text() == page, "deploying.md is stale; pass --update-docs"
+
+
+def test_every_case_has_an_outcome_on_each_profile(table):
+    """A profile runs only a share of the cases, so a missing cell might go unseen."""
+    rows = {name: row for name, row in table.items() if row[OPS] != "-"}
+    assert [(name, each) for name in rows for each in PROFILES if rows[name][each] == "-"] == []

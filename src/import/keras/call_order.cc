@@ -1,6 +1,8 @@
 #include "import/keras/call_order.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 
 #include "import/keras/arguments.h"
 
@@ -61,7 +63,9 @@ std::vector<size_t> CallGraph::order(const std::vector<TensorRef>& outputs) cons
     depth = deepen(number, depth);
     for (const TensorRef& operand : operands_[number]) deepen(number_of(operand), depth + 1);
   }
-  std::ranges::stable_sort(met, std::greater(), [&](size_t number) { return depths[number]; });
+  std::multimap<int64_t, size_t, std::greater<>> deepest_first;
+  for (const size_t number : met) deepest_first.emplace(depths[number], number);
+  std::ranges::copy(std::views::values(deepest_first), met.begin());
   return met;
 }
 

@@ -21,16 +21,13 @@ bool is_never_computed_with(std::string_view key) {
 }  // namespace
 
 const Json& unwrapped(const Json& value) {
-  if (!value.is_object()) return value;
   const auto has = [&](const char* key, const char* text) {
     return value.contains(key) && value[key] == text;
   };
-  if (has("type", "ndarray") && value.contains("value")) return value["value"];
   const bool is_array = has("class_name", "__numpy__") || has("class_name", "__tensor__");
-  if (is_array && value.contains("config") && value["config"].contains("value")) {
-    return value["config"]["value"];
-  }
-  return value;
+  const Json* holder = has("type", "ndarray") ? &value : nullptr;
+  if (is_array && value.contains("config")) holder = &value["config"];
+  return holder != nullptr && holder->contains("value") ? (*holder)["value"] : value;
 }
 
 bool as_flag(const Json& value, std::string_view name) {

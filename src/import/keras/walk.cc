@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <ranges>
 #include <unordered_map>
 
 #include "import/keras/call_order.h"
@@ -76,8 +77,8 @@ class Frame {
       }
     };
     std::ranges::for_each(wanted, need);
-    for (auto number = order.rbegin(); number != order.rend(); ++number) {
-      if (is_needed[*number]) std::ranges::for_each(graph_.operands(*number), need);
+    for (const size_t number : std::views::reverse(order)) {
+      if (is_needed[number]) std::ranges::for_each(graph_.operands(number), need);
     }
     for (const size_t number : order) {
       if (is_needed[number] && results_[number].empty()) results_[number] = translate(number);

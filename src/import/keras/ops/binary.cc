@@ -72,7 +72,7 @@ Value heaviside(Builder& b, Value x, Value at_zero) {
 
 Value hypotenuse(Builder& b, Value x, Value y) {
   const Value is_infinite = b.apply(Op::kIsInf, x) | b.apply(Op::kIsInf, y);
-  const Dims shape = is_infinite.shape();
+  const Dims& shape = is_infinite.shape();
   const Complex z{b.broadcast_to(x, shape), b.broadcast_to(y, shape)};
   return b.select(is_infinite, HUGE_VAL, lowering::magnitude(b, z));
 }

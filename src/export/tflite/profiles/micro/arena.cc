@@ -107,13 +107,16 @@ class Lifetimes {
 }  // namespace
 
 int64_t planned_bytes(const Model& model) {
-  std::vector<Buffer> buffers = Lifetimes(model).buffers();
-  for (Buffer& buffer : buffers) buffer.bytes = aligned(buffer.bytes);
-  std::ranges::reverse(buffers);
-  std::ranges::stable_sort(buffers, std::greater(), &Buffer::bytes);
+  const std::vector<Buffer> buffers = Lifetimes(model).buffers();
+  // Of two of one size, Micro's planner places the later first.
+  std::multimap<int64_t, Buffer, std::greater<>> largest_first;
+  for (Buffer buffer : std::views::reverse(buffers)) {
+    buffer.bytes = aligned(buffer.bytes);
+    largest_first.emplace(buffer.bytes, buffer);
+  }
   std::vector<std::pair<int64_t, Buffer>> placed;  // By offset.
   int64_t end = 0;
-  for (const Buffer& buffer : buffers) {
+  for (const Buffer& buffer : std::views::values(largest_first)) {
     int64_t offset = 0;
     for (const auto& [start, other] : placed) {
       if (start - offset >= buffer.bytes) break;
