@@ -54,10 +54,10 @@ struct LayerGroup {
 std::vector<LayerGroup> read_layer_groups(const hdf5::Objects& file, const std::string& path) {
   std::vector<LayerGroup> groups;
   for (const std::string& layer : listed_names(object_at(file, path), "layer_names")) {
-    const std::string own = path + "/" + layer;
+    const std::string own = fmt::format("{}/{}", path, layer);
     LayerGroup group{layer};
     for (const std::string& name : listed_names(object_at(file, own), "weight_names")) {
-      const hdf5::Object& dataset = object_at(file, own + "/" + name);
+      const hdf5::Object& dataset = object_at(file, fmt::format("{}/{}", own, name));
       if (!dataset.data) damaged("the weight '{}' of '{}' is a group", name, layer);
       group.weights.push_back({name, dataset.data()});
     }

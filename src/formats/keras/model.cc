@@ -87,7 +87,7 @@ class ModelReader {
     return [this](const std::string& name) -> std::optional<Bytes> {
       const fs::path path = fs::path(file_).replace_filename(name).lexically_normal();
       if (!is_present(path)) return std::nullopt;
-      const Bytes content = map_file(path);
+      Bytes content = map_file(path);
       const bool shows_what_it_is = hdf5::has_signature(content.view());
       if (!(shows_what_it_is ? is_checkpoint_of : is_in_folder_of)(file_, path)) {
         reject_foreign_link(path);

@@ -117,7 +117,7 @@ class PathWalk {
                                                   const std::string& start) const {
     // By part, then numbers in order, then names.
     std::map<std::tuple<int64_t, size_t, std::string_view>, const hdf5::Object*> sorted;
-    for (const auto& [member, object] : under(path + "/" + start)) {
+    for (const auto& [member, object] : under(fmt::format("{}/{}", path, start))) {
       std::string_view rest = std::string_view(member).substr(path.size() + 1);
       if (rest.starts_with('_')) rest.remove_prefix(1);
       const std::string_view part = rest.substr(0, rest.find('/'));
