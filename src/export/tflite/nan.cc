@@ -67,10 +67,7 @@ Values pass_over_nan(Builder& b, const Node& node, const Profile& profile) {
   return make_guarded(b, node.op, {numbers}, node.attrs);
 }
 
-}  // namespace
-
-bool is_feature_map(Value x) { return follows_layer(x, {Op::kConv, Op::kConvTranspose}); }
-
+/// Whether one of these ops lies shortly before `x`, with only the layers of a network between.
 bool follows_layer(Value x, std::initializer_list<Op> ops) {
   using enum Op;
   constexpr std::array kLayers{kAdd,           kAvgPool,   kClamp,      kConcat, kConv,
@@ -84,6 +81,10 @@ bool follows_layer(Value x, std::initializer_list<Op> ops) {
   }
   return false;
 }
+
+}  // namespace
+
+bool is_feature_map(Value x) { return follows_layer(x, {Op::kConv, Op::kConvTranspose}); }
 
 bool may_be_nan(Value x) { return can_bring_nan(x, kDeepestLook); }
 

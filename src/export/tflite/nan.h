@@ -12,9 +12,6 @@ bool is_feature_map(Value x);
 /// False only if it is plain that no element is NaN.
 bool may_be_nan(Value x);
 
-/// Whether one of these ops lies shortly before `x`, with only the layers of a network between.
-bool follows_layer(Value x, std::initializer_list<Op> ops);
-
 /// A form of the node that passes NaN on, or nothing if its kernel does.
 Values keep_nan(Builder& b, const Node& node, const Profile& profile);
 

@@ -55,6 +55,15 @@ def test_the_example_verifies(tmp_path):
     run_command("convert", CHECKOUT / "examples/patches.pb", "-o", tmp_path / "m.tflite", *flags)
 
 
+@pytest.mark.parametrize(("activation", "pools"), [(tf.nn.relu, 1), (tf.nn.leaky_relu, 0)])
+def test_a_max_pool_gives_large_negative_numbers(activation, pools, tmp_path):
+    def pooled(x):
+        return tf.nn.max_pool2d(activation(conv(x * 1e6, 1, 4)), 2, 2, "SAME")
+
+    converted = assert_runs_on_the_gpu(case("pool", pooled, f32(1, 5, 7, 3)), tmp_path, GPU)
+    assert converted.node_counts["MAX_POOL_2D"] == pools
+
+
 def upsampled(x, kernel, stride):
     sizes = [1, x.shape[1] * stride, x.shape[2] * stride, 4]
     return tf.nn.conv2d_transpose(x, weights(kernel, kernel, 4, 3), sizes, stride) + weights(4)

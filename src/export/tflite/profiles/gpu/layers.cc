@@ -1,11 +1,12 @@
 // Convolutions, pools, matrix products, normalization and resizing.
+#include <array>
 #include <bit>
 
-#include "export/tflite/nan.h"
 #include "export/tflite/profiles/gpu/parts.h"
 #include "ir/axes.h"
 #include "ir/families/quantization.h"
 #include "ir/families/spatial.h"
+#include "ir/numbers.h"
 #include "ir/op_info.h"
 
 namespace tensorferry::tflite::gpu {
@@ -58,12 +59,28 @@ Values match_batches(Builder& b, const Node& node) {
   return {b.matmul(stretched(x), stretched(y))};
 }
 
-/// MAX_POOL_2D gives no less than -10000, so it gets only the activations of a network.
-bool pools_activations(const Node& node, DType /*dtype*/) {
+/// MAX_POOL_2D gives no less than this.
+constexpr double kLowestPooled = -10000;
+
+/// Whether that is plain from the few nodes before `x`.
+bool is_poolable(Value x, int depth) {
   using enum Op;
-  return follows_layer(node.input(0), {kClamp, kConv, kConvTranspose, kDequantize, kElu, kGelu,
-                                       kMatMul, kRelu, kSigmoid, kTanh});
+  constexpr std::array kBoundedBelow{kAbs,       kElu,  kExp,     kGelu,    kHardSigmoid,
+                                     kHardSwish, kRelu, kSigmoid, kSoftmax, kTanh};
+  if (std::ranges::count(kBoundedBelow, x.node->op) > 0) return true;
+  if (const auto number = uniform_number(x)) return *number >= kLowestPooled;
+  if (x.is(kDequantize) && size_of(x.input(0).dtype()) == 1) {
+    return std::ranges::max(quantization_of(*x.node).scales) * -UINT8_MAX >= kLowestPooled;
+  }
+  if (depth == 0) return false;
+  const auto is_bounded = [&](Value operand) { return is_poolable(operand, depth - 1); };
+  if (x.is(kClamp)) return is_bounded(x.input(1)) && is_bounded(x.input(2));
+  if (x.is(kConcat) || x.is(kPad)) return std::ranges::all_of(x.node->inputs, is_bounded);
+  const bool keeps_bound = x.is(kAvgPool) || x.is(kMaxPool) || x.is(kReshape) || x.is(kSlice);
+  return keeps_bound && is_bounded(x.input(0));
 }
+
+bool pools_rightly(const Node& node, DType /*dtype*/) { return is_poolable(node.input(0), 4); }
 
 /// The GPU would recognise a normalization, and take the variance from the mean of the squares and
 /// the square of the mean, which cancel.
@@ -91,7 +108,7 @@ void add_layer_forms(Restrictions& restrictions) {
   restrictions[Op::kConv] = {.supports = has_planar_kernel, .adapt = adapt_convolution};
   restrictions[Op::kConvTranspose].adapt = add_computed_bias;
   restrictions[Op::kMatMul].adapt = match_batches;
-  restrictions[Op::kMaxPool].supports = pools_activations;
+  restrictions[Op::kMaxPool].supports = pools_rightly;
   restrictions[Op::kReduceMean].adapt = sum_squares;
   restrictions[Op::kResize].supports = resizes_alike;
 }
