@@ -14,6 +14,7 @@ from targets.profiles.models import MODELS, attention, strided_cnn
 from targets.tflite.test_tflite_state import save
 
 both = pytest.mark.parametrize("runtime", ["openvino", "opencv"])
+with_tvm = pytest.mark.parametrize("runtime", ["openvino", "opencv", "tvm"])
 LARGE = {"low": -(2**31) + 1, "high": 2**31}
 
 
@@ -28,7 +29,7 @@ def test_one_file_serves_every_size(name, runtime):
     check(MODELS[name], runtime)
 
 
-@both
+@with_tvm
 def test_state_is_fed_and_its_start_is_in_the_report(runtime, tmp_path):
     function = save(tmp_path, lambda total, x: {"y": total.assign_add(x)}, {"t": [1.0, 2]}, x=[2])
     report = run_command("check", tmp_path / "model", "--for", runtime, "--json").stdout
@@ -41,7 +42,7 @@ def test_state_is_fed_and_its_start_is_in_the_report(runtime, tmp_path):
         assert_matches(results["y"], function(tf.constant(x))["y"].numpy())
 
 
-@both
+@with_tvm
 @pytest.mark.parametrize("mode", ["int8", "uint8", "hybrid", "float16"])
 def test_a_quantized_network_verifies(runtime, mode, tmp_path):
     model = tmp_path / "model.tflite"
@@ -49,7 +50,7 @@ def test_a_quantized_network_verifies(runtime, mode, tmp_path):
     convert(model, tmp_path, "--verify", target=runtime)
 
 
-@both
+@with_tvm
 @pytest.mark.parametrize("dtype", ["int8", "fp16"])
 def test_small_weights_give_what_they_do_in_onnx_runtime(runtime, dtype, tmp_path):
     model, flags = written(case("cnn", strided_cnn, f32(2, 9, 8, 16)), tmp_path)

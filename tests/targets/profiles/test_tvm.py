@@ -77,6 +77,13 @@ def test_open_sizes_behind_fixed_ones(dims):
     check(case("behind", layers, f32(*dims), sizes=sizes), "tvm")
 
 
+def test_a_reshape_to_a_sum_behind_a_fixed_size():
+    def merged(x):
+        return -tf.reshape(tf.transpose(x[:, :, 3:], [0, 2, 1, 3]), [2, -1, 10])
+
+    check(case("merged", merged, f32(2, 10, "W>=4", 10)), "tvm")
+
+
 def test_a_broken_promise_fails_the_run(tmp_path):
     subject = case("conv", lambda x: conv(x, 3, 2, 2), f32("N<=3", "4*h", 4, 2))
     converted = for_tvm(subject, tmp_path)

@@ -14,15 +14,21 @@ namespace {
 
 bool has_open_shape(Value x) { return !is_static(x.shape()); }
 
-/// TVM asks of each copy whether it is a reshape, and fails an assertion on a result whose first
-/// open size is a sum and follows two fixed ones above 1. This is that first size, if there is one.
+/// TVM asks of each copy whether it is a reshape, and may fail an assertion on a result whose first
+/// open size is a sum and follows a fixed one above 1. This is that first size, whatever its form.
 std::optional<Dim> fragile_size(const Dims& shape) {
-  int fixed = 0;
+  bool follows_fixed = false;
   for (const Dim size : shape) {
-    if (!size.is_constant()) return fixed >= 2 ? std::optional(size) : std::nullopt;
-    if (size != 1) ++fixed;
+    if (!size.is_constant()) return follows_fixed ? std::optional(size) : std::nullopt;
+    follows_fixed = follows_fixed || size != 1;
   }
   return std::nullopt;
+}
+
+/// A minimum or a maximum is spelt as one.
+bool may_be_sum(Dim size) {
+  const Atom* atom = size.as_atom();
+  return atom == nullptr || atom->kind == Atom::Kind::kMin || atom->kind == Atom::Kind::kMax;
 }
 
 bool is_symbol(Dim size) {
@@ -69,7 +75,7 @@ SymbolicEmitter::SymbolicEmitter(const Graph& graph, int opset, const Profile& p
   for_each_node(graph.main, [&](const Node& op) {
     for (const Type& type : op.types) {
       const auto fragile = fragile_size(type.shape);
-      if (fragile && !is_symbol(*fragile)) variables_.try_emplace(*fragile);
+      if (fragile && may_be_sum(*fragile)) variables_.try_emplace(*fragile);
     }
   });
   // TVM cannot know that a size is 32 times its own 32nd part.
