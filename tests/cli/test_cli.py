@@ -137,6 +137,7 @@ def test_json(command):
         ],
         "notes": [],
         "state": [],
+        "layers": [],
         "obstacles": [],
     }
 
