@@ -4,8 +4,6 @@
 #include <cmath>
 
 #include "export/common/ranks.h"
-#include "ir/axes.h"
-#include "ir/families/spatial.h"
 
 namespace tensorferry::tflite {
 namespace {
@@ -37,22 +35,6 @@ Values multiply_by_reciprocals(Builder& b, const Node& node) {
   return {b.make(Op::kMul, {node.input(0), 1 / divisor}, node.attrs)};
 }
 
-/// The GPU works out the crop of SAME from the size of the operand, not from that of the result.
-/// It takes no transposed convolution of an open size.
-Values crop_apart(Builder& b, const Node& node) {
-  const Window& window = window_of(node);
-  const Dims& shape = node.type().shape;
-  if (window.size() != 2 || !is_static(shape)) return {};
-  const Dims lows = each_axis(window, &WindowAxis::low);
-  const Window believed = same_padded(window, spatial_sizes(node.input(0)));
-  if (window == without_padding(window) || window != same_padded(window, part(shape, 1, 3)) ||
-      lows == each_axis(believed, &WindowAxis::low)) {
-    return {};
-  }
-  const Value whole = b.make(node.op, node.inputs, with_window(node, without_padding(window)));
-  return {b.slice(whole, chain({0}, lows, {0}), shape)};
-}
-
 }  // namespace
 
 bool is_out_of_line(const Ints& constant, int64_t rank) {
@@ -60,7 +42,6 @@ bool is_out_of_line(const Ints& constant, int64_t rank) {
 }
 
 Values avoid_gpu_faults(Builder& b, const Node& node) {
-  if (node.op == Op::kConvTranspose) return crop_apart(b, node);
   if (node.op == Op::kDiv) {
     if (Values product = multiply_by_reciprocals(b, node); !product.empty()) return product;
   }

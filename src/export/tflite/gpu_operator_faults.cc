@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -20,6 +21,46 @@ namespace {
 constexpr double kFarthestFoldedScale = 40;
 
 bool is_layer(const Operator& op) { return layer_slots_of(op.builtin).has_value(); }
+
+/// The GPU works out the crop of SAME from the size of the operand, not from that of the result.
+/// Where those differ, the transposed convolution becomes VALID, and this is the SLICE to follow
+/// it. The GPU takes none of an open size.
+std::optional<Operator> crop_apart(OperatorList& list, Operator& op) {
+  const WindowSlots slots = window_slots_of(op.builtin);
+  if (op.option(slots.padding) != kSame || !list.info(op.inputs[0]).data) return std::nullopt;
+  const Ints filter = list.info(op.inputs[1]).shape;
+  const Ints operand = list.info(op.inputs[2]).shape;
+  TensorInfo whole = list.info(op.outputs.front());
+  const Ints result = whole.shape;
+  Ints start(result.size());
+  bool is_misplaced = false;
+  for (const size_t axis : {1, 2}) {
+    const int64_t stride = op.option(slots.strides[axis - 1]);
+    const auto reach = [&](int64_t size) {
+      return std::max(size, ((size + stride - 1) / stride - 1) * stride + filter[axis]);
+    };
+    whole.shape[axis] = reach(result[axis]);
+    start[axis] = (whole.shape[axis] - result[axis]) / 2;
+    is_misplaced = is_misplaced || start[axis] != (reach(operand[axis]) - operand[axis]) / 2;
+  }
+  if (!is_misplaced || element_count(result) == 0) return std::nullopt;
+  whole.name = "uncropped";
+  op.options[slots.padding] = int8_t{kValid};
+  op.inputs[0] = list.integers(whole.shape);
+  const Ids cropped = std::exchange(op.outputs, {list.tensor(std::move(whole))});
+  return Operator{
+      Builtin::kSlice, {op.outputs[0], list.integers(start), list.integers(result)}, cropped};
+}
+
+void crop_transposed_convolutions(Model& model) {
+  Subgraph& main = model.subgraphs.front();
+  OperatorList list(model, main);
+  for (Operator& op : std::exchange(main.operators, {})) {
+    const auto crop = op.builtin == Builtin::kTransposeConv ? crop_apart(list, op) : std::nullopt;
+    list.add(op);
+    if (crop) list.add(*crop);
+  }
+}
 
 class OperatorMender {
  public:
@@ -194,6 +235,7 @@ class OperatorMender {
 }  // namespace
 
 void avoid_gpu_faults_in_operators(Model& model, const Options& /*options*/) {
+  crop_transposed_convolutions(model);
   OperatorMender(model).run();
 }
 

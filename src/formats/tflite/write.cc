@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <unordered_map>
 
 #include "formats/tflite/model.h"
@@ -105,6 +106,13 @@ class Encoder {
     return builder_.CreateVector(std::vector<int32_t>(items.begin(), items.end())).Union();
   }
 
+  /// Most tensors have the shape of another, so each is written once.
+  Ref shape(const Ints& sizes) {
+    const auto [entry, is_new] = shapes_.try_emplace(sizes);
+    if (is_new) entry->second = numbers(sizes);
+    return entry->second;
+  }
+
   Field field_of(const std::string& option) { return text(option); }
   Field field_of(const auto& option) { return option; }
 
@@ -196,9 +204,9 @@ class Encoder {
 
   Ref encode_tensor(Id id) {
     const TensorInfo& info = model_.tensors[id];
-    const Field signature = info.signature == info.shape ? Field() : numbers(info.signature);
+    const Field signature = info.signature == info.shape ? Field() : shape(info.signature);
     const bool has_rank = true;
-    return table({numbers(info.shape),
+    return table({shape(info.shape),
                   info.is_resource ? kResourceType : code_of(info.dtype),
                   info.data ? buffer_index(id) : 0,
                   text(info.name),
@@ -264,6 +272,7 @@ class Encoder {
   FileContent inside_;  // What follows the builder's part within the FlatBuffer.
   FileContent appended_;
   // Of the subgraph at hand.
+  std::map<Ints, Ref> shapes_;
   Refs tensors_;
   std::unordered_map<Id, int32_t> places_;
 };

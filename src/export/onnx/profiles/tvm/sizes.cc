@@ -23,7 +23,7 @@ Name SymbolicEmitter::combine_sizes(SizeOp op, const Name& left, const Name& rig
     const Name chosen = Emitter::combine_sizes(op, as_tensor(left), as_tensor(right));
     return element_of(read_back(chosen, 1), 0);
   }
-  const Name result = Emitter::combine_sizes(op, left, right);
+  Name result = Emitter::combine_sizes(op, left, right);
   // TVM can take minutes over a reshape whose sizes are quotients by open sizes.
   if ((op == SizeOp::kQuotient || op == SizeOp::kFloorDiv) && !numbers_.contains(right)) {
     const Name tensor = as_tensor(result);
