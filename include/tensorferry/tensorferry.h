@@ -43,6 +43,12 @@ struct Options {
   /// --for: "onnxruntime", "tvm", "openvino", "opencv", "litert", "litert-gpu" or "micro". It
   /// implies `to`. If empty, it is the format's own runtime.
   std::string runtime;
+  /// A repeated --signature, in the place of `signature`. Either may be "all".
+  std::vector<std::string> signatures;
+  /// In ONNX, what no standard op can do to text may be an op of onnxruntime-extensions.
+  bool allow_extensions = false;
+  std::vector<std::string> inputs_as_nhwc;
+  std::vector<std::string> outputs_as_nhwc;
 };
 
 /// An input or output of a model.
@@ -82,7 +88,8 @@ struct LayerSummary {
 };
 
 struct Report {
-  /// "saved_model", "graphdef", "checkpoint", "tflite", "tfjs", "tfjs_layers" or "keras".
+  /// "saved_model", "graphdef", "checkpoint", "tflite", "tfjs", "tfjs_layers", "keras", "onnx" or
+  /// "stablehlo".
   std::string format;
   /// The signature that was used, and all that the model has.
   std::string signature;
@@ -97,6 +104,10 @@ struct Report {
   std::vector<Variable> state;
   /// Empty unless the model is made of layers.
   std::vector<LayerSummary> layers;
+  /// Where the result was written, if it was.
+  std::string file;
+  /// If several signatures were asked for, this report is of the first, and these of the rest.
+  std::vector<Report> others;
 };
 
 /// Converts the model at the path `model` and writes `output`, whole or not at all.

@@ -28,6 +28,11 @@ enum class NodeFlag : uint8_t {
   kSumsDirectly,   // A sum that is left to the kernel, however long it turns out.
   kAsArithmetic,   // A dequantize that is written as a cast and a product.
   kOnlyCounts,     // A nonzero of which only the number of rows is used.
+  kLlm1,
+  kLlm2,
+  kText1,
+  kHlo1,
+  kOnnx1,
   kCount,
 };
 

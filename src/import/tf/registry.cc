@@ -7,38 +7,88 @@
 namespace tensorferry::tf {
 
 // One for each file in ops/.
-using Family = void(Registry& ops);
-Family register_cast_ops, register_color_ops, register_complex_ops, register_control_flow_ops,
-    register_convolution_ops, register_cross_entropy_ops, register_cumulative_ops,
-    register_diagonal_ops, register_einsum_ops, register_elementwise_ops,
-    register_fake_quantization_ops, register_fourier_ops, register_fused_ops, register_gamma_ops,
-    register_gather_ops, register_graph_ops, register_linear_algebra_ops, register_list_ops,
-    register_matmul_ops, register_normalization_ops, register_pooling_ops, register_ragged_ops,
-    register_random_ops, register_recurrent_ops, register_reduction_ops, register_resize_ops,
-    register_search_ops, register_segment_ops, register_sequence_ops, register_shape_ops,
-    register_slicing_ops, register_sparse_ops, register_spatial_ops, register_suppression_ops,
-    register_table_ops, register_variable_ops, register_warping_ops, register_xla_convolution_ops,
-    register_xla_slice_ops;
+void register_cast_ops(Registry& ops);
+void register_color_ops(Registry& ops);
+void register_complex_ops(Registry& ops);
+void register_control_flow_ops(Registry& ops);
+void register_convolution_ops(Registry& ops);
+void register_cross_entropy_ops(Registry& ops);
+void register_cumulative_ops(Registry& ops);
+void register_diagonal_ops(Registry& ops);
+void register_einsum_ops(Registry& ops);
+void register_elementwise_ops(Registry& ops);
+void register_fake_quantization_ops(Registry& ops);
+void register_fourier_ops(Registry& ops);
+void register_fused_ops(Registry& ops);
+void register_gamma_ops(Registry& ops);
+void register_gather_ops(Registry& ops);
+void register_graph_ops(Registry& ops);
+void register_linear_algebra_ops(Registry& ops);
+void register_list_ops(Registry& ops);
+void register_matmul_ops(Registry& ops);
+void register_normalization_ops(Registry& ops);
+void register_pooling_ops(Registry& ops);
+void register_ragged_ops(Registry& ops);
+void register_random_ops(Registry& ops);
+void register_recurrent_ops(Registry& ops);
+void register_reduction_ops(Registry& ops);
+void register_resize_ops(Registry& ops);
+void register_search_ops(Registry& ops);
+void register_segment_ops(Registry& ops);
+void register_sequence_ops(Registry& ops);
+void register_shape_ops(Registry& ops);
+void register_slicing_ops(Registry& ops);
+void register_sparse_ops(Registry& ops);
+void register_spatial_ops(Registry& ops);
+void register_suppression_ops(Registry& ops);
+void register_table_ops(Registry& ops);
+void register_variable_ops(Registry& ops);
+void register_warping_ops(Registry& ops);
+void register_xla_convolution_ops(Registry& ops);
+void register_xla_slice_ops(Registry& ops);
 
 const Registry& registry() {
   static const Registry kRegistry = [] {
     Registry ops;
-    // clang-format off
-    for (Family* add_to : {
-        register_cast_ops, register_color_ops, register_complex_ops, register_control_flow_ops,
-        register_convolution_ops, register_cross_entropy_ops, register_cumulative_ops,
-        register_diagonal_ops, register_einsum_ops, register_elementwise_ops,
-        register_fake_quantization_ops, register_fourier_ops, register_fused_ops,
-        register_gamma_ops, register_gather_ops, register_graph_ops, register_linear_algebra_ops,
-        register_list_ops, register_matmul_ops, register_normalization_ops, register_pooling_ops,
-        register_ragged_ops, register_random_ops, register_recurrent_ops, register_reduction_ops,
-        register_resize_ops, register_search_ops, register_segment_ops, register_sequence_ops,
-        register_shape_ops, register_slicing_ops, register_sparse_ops, register_spatial_ops,
-        register_suppression_ops, register_table_ops, register_variable_ops, register_warping_ops,
-        register_xla_convolution_ops, register_xla_slice_ops}) {
-      add_to(ops);
-    }
-    // clang-format on
+    register_cast_ops(ops);
+    register_color_ops(ops);
+    register_complex_ops(ops);
+    register_control_flow_ops(ops);
+    register_convolution_ops(ops);
+    register_cross_entropy_ops(ops);
+    register_cumulative_ops(ops);
+    register_diagonal_ops(ops);
+    register_einsum_ops(ops);
+    register_elementwise_ops(ops);
+    register_fake_quantization_ops(ops);
+    register_fourier_ops(ops);
+    register_fused_ops(ops);
+    register_gamma_ops(ops);
+    register_gather_ops(ops);
+    register_graph_ops(ops);
+    register_linear_algebra_ops(ops);
+    register_list_ops(ops);
+    register_matmul_ops(ops);
+    register_normalization_ops(ops);
+    register_pooling_ops(ops);
+    register_ragged_ops(ops);
+    register_random_ops(ops);
+    register_recurrent_ops(ops);
+    register_reduction_ops(ops);
+    register_resize_ops(ops);
+    register_search_ops(ops);
+    register_segment_ops(ops);
+    register_sequence_ops(ops);
+    register_shape_ops(ops);
+    register_slicing_ops(ops);
+    register_sparse_ops(ops);
+    register_spatial_ops(ops);
+    register_suppression_ops(ops);
+    register_table_ops(ops);
+    register_variable_ops(ops);
+    register_warping_ops(ops);
+    register_xla_convolution_ops(ops);
+    register_xla_slice_ops(ops);
     ops.check_attributes();
     return ops;
   }();
