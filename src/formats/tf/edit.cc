@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "formats/common/damage.h"
+#include "formats/common/wire.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/meta_graph.h"
-#include "formats/tf/wire.h"
 
 namespace tensorferry::tf {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <utility>
 
+#include "formats/common/wire.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/text/scanner.h"
-#include "formats/tf/wire.h"
 
 namespace tensorferry::tf {
 namespace {

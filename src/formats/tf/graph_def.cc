@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "formats/common/damage.h"
+#include "formats/common/wire.h"
 #include "formats/tf/data_type.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/tensor.h"
-#include "formats/tf/wire.h"
 #include "support/pages.h"
 
 namespace tensorferry::tf {

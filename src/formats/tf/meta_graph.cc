@@ -5,11 +5,11 @@
 #include <set>
 
 #include "formats/common/damage.h"
+#include "formats/common/wire.h"
 #include "formats/tf/declared_order.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/object_graph.h"
 #include "formats/tf/signature.h"
-#include "formats/tf/wire.h"
 #include "support/files.h"
 #include "support/links.h"
 #include "support/paths.h"

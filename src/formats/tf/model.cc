@@ -4,13 +4,13 @@
 #include <optional>
 
 #include "formats/common/damage.h"
+#include "formats/common/wire.h"
 #include "formats/tf/checkpoint/paths.h"
 #include "formats/tf/checkpoint/table.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/file_kind.h"
 #include "formats/tf/meta_graph.h"
 #include "formats/tf/text/format.h"
-#include "formats/tf/wire.h"
 #include "support/files.h"
 #include "support/links.h"
 #include "support/paths.h"

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "formats/common/damage.h"
+#include "formats/common/wire.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/signature.h"
-#include "formats/tf/wire.h"
 #include "support/text.h"
 
 namespace tensorferry::tf {

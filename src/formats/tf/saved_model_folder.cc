@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "formats/common/wire.h"
 #include "formats/tf/checkpoint/paths.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/meta_graph.h"
 #include "formats/tf/text/format.h"
-#include "formats/tf/wire.h"
 #include "support/atomic_directory.h"
 #include "support/drafts.h"
 #include "support/errors.h"

@@ -7,9 +7,9 @@
 
 #include "formats/common/damage.h"
 #include "formats/common/stored_shape.h"
+#include "formats/common/wire.h"
 #include "formats/tf/data_type.h"
 #include "formats/tf/fields.h"
-#include "formats/tf/wire.h"
 
 namespace tensorferry::tf {
 namespace {

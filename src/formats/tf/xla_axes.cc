@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "formats/common/damage.h"
+#include "formats/common/wire.h"
 #include "formats/tf/fields.h"
-#include "formats/tf/wire.h"
 #include "support/errors.h"
 
 namespace tensorferry::tf {

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "formats/common/wire.h"
 #include "formats/tf/checkpoint/formats.h"
 #include "formats/tf/checkpoint/paths.h"
 #include "formats/tf/checkpoint/slices.h"
@@ -11,7 +12,6 @@
 #include "formats/tf/data_type.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/tensor.h"
-#include "formats/tf/wire.h"
 #include "support/crc32c.h"
 #include "support/files.h"
 #include "support/pages.h"

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "formats/common/damage.h"
+#include "formats/common/wire.h"
 #include "formats/tf/checkpoint/table.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/text/format.h"
-#include "formats/tf/wire.h"
 #include "support/files.h"
 #include "support/links.h"
 #include "support/paths.h"

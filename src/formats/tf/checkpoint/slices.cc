@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "formats/common/damage.h"
+#include "formats/common/wire.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/tensor.h"
-#include "formats/tf/wire.h"
 
 namespace tensorferry::tf {
 namespace {

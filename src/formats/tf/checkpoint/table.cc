@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "formats/common/damage.h"
-#include "formats/tf/wire.h"
+#include "formats/common/wire.h"
 #include "support/crc32c.h"
 
 namespace tensorferry::tf {

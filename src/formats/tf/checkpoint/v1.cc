@@ -1,13 +1,13 @@
 #include <map>
 #include <utility>
 
+#include "formats/common/wire.h"
 #include "formats/tf/checkpoint/formats.h"
 #include "formats/tf/checkpoint/slices.h"
 #include "formats/tf/checkpoint/table.h"
 #include "formats/tf/data_type.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/tensor.h"
-#include "formats/tf/wire.h"
 #include "support/files.h"
 
 namespace tensorferry::tf {

@@ -1,11 +1,10 @@
-#include "formats/tf/wire.h"
+#include "formats/common/wire.h"
 
 #include <cstring>
 
 #include "formats/common/damage.h"
-#include "formats/tf/fields.h"
 
-namespace tensorferry::tf {
+namespace tensorferry {
 namespace {
 
 using WireType = protozero::pbf_wire_type;
@@ -98,7 +97,8 @@ std::string_view WireReader::unpacked_value(WireType type) {
 }
 
 MapEntry parse_map_entry(std::string_view entry) {
-  return {bytes_of(entry, MapField::kKey), bytes_of(entry, MapField::kValue)};
+  enum class Field { kKey = 1, kValue = 2 };
+  return {bytes_of(entry, Field::kKey), bytes_of(entry, Field::kValue)};
 }
 
-}  // namespace tensorferry::tf
+}  // namespace tensorferry

@@ -7,7 +7,7 @@
 #include <vector>
 
 // Protobuf's wire format, read without trust: whatever does not fit throws Damage.
-namespace tensorferry::tf {
+namespace tensorferry {
 
 static_assert(std::endian::native == std::endian::little, "numbers are used as they are stored");
 
@@ -84,4 +84,4 @@ struct MapEntry {
 };
 MapEntry parse_map_entry(std::string_view entry);
 
-}  // namespace tensorferry::tf
+}  // namespace tensorferry
