@@ -16,6 +16,7 @@ void define_movement_ops(OpTable& table);
 void define_indexing_ops(OpTable& table);
 void define_block_ops(OpTable& table);
 void define_reduction_ops(OpTable& table);
+void define_transformer_ops(OpTable& table);
 void define_lookup_op(OpTable& table);
 void define_recurrent_ops(OpTable& table);
 void define_matmul_op(OpTable& table);
@@ -57,12 +58,26 @@ void OpTable::define(Op op, std::string_view signature, Trait traits, std::strin
 const OpInfo& info_of(Op op) {
   static OpTable table = [] {
     OpTable ops;
-    for (const auto define :
-         {define_leaf_ops, define_elementwise_ops, define_bitcast_op, define_math_decompositions,
-          define_integer_decompositions, define_transcendental_decompositions, define_movement_ops,
-          define_indexing_ops, define_block_ops, define_reduction_ops, define_lookup_op,
-          define_recurrent_ops, define_matmul_op, define_fourier_op, define_suppression_op,
-          define_resize_op, define_convolution_ops, define_patch_ops, define_quantization_ops}) {
+    for (const auto define : {define_leaf_ops,
+                              define_elementwise_ops,
+                              define_bitcast_op,
+                              define_math_decompositions,
+                              define_integer_decompositions,
+                              define_transcendental_decompositions,
+                              define_movement_ops,
+                              define_indexing_ops,
+                              define_block_ops,
+                              define_reduction_ops,
+                              define_transformer_ops,
+                              define_lookup_op,
+                              define_recurrent_ops,
+                              define_matmul_op,
+                              define_fourier_op,
+                              define_suppression_op,
+                              define_resize_op,
+                              define_convolution_ops,
+                              define_patch_ops,
+                              define_quantization_ops}) {
       define(ops);
     }
     return ops;
