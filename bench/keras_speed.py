@@ -2,18 +2,15 @@
 """Measures the conversion of ResNet50 from .keras and .h5, and the latency of what comes out."""
 
 import argparse
-import math
 import os
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
 from pathlib import Path
 
 from measuring.accuracy import TOLERANCE, error_relative_to_peak
-from measuring.processes import Cost, add_tensorferry_argument, run_checked, run_measured
-from models.store import CACHE, Tensors, load_references
-from runtimes.loading import LoadedModel
+from measuring.processes import add_tensorferry_argument, best_cost, run_checked, run_measured
+from models.store import CACHE, load_references
+from runtimes.loading import LoadedModel, best_latencies
 
 TARGETS = ("onnx", "tflite")
 FILES = ("model.keras", "model.h5")
@@ -40,26 +37,6 @@ def parse_arguments() -> argparse.Namespace:
     )
     add_tensorferry_argument(parser)
     return parser.parse_args()
-
-
-def best_cost(rounds: int, output: Path, *command: object) -> Cost:
-    costs = []
-    for _ in range(rounds):
-        output.unlink(missing_ok=True)
-        costs.append(run_measured([*map(str, command), str(output)]))
-    return min(costs, key=lambda cost: cost.seconds)
-
-
-def best_latencies(rounds: int, paths: Sequence[Path], inputs: Tensors) -> list[float]:
-    """The files take turns, so that a busy moment falls on all alike."""
-    models = [LoadedModel(path) for path in paths]
-    best = [math.inf] * len(models)
-    for _ in range(rounds):
-        for index, model in enumerate(models):
-            start = time.perf_counter()
-            model.run(inputs)
-            best[index] = min(best[index], time.perf_counter() - start)
-    return best
 
 
 def measure(arguments: argparse.Namespace, model: Path, scratch: Path) -> bool:

@@ -60,6 +60,14 @@ def run_measured(command: list[str]) -> Cost:
         return Cost(seconds, cpu_seconds, int(report.read()) * 1024 / 1e6)
 
 
+def best_cost(rounds: int, output: Path, *command: object) -> Cost:
+    costs = []
+    for _ in range(rounds):
+        output.unlink(missing_ok=True)
+        costs.append(run_measured([*map(str, command), str(output)]))
+    return min(costs, key=lambda cost: cost.seconds)
+
+
 def _cpu_seconds_of_children() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime

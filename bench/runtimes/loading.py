@@ -1,6 +1,8 @@
 """Runs a converted file in its own runtime, on one thread, and lists its nodes."""
 
-from collections.abc import Callable, Iterator
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +47,18 @@ class LoadedModel:
             yield
         except Exception as error:
             raise CheckError(f"{self._runtime.name}: {error}") from error
+
+
+def best_latencies(rounds: int, paths: Sequence[Path], inputs: Tensors) -> list[float]:
+    """The files take turns, so that a busy moment falls on all alike."""
+    models = [LoadedModel(path) for path in paths]
+    best = [math.inf] * len(models)
+    for _ in range(rounds):
+        for index, model in enumerate(models):
+            start = time.perf_counter()
+            model.run(inputs)
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best
 
 
 def count_nodes(path: Path) -> tuple[int, int]:
