@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "formats/common/flat_table.h"
 #include "formats/common/settings.h"
-#include "formats/tflite/flat_table.h"
 #include "ir/families/quantization.h"
 
 // A TFLite model as it is read, with just the fields that we use. Every index has been checked, but

@@ -2,7 +2,7 @@
 
 #include <bitset>
 
-#include "formats/tflite/flat_table.h"
+#include "formats/common/flat_table.h"
 
 namespace tensorferry::tflite {
 

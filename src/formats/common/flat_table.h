@@ -6,7 +6,7 @@
 
 #include "ir/tensor.h"
 
-namespace tensorferry::tflite {
+namespace tensorferry {
 
 /// A part of `file`. Throws Damage if it reaches outside.
 std::string_view checked_span(std::string_view file, uint64_t position, uint64_t size);
@@ -81,4 +81,4 @@ class FlatTable {
   uint64_t start_ = 0;
 };
 
-}  // namespace tensorferry::tflite
+}  // namespace tensorferry

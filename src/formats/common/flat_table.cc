@@ -1,10 +1,10 @@
-#include "formats/tflite/flat_table.h"
+#include "formats/common/flat_table.h"
 
 #include <algorithm>
 
 #include "formats/common/damage.h"
 
-namespace tensorferry::tflite {
+namespace tensorferry {
 
 std::string_view checked_span(std::string_view file, uint64_t position, uint64_t size) {
   if (position > file.size() || size > file.size() - position) {
@@ -61,4 +61,4 @@ std::vector<FlatTable> FlatTable::tables(int slot) const {
   return found;
 }
 
-}  // namespace tensorferry::tflite
+}  // namespace tensorferry
