@@ -17,6 +17,17 @@ bool wants_nchw(const std::vector<std::string>& names, const std::string& name, 
   throw UsageError(fmt::format("'{}' cannot be NCHW: its rank is {}, not 4", name, rank));
 }
 
+void name_sizes(SymbolTable& symbols, const PlannedInput& input) {
+  const SizeSpecs sizes = input.sizes.value_or(SizeSpecs());
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const std::optional<SizeSpec>& size = sizes[axis];
+    if (!size || size->symbol.empty()) continue;
+    const int64_t least = axis < input.least_sizes.size() ? input.least_sizes[axis] : 0;
+    const int64_t lower = ceil_div(least, size->number).value();
+    symbols.named(size->symbol, {std::min(lower, size->symbol_bound), size->symbol_bound});
+  }
+}
+
 }  // namespace
 
 Endpoint describe_endpoint(const std::string& name, const Type& type) {
@@ -28,11 +39,7 @@ Endpoint describe_endpoint(const std::string& name, const Type& type) {
 Attempt::Attempt(const Source& source, const Options& options, const Plan& plan)
     : options_(options), plan_(plan) {
   // The user's names for sizes are taken first, before the model's own nodes make any.
-  for (const PlannedInput& input : plan.inputs) {
-    for (const auto& size : input.sizes.value_or(SizeSpecs())) {
-      if (size && !size->symbol.empty()) symbols_->named(size->symbol, {0, size->symbol_bound});
-    }
-  }
+  for (const PlannedInput& input : plan.inputs) name_sizes(*symbols_, input);
   source.initialize(import_, plan);
   import_.forget_nodes();
   add_planned_inputs();

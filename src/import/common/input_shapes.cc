@@ -13,7 +13,14 @@ constexpr int64_t kHighestTriedRank = 6;
 constexpr size_t kFewInputs = 8;
 
 std::string show_model_shape(const SizeSpecs& sizes) {
-  const auto show = [](const auto& size) { return size ? std::to_string(size->number) : "?"; };
+  const auto show = [](const std::optional<SizeSpec>& size) -> std::string {
+    if (!size) return "?";
+    if (size->symbol.empty()) return std::to_string(size->number);
+    const std::string factor = size->number == 1 ? "" : fmt::format("{}*", size->number);
+    const bool is_bounded = size->symbol_bound != Bounds::kNoUpper;
+    return factor + size->symbol +
+           (is_bounded ? "<=" + (Dim(size->number) * size->symbol_bound).str() : "");
+  };
   return "[" + join_shown(sizes, show) + "]";
 }
 
@@ -41,8 +48,60 @@ struct SymbolFacts {
   std::optional<int64_t> value;
 };
 
+bool is_named(const std::optional<SizeSpec>& size) { return size && !size->symbol.empty(); }
+
+/// The sizes of all inputs that have a name.
+std::vector<SizeSpec*> named_sizes(Plan& plan) {
+  std::vector<SizeSpec*> named;
+  for (auto* inputs : {&plan.inputs, &plan.spare_inputs}) {
+    for (PlannedInput& input : *inputs) {
+      if (!input.sizes) continue;
+      for (std::optional<SizeSpec>& size : *input.sizes) {
+        if (is_named(size)) named.push_back(&*size);
+      }
+    }
+  }
+  return named;
+}
+
+/// What the model's symbol in `declared` must be for that size to be `given`, if anything fits.
+std::optional<SizeSpec> solve_for_symbol(const SizeSpec& declared, SizeSpec given) {
+  if (given.number % declared.number != 0) return std::nullopt;
+  given.number /= declared.number;
+  if (given.number > declared.symbol_bound) return std::nullopt;
+  if (is_named(given) && declared.symbol_bound != Bounds::kNoUpper) {
+    given.symbol_bound = std::min(given.symbol_bound, declared.symbol_bound / given.number);
+  }
+  return given;
+}
+
+/// A size that the model names is one size wherever it stands, so --shape fixes or renames it on
+/// every input. A number wins over a name.
+void replace_model_symbols(Plan& plan, const Options& options) {
+  std::map<std::string, SizeSpec> replacements;
+  for (const std::string& flag : options.shapes) {
+    const ShapeSpec spec = parse_shape_spec(flag);
+    const SizeSpecs declared = input_named(plan, spec.input, flag).sizes.value_or(SizeSpecs());
+    for (size_t i = 0; i < std::min(declared.size(), spec.sizes.size()); ++i) {
+      if (!is_named(declared[i]) || !spec.sizes[i]) continue;
+      const auto solution = solve_for_symbol(*declared[i], *spec.sizes[i]);
+      if (!solution) continue;
+      SizeSpec& chosen = replacements.try_emplace(declared[i]->symbol, *solution).first->second;
+      if (is_named(chosen) && !is_named(solution)) chosen = *solution;
+    }
+  }
+  for (SizeSpec* size : named_sizes(plan)) {
+    if (!replacements.contains(size->symbol)) continue;
+    const int64_t factor = size->number;
+    *size = replacements.at(size->symbol);
+    size->number = (Dim(factor) * size->number).value();
+  }
+}
+
 bool merge_size(std::optional<SizeSpec>& size, const SizeSpec& given,
                 std::map<std::string, SymbolFacts>& symbols) {
+  // The model's own name has been replaced by now, if `given` fits it.
+  if (is_named(size)) return is_named(given) && size->number == given.number;
   if (given.symbol.empty())
     return std::exchange(size, given).value_or(given).number == given.number;
   SymbolFacts& facts = symbols[given.symbol];
@@ -139,6 +198,7 @@ std::string identifier_for(std::string name) {
 void apply_shape_options(Plan& plan, const Options& options) {
   std::map<std::string, SymbolFacts> symbols;
   std::set<PlannedInput*> shaped;
+  replace_model_symbols(plan, options);
   for (const std::string& flag : options.shapes) {
     const ShapeSpec spec = parse_shape_spec(flag);
     PlannedInput& input = input_named(plan, spec.input, flag);
@@ -156,13 +216,10 @@ void apply_shape_options(Plan& plan, const Options& options) {
                                    flag, input.name, show_model_shape(declared)));
     }
   }
-  for (PlannedInput* input : shaped) {
-    for (auto& size : *input->sizes) {
-      if (!size || size->symbol.empty()) continue;
-      const SymbolFacts& facts = symbols.at(size->symbol);
-      size->symbol_bound = facts.bound;
-      if (facts.value) size = SizeSpec{(Dim(size->number) * *facts.value).value()};
-    }
+  for (SizeSpec* size : named_sizes(plan)) {
+    const SymbolFacts& facts = symbols[size->symbol];
+    size->symbol_bound = std::min(size->symbol_bound, facts.bound);
+    if (facts.value) *size = SizeSpec{(Dim(size->number) * *facts.value).value()};
   }
   for (const auto& [name, facts] : symbols) {
     if (facts.value)

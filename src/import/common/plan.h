@@ -33,6 +33,8 @@ struct PlannedInput {
   /// While the rank is unknown: a value for --shape that fits its uses, and what to tell the user.
   std::string likely_shape;
   std::string shape_advice;
+  /// The least size that the model takes along each axis, if it tells.
+  Ints least_sizes;
 };
 
 struct PlannedOutput {
