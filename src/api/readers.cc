@@ -18,13 +18,17 @@ std::unique_ptr<Source> open_tflite(const std::string& path, const Options& opti
   return tflite::open_model(path, options, tf::embedded_ops());
 }
 
+std::unique_ptr<Source> open_tensorflow(const std::string& path, const Options& options) {
+  return tf::open_model(path, options, nullptr);
+}
+
 /// The first that recognises a model reads it. TensorFlow's files have no mark of their own, so
 /// that reader takes all the rest, and says what is wrong with them.
 constexpr Reader kReaders[] = {
     {"a Keras model", keras::is_model_file, open_keras},
     {"a TensorFlow.js model", tf::is_tfjs_model, tf::open_tfjs_model},
     {"a TFLite model", tflite::is_model_file, open_tflite},
-    {"a TensorFlow model", [](const std::string& /*path*/) { return true; }, tf::open_model, true},
+    {"a TensorFlow model", [](const std::string& /*path*/) { return true; }, open_tensorflow, true},
 };
 
 }  // namespace

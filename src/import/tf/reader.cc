@@ -46,19 +46,20 @@ class TensorFlowOps final : public EmbeddedOps {
   }
 };
 
-std::unique_ptr<Source> source_of(Model model) {
-  return std::make_unique<ModelSource>(std::make_unique<const Model>(std::move(model)));
+std::unique_ptr<Source> source_of(Model model, ProgramReader stablehlo = nullptr) {
+  return std::make_unique<ModelSource>(std::make_unique<const Model>(std::move(model)), stablehlo);
 }
 
 }  // namespace
 
-std::unique_ptr<Source> open_model(const std::string& path, const Options& options) {
+std::unique_ptr<Source> open_model(const std::string& path, const Options& options,
+                                   ProgramReader stablehlo) {
   const std::optional<std::string> version = newest_version(path);
   Model model = read_model(version.value_or(path), options.tags);
   if (version) {
     model.notes.push_back(fmt::format("the newest version in the folder is used: '{}'", *version));
   }
-  return source_of(std::move(model));
+  return source_of(std::move(model), stablehlo);
 }
 
 bool is_tfjs_model(const std::string& path) {

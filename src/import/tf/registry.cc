@@ -44,6 +44,7 @@ void register_suppression_ops(Registry& ops);
 void register_table_ops(Registry& ops);
 void register_variable_ops(Registry& ops);
 void register_warping_ops(Registry& ops);
+void register_xla_call_module_ops(Registry& ops);
 void register_xla_convolution_ops(Registry& ops);
 void register_xla_slice_ops(Registry& ops);
 
@@ -87,6 +88,7 @@ const Registry& registry() {
     register_table_ops(ops);
     register_variable_ops(ops);
     register_warping_ops(ops);
+    register_xla_call_module_ops(ops);
     register_xla_convolution_ops(ops);
     register_xla_slice_ops(ops);
     ops.check_attributes();

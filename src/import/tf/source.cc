@@ -58,6 +58,16 @@ void take_signature(const Signature& signature, const GraphDef& graph, Plan& pla
 
 }  // namespace
 
+const EmbeddedProgram& ModelSource::program(const std::string& content) const {
+  if (read_program_ == nullptr) {
+    throw Refusal("its StableHLO module is read only from a SavedModel or a GraphDef",
+                  "convert the SavedModel that this model was made from");
+  }
+  std::unique_ptr<EmbeddedProgram>& program = programs_[&content];
+  if (program == nullptr) program = read_program_(Bytes(content));
+  return *program;
+}
+
 Description ModelSource::describe() const {
   Description description{.format = format_name(model_.format),
                           .files = model_.files,

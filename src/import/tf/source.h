@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/tf/model.h"
+#include "import/common/embedded_program.h"
 #include "import/common/source.h"
 #include "import/tf/registry.h"
 
@@ -12,14 +13,18 @@ class ModelSource final : public Source {
   /// Both must outlive it. `ops` are the translators of its nodes.
   explicit ModelSource(const Model& model, const Registry& ops = registry())
       : model_(model), ops_(ops) {}
-  explicit ModelSource(std::unique_ptr<const Model> model) : ModelSource(*model) {
+  explicit ModelSource(std::unique_ptr<const Model> model, ProgramReader read_program = nullptr)
+      : ModelSource(*model) {
     owned_ = std::move(model);
+    read_program_ = read_program;
   }
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Registry& ops() const { return ops_; }
   /// The checkpoint's tensors that have been imported, so that all signatures share each.
   [[nodiscard]] std::map<std::string, Tensor>& weights() const { return weights_; }
+  /// What `content`, an attribute of one of the model's nodes, holds. It is read once.
+  [[nodiscard]] const EmbeddedProgram& program(const std::string& content) const;
 
   [[nodiscard]] Description describe() const override;
   [[nodiscard]] Plan endpoints(const std::string& signature, const Options& options) const override;
@@ -36,6 +41,8 @@ class ModelSource final : public Source {
   const Registry& ops_;
   std::unique_ptr<const Model> owned_;
   mutable std::map<std::string, Tensor> weights_;
+  ProgramReader read_program_ = nullptr;
+  mutable std::map<const std::string*, std::unique_ptr<EmbeddedProgram>> programs_;
 };
 
 }  // namespace tensorferry::tf
