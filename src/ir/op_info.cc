@@ -14,6 +14,7 @@ void define_integer_decompositions(OpTable& table);
 void define_transcendental_decompositions(OpTable& table);
 void define_movement_ops(OpTable& table);
 void define_indexing_ops(OpTable& table);
+void define_update_slice_op(OpTable& table);
 void define_block_ops(OpTable& table);
 void define_reduction_ops(OpTable& table);
 void define_transformer_ops(OpTable& table);
@@ -66,6 +67,7 @@ const OpInfo& info_of(Op op) {
                               define_transcendental_decompositions,
                               define_movement_ops,
                               define_indexing_ops,
+                              define_update_slice_op,
                               define_block_ops,
                               define_reduction_ops,
                               define_transformer_ops,

@@ -18,6 +18,15 @@ enum class DotField : uint32_t {
   kRightBatch = 4,
 };
 
+enum class IndexingField : uint32_t {
+  kWindow = 1,
+  kCollapsed = 2,
+  kIndexed = 3,
+  kIndexVector = 4,
+  kOperandBatch = 5,
+  kIndexBatch = 6,
+};
+
 template <typename Field>
 std::vector<int64_t> listed_axes(std::string_view message, Field field) {
   std::vector<int64_t> axes;
@@ -63,6 +72,17 @@ DotAxes parse_dot_axes(std::string_view message) {
   try {
     return {listed_axes(message, kLeftContracted), listed_axes(message, kRightContracted),
             listed_axes(message, kLeftBatch), listed_axes(message, kRightBatch)};
+  } catch (const Damage&) {
+    refuse("dimension_numbers is damaged");
+  }
+}
+
+SliceAxes parse_slice_axes(std::string_view message) {
+  using enum IndexingField;
+  try {
+    return {listed_axes(message, kWindow),       listed_axes(message, kCollapsed),
+            listed_axes(message, kOperandBatch), listed_axes(message, kIndexBatch),
+            listed_axes(message, kIndexed),      integer_of(message, kIndexVector)};
   } catch (const Damage&) {
     refuse("dimension_numbers is damaged");
   }

@@ -26,4 +26,16 @@ struct DotAxes {
 
 DotAxes parse_dot_axes(std::string_view message);
 
+/// Those of a gather, or of a scatter, whose message has the same fields under other names.
+struct SliceAxes {
+  std::vector<int64_t> window;
+  std::vector<int64_t> collapsed;
+  std::vector<int64_t> operand_batch;
+  std::vector<int64_t> index_batch;
+  std::vector<int64_t> indexed;
+  int64_t index_vector = 0;
+};
+
+SliceAxes parse_slice_axes(std::string_view message);
+
 }  // namespace tensorferry::tf

@@ -46,6 +46,8 @@ void register_variable_ops(Registry& ops);
 void register_warping_ops(Registry& ops);
 void register_xla_call_module_ops(Registry& ops);
 void register_xla_convolution_ops(Registry& ops);
+void register_xla_product_ops(Registry& ops);
+void register_xla_reduction_ops(Registry& ops);
 void register_xla_slice_ops(Registry& ops);
 
 const Registry& registry() {
@@ -90,6 +92,8 @@ const Registry& registry() {
     register_warping_ops(ops);
     register_xla_call_module_ops(ops);
     register_xla_convolution_ops(ops);
+    register_xla_product_ops(ops);
+    register_xla_reduction_ops(ops);
     register_xla_slice_ops(ops);
     ops.check_attributes();
     return ops;

@@ -105,6 +105,19 @@ Values decompose_pool(Builder& b, const Node& node) {
   return {b.reduce(node.op == Op::kMaxPool ? Op::kReduceMax : Op::kReduceMean, taps, {-2})};
 }
 
+/// A filter of ones adds up exactly, where a mean would round.
+Values decompose_sum_pool(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Window& window = window_of(node);
+  const Dim channels = x.dim(-1);
+  if (!channels.is_constant()) {
+    const Value taps = b.reshape_axes(b.patches(x, window), -1, 1, {tap_count(window), channels});
+    return {b.reduce(Op::kReduceSum, taps, {-2})};
+  }
+  const Dims kernel = to_dims(each_axis(window, &WindowAxis::kernel));
+  return {b.conv(x, b.full(x.dtype(), chain(kernel, {1, channels}), 1), window, channels.value())};
+}
+
 }  // namespace
 
 void define_convolution_ops(OpTable& table) {
@@ -122,6 +135,8 @@ void define_convolution_ops(OpTable& table) {
                             "The mean of each window, without its padding.", pool);
   table.define<WindowAttrs>(Op::kMaxPool, "max_pool(x)", kOrdersData,
                             "The maximum of each window, without its padding.", pool);
+  table.define<WindowAttrs>(Op::kHlo1, "sum_pool(x)", kNone, "The sum of each window.",
+                            {.infer = infer_pool, .decompose = decompose_sum_pool});
 }
 
 }  // namespace tensorferry

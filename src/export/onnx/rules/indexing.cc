@@ -41,7 +41,7 @@ bool suits_scatter_nd(const Node& node) {
   const Value indices = node.input(1);
   const int64_t depth = indices.dim(-1).value();
   if (depth == 0) return false;
-  if (indices.size() == depth) return true;
+  if (indices.size() == depth || node.has(NodeFlag::kHlo1)) return true;
   if (indices.constant() == nullptr) return false;
   const Ints coordinates = indices.constant()->ints();
   std::set<Ints> places;
@@ -82,6 +82,26 @@ Names emit_scatter(Emitter& e, const Node& node) {
   if (updates.rank() != 2) inputs[1] = e.node("Reshape", {inputs[1], e.vector(column)});
   if (updates.rank() > 1) inputs[1] = e.node("Expand", {inputs[1], e.vector(updates.shape())});
   return {e.node("ScatterElements", inputs, attributes)};
+}
+
+/// The axes up to the last that the update does not fill become rows, so that only those which
+/// change need an index.
+Values update_by_scattering(Builder& b, const Node& node) {
+  const Value x = node.input(0);
+  const Value update = node.input(1);
+  int64_t end = x.rank();
+  while (end > 0 && update.dim(end - 1) == x.dim(end - 1)) --end;
+  Value first = b.scalar(DType::kI64, 0);
+  Value steps = first;
+  for (int64_t axis = 0; axis < end; ++axis) {
+    const Dim stride = product(part(x.shape(), axis + 1, end));
+    first = first + b.cast(b.take(node.input(2), 0, axis), DType::kI64) * stride;
+    steps = b.unsqueeze(steps, -1) + b.iota(update.dim(axis)) * stride;
+  }
+  const Values operands{b.reshape_axes(x, 0, end, {product(part(x.shape(), 0, end))}),
+                        b.unsqueeze(steps, -1) + first, update};
+  const Attrs distinct = Attrs(ScatterAttrs{.combine = Combine::kReplace}).with(NodeFlag::kHlo1);
+  return {b.reshape(b.make(Op::kScatterNd, operands, distinct), x.shape())};
 }
 
 bool can_scatter(const Node& node, DType dtype, int opset) {
@@ -127,6 +147,7 @@ void add_indexing_rules(Rules& rules) {
   rules[Op::kGatherNd] = {"GatherND", emit_gather_nd, has_coordinates};
   rules[Op::kScatterNd] = {"ScatterND", emit_scatter, can_scatter, adapt_scatter};
   rules[Op::kScatterNd].standardize = replace_by_gathering;
+  rules[Op::kHlo2] = {.kernel = "ScatterND", .adapt = update_by_scattering};
   rules[Op::kNonZero] = {"NonZero", emit_nonzero};
   rules[Op::kUnique] = {.kernel = "Unique", .emit = emit_unique, .adapt = adapt_unique};
 }

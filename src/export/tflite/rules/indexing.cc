@@ -81,6 +81,11 @@ Ids emit_scatter(Emitter& e, const Node& node) {
   return {is_one_row ? replace_one_row(e, node, rows) : replace_rows(e, node, rows)};
 }
 
+Ids emit_update_slice(Emitter& e, const Node& node) {
+  const Ids inputs{e.id(node.input(0)), e.id(node.input(1)), e.indices(node.input(2))};
+  return {e.op(Builtin::kDynamicUpdateSlice, inputs, node.type())};
+}
+
 Ids emit_unique(Emitter& e, const Node& node) {
   const Value x = node.input(0);
   const Type per_group{DType::kI32, node.type().shape};
@@ -120,6 +125,7 @@ void add_indexing_rules(Rules& rules) {
   rules[Op::kGather] = {kGather, kMovableQuantized, emit_gather};
   rules[Op::kGatherNd] = {kGatherNd, kMovableQuantized, emit_gather_nd, is_unbatched};
   rules[Op::kScatterNd] = {kScatterNd, kMovable, emit_scatter, can_scatter, adapt_scatter};
+  rules[Op::kHlo2] = {kDynamicUpdateSlice, kNumbers | kBool, emit_update_slice};
   rules[Op::kUnique] = {kUnique, kNumbers, emit_unique, nullptr, adapt_unique};
   rules[Op::kNonZero] = {kWhere, kBool};
 }

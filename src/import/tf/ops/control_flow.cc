@@ -75,7 +75,7 @@ void register_control_flow_ops(Registry& ops) {
                           .limits = "a result has the same rank in every branch"};
   ops.add({"If", "StatelessIf"}, if_else, branches);
   ops.add({"Case", "StatelessCase"}, switch_case, branches);
-  ops.add({"While", "StatelessWhile"}, while_loop,
+  ops.add({"While", "StatelessWhile", "XlaWhile"}, while_loop,
           {.outputs = "output*",
            .forwards_failures = true,
            .limits = "a loop variable keeps its rank"});

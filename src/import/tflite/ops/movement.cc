@@ -1,5 +1,6 @@
 // Reshaping, cutting, joining, padding and resizing.
 #include "import/lowering/arithmetic.h"
+#include "import/lowering/hlo/slices.h"
 #include "import/lowering/images.h"
 #include "import/lowering/shapes.h"
 #include "import/lowering/slicing.h"
@@ -143,27 +144,10 @@ Value stablehlo_pad(Builder& b, const Operation& op) {
   return x;
 }
 
-/// A start that would put the update outside is moved back in.
 Value dynamic_update_slice(Builder& b, const Operation& op) {
-  Value update = op.input(1);
   const Value x = op.input(0);
-  Dims start = op.dims(2);
-  require(start.size() == x.rank() && update.rank() == x.rank(), "the update does not fit {}",
-          to_string(x.type()));
-  Dims size = update.shape();
-  for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    start[axis] = x.dim(axis) == size[axis] ? 0 : clamp(start[axis], 0, x.dim(axis) - size[axis]);
-  }
-  // The update grows to the whole, one axis at a time.
-  for (int64_t axis = x.rank() - 1; axis >= 0; --axis) {
-    const Dim first = std::exchange(start[axis], 0);
-    const Dim end = first + std::exchange(size[axis], x.dim(axis));
-    const Value around = b.slice(x, start, size);
-    update = b.concat({b.slice_axis(around, axis, 0, first), update,
-                       b.slice_axis(around, axis, end, x.dim(axis) - end)},
-                      axis);
-  }
-  return update;
+  return lowering::hlo::dynamic_update_slice(b, x, op.input(1),
+                                             lowering::hlo::starts_in(b, op.input(2), x.rank()));
 }
 
 Translator depth_blocks(Op kind) {
