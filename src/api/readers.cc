@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "import/keras/reader.h"
+#include "import/onnx/reader.h"
 #include "import/tf/reader.h"
 #include "import/tflite/reader.h"
 #include "support/progress.h"
@@ -28,6 +29,7 @@ constexpr Reader kReaders[] = {
     {"a Keras model", keras::is_model_file, open_keras},
     {"a TensorFlow.js model", tf::is_tfjs_model, tf::open_tfjs_model},
     {"a TFLite model", tflite::is_model_file, open_tflite},
+    {"an ONNX model", onnx::is_model_file, onnx::open_model},
     {"a TensorFlow model", [](const std::string& /*path*/) { return true; }, open_tensorflow, true},
 };
 

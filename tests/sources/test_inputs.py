@@ -205,11 +205,6 @@ def test_a_file_of_another_kind(kind, tmp_path):
     assert message in refusal(tmp_path / "model.pb", status=2)
 
 
-def test_an_onnx_file(tmp_path, result_of):
-    (tmp_path / "model.pb").write_bytes(result_of(EXAMPLE))
-    assert "is an ONNX model" in refusal(tmp_path / "model.pb", status=2)
-
-
 def test_a_saved_model_without_its_variables(models):
     shutil.rmtree(models / "saved" / "variables")
     assert "all of its variables" in refusal(models / "saved", status=1)

@@ -20,7 +20,7 @@ struct ForeignKind {
 constexpr std::string_view kUnpack = "unpack it and give the model inside";
 constexpr std::string_view kDownload = "download the raw file rather than the page that shows it";
 constexpr std::string_view kNotTensorFlow =
-    "tensorferry reads TensorFlow's formats only, so use that framework's own exporter";
+    "export it to ONNX with its own framework, and give that file";
 constexpr std::string_view kAgain = "download or export the model again";
 constexpr std::string_view kUnpickle =
     "if you trust it and it holds a TensorFlow model, load it in Python and export a SavedModel";
@@ -76,13 +76,6 @@ bool is_pytorch_archive(std::string_view content) {
          (start.find("/data.pkl") != start.npos || start.find("/data/0FB") != start.npos);
 }
 
-// Both ONNX models and SavedModels open with a version, which for a SavedModel is always 1.
-bool is_onnx(std::string_view content) {
-  constexpr std::string_view kLaterFieldTags = "\x12\x1a\x22\x28\x32\x3a\x42";
-  return content.size() > 2 && content[0] == '\x08' && content[1] >= 3 && content[1] < 32 &&
-         kLaterFieldTags.find(content[2]) != std::string_view::npos;
-}
-
 }  // namespace
 
 void reject_foreign_content(const std::string& path, std::string_view content) {
@@ -98,7 +91,6 @@ void reject_foreign_content(const std::string& path, std::string_view content) {
     }
   }
   if (is_web_page(content)) reject("an HTML page or a server's error message", kDownload);
-  if (is_onnx(content)) reject("an ONNX model", "give the TensorFlow model that it was made from");
 }
 
 void reject_placeholder_content(const std::string& path, std::string_view content) {

@@ -1,0 +1,269 @@
+// Resize and Upsample. Places are computed in float32 and in ONNX Runtime's order, since their
+// rounding decides which pixel is the nearest.
+#include <algorithm>
+
+#include "import/onnx/axes.h"
+#include "import/onnx/registry.h"
+#include "ir/axes.h"
+#include "ir/families/quantization.h"
+#include "ir/families/sampling.h"
+
+namespace tensorferry::onnx {
+namespace {
+
+struct ResizedAxis {
+  int64_t axis;
+  Dim from;
+  Dim to;
+  /// A float32 scalar.
+  Value scale;
+  /// Whether the scale is `to` over `from`. One that is given may have a part of a pixel left over.
+  bool scale_is_ratio;
+  /// The ends of the region to crop, as shares of the axis.
+  Value start;
+  Value end;
+};
+
+Value real_size(Builder& b, Dim size) { return b.scalar(DType::kF32, size); }
+
+Dim floored_size(Builder& b, Value real) {
+  return b.dims_of(b.cast(real, DType::kI32), {.lower = 0}).front();
+}
+
+void scale_axis(Builder& b, ResizedAxis& axis, Value scale) {
+  // A product with such a fraction does not round, so it can stay an expression.
+  constexpr int64_t kParts = 256;
+  const double parts = scale.single_number().value_or(0.1) * kParts;
+  require(0 < parts && parts <= INT32_MAX, "a scale is {}", parts / kParts);
+  axis.scale = scale;
+  if (parts == std::floor(parts)) {
+    axis.to = floor_div(axis.from * static_cast<int64_t>(parts), kParts);
+    axis.scale_is_ratio = axis.to * kParts == axis.from * static_cast<int64_t>(parts);
+  } else {
+    axis.to = floored_size(b, real_size(b, axis.from) * scale);
+  }
+}
+
+void size_axes(Builder& b, const SourceNode& node, std::vector<ResizedAxis>& axes) {
+  const Dims sizes = node.sizes(3);
+  require(sizes.size() == axes.size(), "there are {} sizes for {} axes", sizes.size(), axes.size());
+  const auto policy =
+      node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  Value common;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    ResizedAxis& axis = axes[i];
+    axis.to = sizes[i];
+    axis.scale = real_size(b, axis.to) / axis.from;
+    axis.scale_is_ratio = policy == "stretch";
+    common = common ? b.apply(policy == "not_larger" ? Op::kMin : Op::kMax, common, axis.scale)
+                    : axis.scale;
+  }
+  if (policy == "stretch") return;
+  for (ResizedAxis& axis : axes) {
+    axis.scale = common;
+    axis.to = floored_size(b, common * axis.from + 0.5);
+  }
+}
+
+std::vector<ResizedAxis> resized_axes(Builder& b, const SourceNode& node, bool crops) {
+  const Value x = node.input(0);
+  std::vector<ResizedAxis> axes;
+  for (const int64_t axis : node.has("axes") ? node.integers("axes") : axis_range(0, x.rank())) {
+    axes.push_back({normalize_axis(axis, x.rank()), x.dim(axis)});
+  }
+  const int64_t count = std::ssize(axes);
+  if (node.has_input(3) && node.input(3).size() != 0) {
+    size_axes(b, node, axes);
+  } else {
+    const Reals listed = node.reals("scales");
+    const Value given =
+        node.has("scales") ? b.constant(Tensor::of_reals(DType::kF32, {std::ssize(listed)}, listed))
+                           : node.input(node.opset() < 11 ? 1 : 2);
+    const Value scales = b.reshape(b.cast(given, DType::kF32), {count});
+    for (int64_t i = 0; i < count; ++i) scale_axis(b, axes[i], b.take(scales, 0, i));
+  }
+  for (int64_t i = 0; crops && i < count; ++i) {
+    const Value region = b.reshape(b.cast(node.input(1), DType::kF32), {2 * count});
+    axes[i].start = b.take(region, 0, i);
+    axes[i].end = b.take(region, 0, count + i);
+  }
+  std::erase_if(axes, [&](const ResizedAxis& axis) {
+    const bool is_whole =
+        !crops || (axis.start.single_number() == 0.0 && axis.end.single_number() == 1.0);
+    return is_whole && axis.scale_is_ratio && axis.to == axis.from;
+  });
+  return axes;
+}
+
+class Resizer {
+ public:
+  Resizer(Builder& b, const SourceNode& node)
+      : b_(b),
+        mode_(node.choice("mode", {"nearest", "linear", "bilinear", "cubic"})),
+        transform_(node.opset() < 11
+                       ? "asymmetric"
+                       : node.choice("coordinate_transformation_mode",
+                                     {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
+                                      "align_corners", "asymmetric", "tf_half_pixel_for_nn",
+                                      "tf_crop_and_resize"})),
+        rounding_(node.opset() < 11
+                      ? ""
+                      : node.choice("nearest_mode",
+                                    {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
+        cubic_slope_(node.real("cubic_coeff_a", -0.75)),
+        filler_(node.real("extrapolation_value", 0)),
+        antialias_(node.flag("antialias")),
+        excludes_outside_(node.flag("exclude_outside")),
+        axes_(resized_axes(b, node, crops())) {}
+
+  [[nodiscard]] Value resized(Value x) const {
+    if (axes_.empty()) return x;
+    if (mode_ == "nearest") return moved_or_mixed(x);
+    const DType dtype = x.dtype();
+    Value y = moved_or_mixed(dtype == DType::kF64 ? x : b_.cast(x, DType::kF32));
+    if (is_integer(dtype) && size_of(dtype) <= 2) {
+      const auto [lowest, highest] = integer_range(dtype);
+      y = b_.clamp(y, lowest, highest);
+    }
+    return b_.cast(y, dtype);
+  }
+
+ private:
+  [[nodiscard]] bool crops() const { return transform_ == "tf_crop_and_resize"; }
+  [[nodiscard]] bool centres_pixels() const {
+    return transform_ == "half_pixel" || transform_ == "pytorch_half_pixel" ||
+           transform_ == "half_pixel_symmetric";
+  }
+
+  [[nodiscard]] Value moved_or_mixed(Value x) const {
+    if (const Value whole = as_one_op(x)) return whole;
+    Value is_outside;
+    for (const ResizedAxis& axis : axes_) {
+      const Value at = places(axis);
+      x = mode_ == "nearest" ? nearest(x, axis, at) : filtered(x, axis, at);
+      if (!crops()) continue;
+      const Value beyond =
+          along(b_, b_.less(at, 0) | b_.less(axis.from - 1, at), axis.axis, x.rank());
+      is_outside = is_outside ? is_outside | beyond : beyond;
+    }
+    return is_outside ? b_.select(is_outside, filler_, x) : x;
+  }
+
+  /// Whether the IR's resize does the same along this axis.
+  [[nodiscard]] bool is_usual(const ResizedAxis& axis) const {
+    if (mode_ == "cubic" || antialias_) return false;
+    if (mode_ != "nearest") {
+      return transform_ == "align_corners" ||
+             (axis.scale_is_ratio && (centres_pixels() || transform_ == "asymmetric"));
+    }
+    const Dim factor = missing_factor(axis.to, axis.from);
+    if (!axis.scale_is_ratio || !factor.is_constant() || axis.from * factor != axis.to)
+      return false;
+    return centres_pixels()
+               ? rounding_.starts_with("round")
+               : transform_ == "asymmetric" && (rounding_ == "floor" || rounding_.empty());
+  }
+
+  /// A null Value unless the axes are the spatial ones of images in either layout.
+  [[nodiscard]] Value as_one_op(Value x) const {
+    const auto resizes = [&](int64_t axis) {
+      return std::ranges::count(axes_, axis, &ResizedAxis::axis) > 0;
+    };
+    const int64_t channels = resizes(1) ? x.rank() - 1 : 1;
+    if (x.rank() < 3 || resizes(0) || resizes(channels) || x.dtype() == DType::kF64 ||
+        !std::ranges::all_of(axes_, [&](const ResizedAxis& axis) { return is_usual(axis); })) {
+      return {};
+    }
+    Dims sizes = x.shape();
+    for (const ResizedAxis& axis : axes_) {
+      sizes[axis.axis] = axis.to;
+      // For a single pixel, PyTorch's exporter asks for the first and not for the middle.
+      if (transform_ == "pytorch_half_pixel" && !never_equal(axis.to, 1) &&
+          !always_le(axis.from, axis.to)) {
+        x = b_.slice_axis(x, axis.axis, 0, b_.opaque_size(if_less(axis.to, 2, 1, axis.from)));
+      }
+    }
+    const Alignment alignment = mode_ == "nearest" || centres_pixels() ? Alignment::kEdges
+                                : transform_ == "asymmetric"           ? Alignment::kOrigin
+                                                                       : Alignment::kCorners;
+    const Value images =
+        resize(b_, b_.move_axis(x, channels, -1), pick(sizes, other_axes({0, channels}, x.rank())),
+               mode_ == "nearest" ? Interpolation::kNearest : Interpolation::kLinear, alignment);
+    return b_.move_axis(images, -1, channels);
+  }
+
+  /// Where each pixel of the result lies in the source.
+  [[nodiscard]] Value places(const ResizedAxis& axis) const {
+    const Value counter = b_.iota(axis.to, DType::kF32);
+    const Dim last = axis.from - 1;
+    const Dim steps = max(axis.to - 1, 1);
+    const Value has_several = b_.less(1, b_.scalar(DType::kI64, axis.to));
+    if (transform_ == "asymmetric") return counter / axis.scale;
+    if (transform_ == "align_corners") return counter * last / steps;
+    if (crops()) {
+      const Value first = axis.start * last;
+      const Value spread = first + counter * (axis.end - axis.start) * last / steps;
+      return b_.select(has_several, spread, (axis.start + axis.end) * 0.5 * last);
+    }
+    const Value centres = (counter + 0.5) / axis.scale;
+    if (transform_ == "tf_half_pixel_for_nn") return centres;
+    if (transform_ == "half_pixel") return centres - 0.5;
+    if (transform_ == "pytorch_half_pixel") return b_.select(has_several, centres - 0.5, 0);
+    const Value left_over = 1 - axis.to / (axis.scale * axis.from);
+    return left_over * (real_size(b_, axis.from) / 2) + centres - 0.5;
+  }
+
+  [[nodiscard]] Value nearest(Value x, const ResizedAxis& axis, Value at) const {
+    const Value below = b_.apply(Op::kFloor, at);
+    const Value fraction = at - below;
+    Value goes_up = b_.less(0, fraction);
+    if (rounding_ == "round_prefer_floor") goes_up = b_.less(0.5, fraction);
+    if (rounding_ == "round_prefer_ceil") goes_up = b_.less_equal(0.5, fraction);
+    // Before opset 11, ONNX Runtime rounds up where it shrinks.
+    if (rounding_.empty()) goes_up = goes_up & b_.less(axis.scale, 1);
+    const Value whole = rounding_ == "floor" ? below : below + b_.cast(goes_up, DType::kF32);
+    return b_.gather(x, clamped_index(b_, whole, axis.from), axis.axis);
+  }
+
+  /// Antialiasing widens the filter by as much as the axis shrinks.
+  [[nodiscard]] Value filtered(Value x, const ResizedAxis& axis, Value at) const {
+    const Value squeeze = antialias_ ? b_.min(axis.scale, 1) : b_.scalar(DType::kF32, 1);
+    const Dim reach = floored_size(b_, b_.apply(Op::kCeil, (mode_ == "cubic" ? 2 : 1) / squeeze));
+    const Value centres = b_.unsqueeze(at, 1);
+    const Value offsets = b_.iota(2 * reach, DType::kF32) - (reach - 1);
+    const Value taps = b_.apply(Op::kFloor, centres) + offsets;
+    const Value distance = b_.apply(Op::kAbs, taps - centres) * squeeze;
+    Value weights =
+        mode_ == "cubic" ? cubic_kernel(b_, distance, cubic_slope_) : b_.max(1 - distance, 0);
+    if (excludes_outside_) {
+      weights = b_.select(b_.less(taps, 0) | b_.less(axis.from - 1, taps), 0, weights);
+    }
+    if (excludes_outside_ || antialias_) weights = normalized_weights(b_, weights);
+    return weighted_taps(b_, x, axis.axis, taps, b_.cast(weights, x.dtype()));
+  }
+
+  Builder& b_;
+  std::string_view mode_;
+  std::string_view transform_;
+  /// Empty before opset 11.
+  std::string_view rounding_;
+  double cubic_slope_;
+  double filler_;
+  bool antialias_;
+  bool excludes_outside_;
+  std::vector<ResizedAxis> axes_;
+};
+
+Value resize_axes(Builder& b, const SourceNode& node) {
+  return Resizer(b, node).resized(node.input(0));
+}
+
+}  // namespace
+
+void register_resize(Registry& ops) {
+  // The policy matters only to sizes, and is read with them.
+  ops.add("Resize", resize_axes, {.harmless = {"keep_aspect_ratio_policy"}});
+  ops.add("Upsample", resize_axes);
+}
+
+}  // namespace tensorferry::onnx
