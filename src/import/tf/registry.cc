@@ -45,7 +45,6 @@ void register_table_ops(Registry& ops);
 void register_variable_ops(Registry& ops);
 void register_warping_ops(Registry& ops);
 void register_xla_call_module_ops(Registry& ops);
-void register_xla_convolution_ops(Registry& ops);
 void register_xla_product_ops(Registry& ops);
 void register_xla_reduction_ops(Registry& ops);
 void register_xla_slice_ops(Registry& ops);
@@ -91,7 +90,6 @@ const Registry& registry() {
     register_variable_ops(ops);
     register_warping_ops(ops);
     register_xla_call_module_ops(ops);
-    register_xla_convolution_ops(ops);
     register_xla_product_ops(ops);
     register_xla_reduction_ops(ops);
     register_xla_slice_ops(ops);
