@@ -29,6 +29,10 @@ def is_normal(x):
     return has_moments(x, 0, 1) and abs((abs(x) < 1).mean() - 0.6827) < 0.02
 
 
+def is_truncated(x):
+    return abs(x).max() <= 2 and abs(x).max() > 1.99 and has_moments(x, 0, 0.8796)
+
+
 def are_independent(*draws):
     rows = np.vstack(draws)
     # Generators with neighbouring seeds are uncorrelated, but differences give them away.
@@ -81,6 +85,7 @@ LOGITS = np.array([[0, np.log(3), -np.inf, np.nan], [-np.inf, 900, 900, 900]], n
 CASES = [
     *(drawn(f"uniform_{t.name}", lambda t=t: uniform(t), is_uniform) for t in FLOATS),
     *(drawn(f"normal_{t.name}", lambda t=t: normal(t), is_normal) for t in FLOATS),
+    drawn("truncated", lambda: raw.TruncatedNormal(shape=[COUNT], dtype=tf.float32), is_truncated),
     drawn(
         "dynamic_shape",
         lambda x: raw.RandomUniform(shape=tf.shape(x), dtype=tf.float32),

@@ -11,6 +11,7 @@
 namespace tensorferry::tflite {
 
 // One for each file in rules/.
+void add_bit_rules(Rules& rules);
 void add_control_flow_rules(Rules& rules);
 void add_division_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
@@ -75,10 +76,10 @@ Refusal missing_arithmetic() {
 }
 
 const Rule* find_rule(Op op) {
-  static const Rules kRules{add_control_flow_rules,  add_division_rules,  add_elementwise_rules,
-                            add_indexing_rules,      add_matmul_rules,    add_movement_rules,
-                            add_quantization_rules,  add_reduction_rules, add_spatial_rules,
-                            add_transcendental_rules};
+  static const Rules kRules{add_bit_rules,         add_control_flow_rules,  add_division_rules,
+                            add_elementwise_rules, add_indexing_rules,      add_matmul_rules,
+                            add_movement_rules,    add_quantization_rules,  add_reduction_rules,
+                            add_spatial_rules,     add_transcendental_rules};
   return kRules.find(op);
 }
 

@@ -1,7 +1,9 @@
 #include "import/lowering/random.h"
 
 #include <cmath>
+#include <numbers>
 
+#include "import/lowering/quantiles.h"
 #include "ir/axes.h"
 #include "ir/extremes.h"
 
@@ -33,6 +35,11 @@ Value random_uniform(Import& import, DType dtype, const Dims& shape) {
   return b.cast(b.apply(Op::kFloor, drawn * levels) / levels, dtype);
 }
 
+Value random_truncated_normal(Import& import, DType dtype, const Dims& shape) {
+  Builder& b = import.builder();
+  return b.cast(as_truncated_normal(b, draw(import, dtype, shape)), dtype);
+}
+
 Value random_bits(Import& import, const Dims& shape, int64_t count) {
   Builder& b = import.builder();
   constexpr int64_t kWidth = 16;
@@ -44,22 +51,41 @@ Value random_bits(Import& import, const Dims& shape, int64_t count) {
 }
 
 /// A sample is the number of classes whose running total of weights a uniform draw has passed.
-/// The weights are integers, so that a small one is not lost in that total.
-Value sample_classes(Import& import, Value given, Value count) {
+Value sample_classes(Import& import, Value logits, Value count) {
   Builder& b = import.builder();
-  const Value logits = given.dtype() == DType::kF64 ? given : b.cast(given, DType::kF32);
-  require(logits.rank() == 2, "the logits are {}, not a matrix", to_string(logits.type()));
-  // TensorFlow gives no weight to a logit that is not finite.
-  const Value is_finite = b.less(b.apply(Op::kAbs, logits), HUGE_VAL);
-  const Value usable = b.select(is_finite, logits, lowest_finite_value(b, logits.dtype()));
-  const Value weights = b.apply(Op::kExp, usable - b.reduce(Op::kReduceMax, usable, {1}, true));
-  const Value whole = b.cast(b.select(is_finite, weights * 0x1p32, 0), DType::kI64);
-  const Value totals = b.unsqueeze(b.cumsum(whole, 1), 1);
+  const Value totals = b.unsqueeze(running_weights(b, logits, 0x1p32), 1);
   const Value total = b.slice_axis(totals, 2, logits.dim(1) - 1, 1);
   const Dim samples = b.dims_of(b.reshape(count, {}), {.lower = 0}).front();
   const Value bits = random_bits(import, {logits.dim(0), samples, 1}, 64);
   const Value drawn = b.apply(Op::kFloorMod, bits, b.select(b.equal(total, 0), 1, total));
   return b.reduce(Op::kReduceSum, b.cast(b.less_equal(totals, drawn), DType::kI32), {2});
+}
+
+Value as_truncated_normal(Builder& b, Value uniform) {
+  const double reach = std::erf(kTruncation / std::numbers::sqrt2);
+  const Value normal = inverse_erf(b, (uniform * 2 - 1) * reach) * std::numbers::sqrt2;
+  return b.clamp(normal, -kTruncation, kTruncation);
+}
+
+/// A span of int64 can be beyond that type.
+Value into_range(Builder& b, Value bits, Value low, Value high) {
+  const DType carrier = size_of(low.dtype()) == sizeof(int64_t) ? DType::kU64 : DType::kI64;
+  const Value start = b.cast(low, DType::kI64);
+  const Value span = b.cast(b.cast(high, DType::kI64) - start, carrier);
+  // TensorFlow allows an empty range if it draws nothing.
+  const Value divisor = b.select(b.equal(span, 0), 1, span);
+  const Value offset = b.apply(Op::kFloorMod, b.cast(bits, carrier), divisor);
+  return b.cast(start + b.cast(offset, DType::kI64), low.dtype());
+}
+
+Value running_weights(Builder& b, Value logits, double unit) {
+  require(logits.rank() == 2, "the logits are {}, not a matrix", to_string(logits.type()));
+  if (logits.dtype() != DType::kF64) logits = b.cast(logits, DType::kF32);
+  // TensorFlow gives no weight to a logit that is not finite.
+  const Value is_finite = b.less(b.apply(Op::kAbs, logits), HUGE_VAL);
+  const Value usable = b.select(is_finite, logits, lowest_finite_value(b, logits.dtype()));
+  const Value weights = b.apply(Op::kExp, usable - b.reduce(Op::kReduceMax, usable, {1}, true));
+  return b.cumsum(b.cast(b.select(is_finite, weights * unit, 0), DType::kI64), 1);
 }
 
 }  // namespace tensorferry::lowering

@@ -16,6 +16,11 @@ std::string outer_edge(const GraphDef& graph, const std::string& fetch) {
   return call == graph.nodes.end() ? fetch : "^" + call->name;
 }
 
+bool must_compile(const NodeDef& call) {
+  const AttrValue* attr = call.find("_XlaMustCompile");
+  return attr != nullptr && attr->ints == Ints{1};
+}
+
 }  // namespace
 
 Operands Importer::run(const std::vector<std::string>& fetches) {
@@ -68,6 +73,8 @@ Operands Importer::translate(const NodeDef& def, const std::string& path, Operan
   constexpr int kLoopCost = 4;
   import_.count(&def, run.origin, path, operands.size(), def.find("body") ? kLoopCost : 1);
   return import_.run_node(run, std::move(operands), operand_names, [&](const Operands& ready) {
+    std::optional<Nesting> compiling;
+    if (must_compile(def)) compiling.emplace(compiled_depth_);
     if (entry != nullptr) return entry->apply(import_.builder(), {*this, def, path, ready});
     require(model().graph.library.find(def.op) != nullptr, "this op is not supported");
     return call(def.op, ready, path);

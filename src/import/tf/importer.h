@@ -18,6 +18,8 @@ class Importer {
   [[nodiscard]] const ModelSource& source() const { return source_; }
   [[nodiscard]] const Model& model() const { return source_.model(); }
   [[nodiscard]] Import& import() const { return import_; }
+  /// Whether the node at hand is inside a function with `jit_compile`, which XLA would run.
+  [[nodiscard]] bool is_compiled() const { return compiled_depth_ > 0; }
 
  private:
   class Frame;
@@ -29,6 +31,7 @@ class Importer {
   const ModelSource& source_;
   Import& import_;
   int construct_depth_ = 0;
+  int compiled_depth_ = 0;
 };
 
 }  // namespace tensorferry::tf

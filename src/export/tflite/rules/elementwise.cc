@@ -162,8 +162,6 @@ void add_elementwise_rules(Rules& rules) {
   broadcasting(Op::kAnd, kLogicalAnd, kBool, adapt_elementwise_rank<4>);
   broadcasting(Op::kOr, kLogicalOr, kBool, adapt_elementwise_rank<4>);
   broadcasting(Op::kXor, kNotEqual, kBool, adapt_elementwise_rank<4>);
-  broadcasting(Op::kBitXor, kBitwiseXor, kInt32, adapt_elementwise_rank<4>);
-  broadcasting(Op::kShiftRight, kRightShift, kInt32, adapt_elementwise_rank<4>);
   broadcasting(Op::kEqual, kEqual, kWrapping | kBool | dtypes(DType::kString),
                adapt_elementwise_rank<4>);
   broadcasting(Op::kLess, kLess, kWrapping, adapt_order);

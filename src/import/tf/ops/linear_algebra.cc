@@ -1,165 +1,186 @@
-// Solving and factoring batches of square matrices, one column in each turn of a loop.
-
+// Solving and factoring batches of matrices. Half precision is computed in float32.
 #include "import/lowering/arithmetic.h"
+#include "import/lowering/diagonals.h"
+#include "import/lowering/eigensystems.h"
+#include "import/lowering/factorizations.h"
+#include "import/lowering/linear_systems.h"
+#include "import/lowering/matrices.h"
+#include "import/tf/importer.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
 
 namespace tensorferry::tf {
 namespace {
 
-/// Up to this size there is no loop, so constant matrices fold.
-constexpr int64_t kLargestUnrolled = 4;
+/// For fewer columns TensorFlow runs Jacobi's method too, and the signs are the same.
+constexpr int64_t kFewestColumnsDivided = 16;
 
-Values for_each_column(Builder& b, Dim count, Values state,
-                       const std::function<Values(Value, const Values&)>& body) {
-  if (!count.is_constant() || count.value() > kLargestUnrolled) {
-    return b.for_loop(count, state, body);
-  }
-  for (const int64_t i : axis_range(0, count.value()))
-    state = body(b.scalar(DType::kI64, i), state);
-  return state;
+Value matrix_at(Builder& b, const SourceNode& node, int64_t position = 0) {
+  const Value x = node.input(position);
+  require(is_float(x.dtype()) && x.rank() >= 2, "{} is not a matrix of floats",
+          to_string(x.type()));
+  return lowering::widened(b, x);
 }
 
-Value row_numbers(Builder& b, Value matrix) { return b.unsqueeze(b.iota(matrix.dim(-2)), 1); }
-
-Value row_at(Builder& b, Value matrix, Value i) { return b.gather(matrix, b.reshape(i, {1}), -2); }
-
-Value column_at(Builder& b, Value matrix, Value i) {
-  return b.gather(matrix, b.reshape(i, {1}), -1);
+Value as_given(Builder& b, const SourceNode& node, Value result) {
+  return b.cast(result, node.input(0).dtype());
 }
 
-Value square_matrix(Builder& b, const SourceNode& node, Value x) {
-  require(!never_equal(x.dim(-2), x.dim(-1)), "{} is not square", to_string(x.type()));
-  const Dim size = x.dim(-2).is_constant() ? x.dim(-2) : x.dim(-1);
-  x = b.assume(lowering::widened(b, x), chain(part(x.shape(), 0, x.rank() - 2), {size, size}));
-  return node.flag("adjoint") ? b.move_axis(x, -1, -2) : x;
+Values all_as_given(Builder& b, const SourceNode& node, Values results) {
+  for (Value& result : results) result = as_given(b, node, result);
+  return results;
 }
 
-/// Gauss-Jordan elimination with partial pivoting, of a square matrix with any further columns on
-/// its right. Gives the reduced matrix, and as a column the factors of the determinant.
-Values eliminate(Builder& b, Value matrix) {
-  const Value rows = row_numbers(b, matrix);
-  const Value ones =
-      b.full(matrix.dtype(), chain(part(matrix.shape(), 0, matrix.rank() - 1), {1}), 1);
-  return for_each_column(b, matrix.dim(-2), {matrix, ones}, [&](Value i, const Values& state) {
-    const Value sizes = b.select(b.less(rows, i), -1, b.apply(Op::kAbs, column_at(b, state[0], i)));
-    const Value best = b.reduce(Op::kArgMax, sizes, {-2}, true);
-    const Value is_best = b.equal(rows, best);
-    const Value pivot_row = b.reduce(Op::kReduceSum, b.select(is_best, state[0], 0), {-2}, true);
-    const Value pivot = column_at(b, pivot_row, i);
-    const Value unit_row = pivot_row / pivot;
-    const Value swapped = b.select(is_best, row_at(b, state[0], i), state[0]);
-    const Value is_current = b.equal(rows, i);
-    return Values{b.select(is_current, unit_row, swapped - column_at(b, swapped, i) * unit_row),
-                  b.select(is_current, b.select(b.equal(best, i), pivot, -pivot), state[1])};
-  });
-}
-
-/// `right` with the rows of `matrix`, and both their batch axes.
-Value right_hand_sides(Builder& b, Value matrix, Value right) {
-  require(!never_equal(matrix.dim(-1), right.dim(-2)), "{} does not fit {}",
-          to_string(right.type()), to_string(matrix.type()));
-  const Dims batch = broadcast_shapes(part(matrix.shape(), 0, matrix.rank() - 2),
-                                      part(right.shape(), 0, right.rank() - 2));
-  return b.broadcast_to(lowering::widened(b, right), chain(batch, {matrix.dim(-1), right.dim(-1)}));
-}
-
-Value identity_like(Builder& b, Value matrix) {
-  return b.cast(b.equal(row_numbers(b, matrix), b.iota(matrix.dim(-1))), matrix.dtype());
-}
-
-Value solution(Builder& b, Value matrix, Value right) {
-  right = right_hand_sides(b, matrix, right);
-  const Value reduced = eliminate(b, b.concat({matrix, right}, -1)).front();
-  return b.slice_axis(reduced, -1, matrix.dim(-1), right.dim(-1));
+Value adjoint_if_asked(Builder& b, const SourceNode& node, Value matrix) {
+  return node.flag("adjoint") ? lowering::transposed(b, matrix) : matrix;
 }
 
 Value solve(Builder& b, const SourceNode& node) {
-  const Value matrix = square_matrix(b, node, node.input(0));
-  const Value right = node.input_count() > 1 ? node.input(1) : identity_like(b, matrix);
-  return b.cast(solution(b, matrix, right), node.input(0).dtype());
+  const Value matrix = adjoint_if_asked(b, node, matrix_at(b, node));
+  return as_given(b, node,
+                  node.input_count() > 1 ? lowering::solve(b, matrix, matrix_at(b, node, 1))
+                                         : lowering::inverse(b, matrix));
 }
 
 /// A complex system is a real one of twice the size.
 Operand solve_complex(Builder& b, const SourceNode& node) {
-  Complex matrix =
-      each_part(node.complex_input(0), [&](Value x) { return square_matrix(b, node, x); });
+  Complex matrix = each_part(node.complex_input(0), [&](Value x) {
+    return adjoint_if_asked(b, node, lowering::as_square(b, x));
+  });
   if (node.flag("adjoint")) matrix = conjugate(matrix);
   const auto stacked = [&](Complex z) { return b.concat({z.real, z.imaginary}, -2); };
   const Dim size = matrix.real.dim(-1);
   const Value right = node.input_count() > 1
                           ? stacked(node.complex_input(1))
-                          : b.pad_axis(identity_like(b, matrix.real), 0, 0, size);
-  const Value both = solution(b, b.concat({stacked(matrix), stacked(times_i(matrix))}, -1), right);
+                          : lowering::identity_like(b, matrix.real, size * 2, size);
+  const Value both =
+      lowering::solve(b, b.concat({stacked(matrix), stacked(times_i(matrix))}, -1), right);
   return Operand::complex(b.slice_axis(both, -2, 0, size), b.slice_axis(both, -2, size, size));
 }
 
-/// After a pivot of 0 the others are not numbers; they become 0 too.
-Value determinant_factors(Builder& b, const SourceNode& node) {
-  const Value factors = b.squeeze(eliminate(b, square_matrix(b, node, node.input(0))).back(), {-1});
-  return b.select(b.reduce(Op::kReduceMax, b.equal(factors, 0), {-1}, true), 0, factors);
-}
-
 Value determinant(Builder& b, const SourceNode& node) {
-  return b.cast(b.reduce(Op::kReduceProd, determinant_factors(b, node), {-1}),
-                node.input(0).dtype());
+  return as_given(b, node, lowering::determinant(b, matrix_at(b, node)));
 }
 
 Values log_determinant(Builder& b, const SourceNode& node) {
-  const Value factors = determinant_factors(b, node);
-  const Value logs = b.apply(Op::kLog, b.apply(Op::kAbs, factors));
-  const DType dtype = node.input(0).dtype();
-  return {b.cast(b.reduce(Op::kReduceProd, b.apply(Op::kSign, factors), {-1}), dtype),
-          b.cast(b.reduce(Op::kReduceSum, logs, {-1}), dtype)};
+  return all_as_given(b, node, lowering::log_determinant(b, matrix_at(b, node)));
+}
+
+Value solve_triangle(Builder& b, const SourceNode& node, Value matrix) {
+  const bool lower = node.flag("lower", true) != node.flag("adjoint");
+  matrix = adjoint_if_asked(b, node, matrix);
+  return as_given(b, node, lowering::triangular_solve(b, matrix, matrix_at(b, node, 1), lower));
 }
 
 Value triangular_solve(Builder& b, const SourceNode& node) {
-  const Value matrix = square_matrix(b, node, node.input(0));
-  const Dim size = matrix.dim(-1);
-  const Value rows = row_numbers(b, matrix);
-  const bool downwards = node.flag("lower", true) != node.flag("adjoint");
-  const auto substitute = [&](Value turn, const Values& state) {
-    const Value i = downwards ? turn : (size - 1) - turn;
-    const Value column = column_at(b, matrix, i);
-    const Value solved = row_at(b, state[0], i) / row_at(b, column, i);
-    const Value is_open = downwards ? b.less(i, rows) : b.less(rows, i);
-    const Value others = b.select(is_open, state[0] - column * solved, state[0]);
-    return Values{b.assume(b.select(b.equal(rows, i), solved, others), state[0].shape())};
-  };
-  const Value right = right_hand_sides(b, matrix, node.input(1));
-  return b.cast(for_each_column(b, size, {right}, substitute).front(), node.input(0).dtype());
+  return solve_triangle(b, node, matrix_at(b, node));
+}
+
+Value banded_triangular_solve(Builder& b, const SourceNode& node) {
+  const Value bands = matrix_at(b, node);
+  const Dim reach = bands.dim(-2) - 1;
+  const Dim size = bands.dim(-1);
+  const lowering::Band band = node.flag("lower", true) ? lowering::Band{-reach, 0, false, true}
+                                                       : lowering::Band{0, reach, false, true};
+  const Value packed = band.is_single() ? b.squeeze(bands, {-2}) : bands;
+  return solve_triangle(b, node, lowering::unpack_band(b, band, packed, size, size, 0));
+}
+
+/// Pivoting changes only the rounding, wherever TensorFlow succeeds without it.
+Value tridiagonal_solve(Builder& b, const SourceNode& node) {
+  static_cast<void>(node.flag("partial_pivoting", true));
+  const Value bands = matrix_at(b, node);
+  const lowering::Tridiagonal matrix{b.take(bands, -2, 2), b.take(bands, -2, 1),
+                                     b.take(bands, -2, 0)};
+  const Value right = matrix_at(b, node, 1);
+  const Dims shape = chain(lowering::batch_of(bands), {bands.dim(-1), right.dim(-1)});
+  return as_given(b, node, lowering::tridiagonal_solve(b, matrix, b.assume(right, shape)));
+}
+
+/// The operands are the diagonals above, on and below the main one, each as a row, and a matrix.
+Value tridiagonal_product(Builder& b, const SourceNode& node) {
+  const Value right = node.input(3);
+  const Dim size = right.dim(-2);
+  const Value padded = b.pad_axis(right, -2, 1, 1);
+  const Value rows = lowering::row_numbers(b, right);
+  const auto factors = [&](int64_t i) { return lowering::transposed(b, node.input(i)); };
+  const Value above = factors(0) * b.slice_axis(padded, -2, 2, size);
+  const Value below = factors(2) * b.slice_axis(padded, -2, 0, size);
+  Value sum = factors(1) * right;
+  sum = sum + b.select(b.less(rows, size - 1), above, 0);
+  return sum + b.select(b.less(0, rows), below, 0);
+}
+
+/// Only the fast way heeds the regularizer.
+Value least_squares(Builder& b, const SourceNode& node) {
+  const Value matrix = matrix_at(b, node);
+  const Value ridge =
+      node.flag("fast", true) ? b.cast(node.input(2), matrix.dtype()) : b.scalar(matrix.dtype(), 0);
+  return as_given(b, node, lowering::least_squares(b, matrix, matrix_at(b, node, 1), ridge));
 }
 
 Value cholesky(Builder& b, const SourceNode& node) {
-  const Value matrix = square_matrix(b, node, node.input(0));
-  const Value rows = row_numbers(b, matrix);
-  const Value columns = b.iota(matrix.dim(-1));
-  const auto factor_column = [&](Value i, const Values& state) {
-    const Value column = column_at(b, state[0], i);
-    const Value factor =
-        b.select(b.less(rows, i), 0, column / b.apply(Op::kSqrt, row_at(b, column, i)));
-    const Value rest = state[0] - factor * b.move_axis(factor, -1, -2);
-    return Values{
-        b.select(b.equal(columns, i), factor, b.select(b.less(i, columns), rest, state[0]))};
-  };
-  const Value lower = for_each_column(b, matrix.dim(-1), {matrix}, factor_column).front();
-  // For a matrix that is not positive definite, TensorFlow gives a triangle of NaN.
-  const Value failed = b.reduce(Op::kReduceMax, b.apply(Op::kIsNan, lower), {-2, -1}, true);
-  return b.cast(b.select(failed & b.less_equal(columns, rows), std::nan(""), lower),
-                node.input(0).dtype());
+  return as_given(b, node, lowering::cholesky(b, matrix_at(b, node)));
+}
+
+Values lu(Builder& b, const SourceNode& node) {
+  const lowering::Lu factors = lowering::lu(b, lowering::as_square(b, matrix_at(b, node)));
+  return {as_given(b, node, factors.packed),
+          b.cast(factors.permutation, node.dtype("output_idx_type", DataType::kInt32))};
+}
+
+Values qr(Builder& b, const SourceNode& node) {
+  return all_as_given(b, node, lowering::qr(b, matrix_at(b, node), node.flag("full_matrices")));
+}
+
+/// What stands for the vectors that were not asked for.
+Value no_vectors(Builder& b, const SourceNode& node) {
+  return b.full(node.input(0).dtype(), {}, 0);
+}
+
+Values eigensystem(Builder& b, const SourceNode& node) {
+  const auto [values, vectors] = lowering::symmetric_eigensystem(b, matrix_at(b, node));
+  const bool has_vectors = node.flag("compute_v", true);
+  if (has_vectors) node.import().note(std::string(lowering::kUnspecifiedSigns));
+  return all_as_given(b, node, {values, has_vectors ? vectors : no_vectors(b, node)});
+}
+
+Values svd(Builder& b, const SourceNode& node) {
+  const Value matrix = matrix_at(b, node);
+  const auto [s, u, v] = lowering::svd(b, matrix, node.flag("full_matrices"));
+  if (!node.flag("compute_uv", true)) {
+    return {as_given(b, node, s), no_vectors(b, node), no_vectors(b, node)};
+  }
+  if (node.importer().is_compiled() || !always_lt(matrix.dim(-1), kFewestColumnsDivided)) {
+    node.import().note(std::string(lowering::kUnspecifiedSigns));
+  }
+  return all_as_given(b, node, {s, u, v});
 }
 
 }  // namespace
 
 void register_linear_algebra_ops(Registry& ops) {
-  const OpTraits real{.limits = "real matrices"};
+  const auto real = [](std::string_view outputs = {}) {
+    return OpTraits{.outputs = outputs, .limits = "real matrices"};
+  };
   ops.add({"MatrixInverse", "BatchMatrixInverse", "MatrixSolve"}, solve);
   ops.add_complex({"MatrixInverse", "MatrixSolve"}, solve_complex);
-  ops.add("MatrixDeterminant", determinant, real);
-  ops.add("LogMatrixDeterminant", log_determinant,
-          {.outputs = "sign log_abs_determinant", .limits = real.limits});
-  ops.add("MatrixTriangularSolve", triangular_solve, real);
-  ops.add("Cholesky", cholesky, real);
+  ops.add("MatrixDeterminant", determinant, real());
+  ops.add("LogMatrixDeterminant", log_determinant, real("sign log_abs_determinant"));
+  ops.add("MatrixTriangularSolve", triangular_solve, real());
+  ops.add("BandedTriangularSolve", banded_triangular_solve, real());
+  ops.add("TridiagonalSolve", tridiagonal_solve,
+          {.limits = "real matrices; no `perturb_singular`"});
+  ops.add("TridiagonalMatMul", tridiagonal_product, real());
+  ops.add("MatrixSolveLs", least_squares, real());
+  ops.add("Cholesky", cholesky, real());
+  ops.add("Lu", lu, real("lu p"));
+  ops.add("Qr", qr, real("q r"));
+  ops.add("SelfAdjointEigV2", eigensystem,
+          {.outputs = "e v", .limits = "real matrices; the signs of the vectors may differ"});
+  ops.add("Svd", svd,
+          {.outputs = "s u v",
+           .limits = "real matrices; from 16 columns on, the signs of the vectors may differ"});
 }
 
 }  // namespace tensorferry::tf

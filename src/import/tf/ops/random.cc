@@ -13,18 +13,14 @@ Value uniform(Builder& /*b*/, const SourceNode& node) {
   return lowering::random_uniform(node.import(), node.dtype("dtype"), node.sizes(0));
 }
 
-/// As in TensorFlow, this is a remainder. A span of int64 can be beyond that type.
+Value truncated_normal(Builder& /*b*/, const SourceNode& node) {
+  return lowering::random_truncated_normal(node.import(), node.dtype("dtype"), node.sizes(0));
+}
+
 Value uniform_integers(Builder& b, const SourceNode& node) {
-  const DType dtype = node.input(1).dtype();
-  const bool is_wide = dtype == DType::kI64;
-  const DType carrier = is_wide ? DType::kU64 : DType::kI64;
-  const Value low = b.cast(node.input(1), DType::kI64);
-  const Value span = b.cast(b.cast(node.input(2), DType::kI64) - low, carrier);
-  const Value bits =
-      b.cast(lowering::random_bits(node.import(), node.sizes(0), is_wide ? 64 : 48), carrier);
-  // TensorFlow allows an empty range if it draws nothing.
-  const Value divisor = b.select(b.equal(span, 0), 1, span);
-  return b.cast(low + b.cast(b.apply(Op::kFloorMod, bits, divisor), DType::kI64), dtype);
+  const int64_t width = node.input(1).dtype() == DType::kI64 ? 64 : 48;
+  const Value bits = lowering::random_bits(node.import(), node.sizes(0), width);
+  return lowering::into_range(b, bits, node.input(1), node.input(2));
 }
 
 Value shuffle(Builder& b, const SourceNode& node) {
@@ -43,6 +39,7 @@ Value multinomial(Builder& b, const SourceNode& node) {
 void register_random_ops(Registry& ops) {
   const OpTraits unseeded{.limits = "seeds are ignored, so the numbers differ from TensorFlow's"};
   ops.add("RandomStandardNormal", normal, unseeded);
+  ops.add("TruncatedNormal", truncated_normal, unseeded);
   ops.add("RandomUniform", uniform, unseeded);
   ops.add("RandomUniformInt", uniform_integers, unseeded);
   ops.add("RandomShuffle", shuffle, unseeded);
