@@ -4,6 +4,7 @@
 #include "import/onnx/windows.h"
 #include "ir/axes.h"
 #include "ir/families/indexing.h"
+#include "ir/families/quantization.h"
 #include "ir/families/spatial.h"
 
 namespace tensorferry::onnx {
@@ -24,10 +25,17 @@ Value pixels_of_maxima(Builder& b, Value images, Value maxima, const Window& win
   return pixels - b.reduce(Op::kReduceMax, b.select(is_maximum, marks, 0), {-2});
 }
 
+/// A target finds its integer kernel between a dequantize and a quantize.
+Value window_maxima(Builder& b, Value images, const Window& window) {
+  if (!images.is(Op::kQuantize)) return b.pool(Op::kMaxPool, images, window);
+  const Quantization q = quantization_of(*images.node);
+  return quantize(b, b.pool(Op::kMaxPool, dequantize(b, images, q), window), q, images.dtype());
+}
+
 Values max_pool(Builder& b, const SourceNode& node) {
   const Value images = channels_last(b, node.input(0));
   const Window window = pooling_window(node, images);
-  const Value maxima = b.pool(Op::kMaxPool, images, window);
+  const Value maxima = window_maxima(b, images, window);
   const bool is_column_major = node.flag("storage_order");
   if (!node.wants_output(1)) return {channels_first(b, maxima)};
   const Dims sizes = spatial_sizes(images);

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "import/lowering/arithmetic.h"
 #include "import/lowering/einsum.h"
+#include "import/lowering/linear_systems.h"
 #include "import/onnx/products.h"
 #include "import/onnx/registry.h"
 #include "ir/axes.h"
@@ -76,12 +78,18 @@ Value grouped_matmul(Builder& b, const SourceNode& node) {
   return gather_batched(b, all, groups, 1, 1);
 }
 
+Value determinant(Builder& b, const SourceNode& node) {
+  const Value x = node.input(0);
+  return b.cast(lowering::determinant(b, lowering::widened(b, x)), x.dtype());
+}
+
 }  // namespace
 
 void register_products(Registry& ops) {
   ops.add("MatMul", on_operands(matrix_product));
   ops.add("Gemm", gemm);
   ops.add("Einsum", einsum);
+  ops.add("Det", determinant);
   ops.add("GroupedMatMul", grouped_matmul);
 }
 
