@@ -3,7 +3,10 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
+
 #include "api/pipeline.h"
+#include "api/writers.h"
 #include "cli/handover.h"
 #include "cli/report_json.h"
 #include "formats/keras/model.h"
@@ -41,25 +44,74 @@ std::string to_file(const nb::bytes& model, const nb::bytes& output, const std::
   });
 }
 
+/// The report, and then the content of each file.
 nb::tuple to_bytes(const nb::bytes& model, const std::string& options, int64_t largest_message) {
-  std::string content;
-  const std::string report = run(model, options, [&](const auto& path, const Options& parsed) {
-    const auto append = [&](std::string_view piece) { content += piece; };
-    return cli::report_json(convert_to_sink(path, parsed, append, largest_message));
-  });
-  return nb::make_tuple(report, bytes_of(content));
+  std::vector<std::string> contents;
+  const auto open = [&](size_t count) {
+    contents.resize(count);
+    std::vector<ByteSink> sinks;
+    for (std::string& content : contents) {
+      sinks.emplace_back([&content](std::string_view piece) { content += piece; });
+    }
+    return sinks;
+  };
+  nb::list results;
+  results.append(run(model, options, [&](const auto& path, const Options& parsed) {
+    return cli::report_json(convert_to_sinks(path, parsed, open, largest_message));
+  }));
+  for (const std::string& content : contents) results.append(bytes_of(content));
+  return nb::tuple(results);
 }
 
+Json encoded_json(const EncodedInput& input) {
+  Json parts = Json::array();
+  for (const DecodedPart& part : input.parts) {
+    Json sizes = Json::array();
+    for (const auto& size : part.sizes) sizes.push_back(size->symbol.empty() ? size->number : -1);
+    parts.push_back({{"role", part.role},
+                     {"feature", part.feature},
+                     {"tensor", part.tensor},
+                     {"sizes", sizes}});
+  }
+  return {{"tensor", input.tensor}, {"rank", input.rank}, {"parts", parts}};
+}
+
+/// The facts of each signature, and the files that all share.
 nb::tuple source_map(const nb::bytes& model, const std::string& options) {
-  SourceMap map;
+  std::vector<SourceMap> maps;
   const std::string facts = run(model, options, [&](const auto& path, const Options& parsed) {
-    map = map_source(path, parsed);
-    return Json{{"report", cli::report_json(map.report)},
-                {"tags", map.tags},
-                {"inputs", map.inputs},
-                {"outputs", map.outputs}};
+    maps = map_source(path, parsed);
+    Json all = Json::array();
+    for (const SourceMap& map : maps) {
+      Json encoded = Json::array();
+      std::ranges::transform(map.encoded_inputs, std::back_inserter(encoded), encoded_json);
+      all.push_back({{"report", cli::report_json(map.report)},
+                     {"tags", map.tags},
+                     {"inputs", map.inputs},
+                     {"outputs", map.outputs},
+                     {"encoded", encoded}});
+    }
+    return all;
   });
-  return nb::make_tuple(facts, bytes_of(map.graph_file), bytes_of(map.checkpoint));
+  return nb::make_tuple(facts, bytes_of(maps.front().graph_file),
+                        bytes_of(maps.front().checkpoint));
+}
+
+/// The options of each signature, and the file beside `output` that it gets if it gets its own.
+nb::tuple by_signature(const nb::bytes& model, const nb::bytes& output,
+                       const std::string& options) {
+  std::vector<Options> signatures;
+  const std::string text = run(model, options, [&](const auto& path, const Options& parsed) {
+    signatures = split_by_signature(path, parsed);
+    Json all = Json::array();
+    std::ranges::transform(signatures, std::back_inserter(all), cli::options_json);
+    return all;
+  });
+  nb::list files;
+  for (const std::string& file : paths_by_signature(text_of(output), signatures)) {
+    files.append(bytes_of(file));
+  }
+  return nb::make_tuple(text, files);
 }
 
 /// The first holds the config. The reader has found them sound, and the model's own.
@@ -137,12 +189,18 @@ NB_MODULE(_native, module) {
   module.def("inspect", report_on<inspect>);
   module.def("check", report_on<check>);
   module.def("source_map", source_map);
+  module.def("by_signature", by_signature);
   module.def("patch_for_xla", patch_for_xla);
   module.def("fixed_sizes", fixed_sizes);
   module.def("bounded_axes", bounded_axes);
   module.def("is_keras_file", [](const nb::bytes& path) { return keras::is_model(text_of(path)); });
-  module.def("needs_keras", [](const nb::bytes& path, const std::string& target) {
-    return cli::needs_keras(text_of(path), target);
-  });
+  module.def(
+      "goes_to_keras",
+      [](const nb::bytes& path, const std::string& target, bool to_run, bool trust_code,
+         bool python_options) {
+        return cli::goes_to_keras(text_of(path), {target, to_run, trust_code, python_options});
+      },
+      nb::arg(), nb::arg("target") = "", nb::arg("to_run") = false, nb::arg("trust_code") = false,
+      nb::arg("python_options") = false);
   module.def("keras_files", keras_files);
 }

@@ -3,6 +3,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from tensorferry import _native
@@ -30,8 +31,15 @@ def convert(model: object, output: FilePath | None = None, **options: Unpack[Opt
         if output is not None:
             report = _native.convert_to_file(path, os.fsencode(output), native)
             return source.relabel(parse_report(report))
-        report, content = _native.convert_to_bytes(path, native)
-        return replace(source.relabel(parse_report(report)), content=content)
+        report, *contents = _native.convert_to_bytes(path, native)
+        return _with_contents(source.relabel(parse_report(report)), contents)
+
+
+def _with_contents(report: Report, contents: list[bytes]) -> Report:
+    """There is one file for all the signatures, or one for each."""
+    rest = zip(report.others, contents[1:] or repeat(contents[0]), strict=False)
+    others = tuple(replace(other, content=content) for other, content in rest)
+    return replace(report, content=contents[0], others=others)
 
 
 def inspect(model: object, **options: Unpack[Options]) -> Report:

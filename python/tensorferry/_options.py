@@ -23,11 +23,13 @@ class Options(TypedDict, total=False):
     shapes: Names | Mapping[str, Shape]
     inputs: Names
     outputs: Names
-    signature: str
+    signature: Names
     tags: Names
     opset: int
     inputs_as_nchw: Names
     outputs_as_nchw: Names
+    inputs_as_nhwc: Names
+    outputs_as_nhwc: Names
     rename_inputs: Names | Mapping[str, str]
     rename_outputs: Names | Mapping[str, str]
     dequantize: bool
@@ -84,11 +86,13 @@ _NATIVE_FORMS: dict[str, Callable[[Any], object]] = {
     "shapes": _shapes,
     "inputs": _names,
     "outputs": _names,
-    "signature": _text,
+    "signature": _names,
     "tags": _names,
     "opset": _opset,
     "inputs_as_nchw": _names,
     "outputs_as_nchw": _names,
+    "inputs_as_nhwc": _names,
+    "outputs_as_nhwc": _names,
     "rename_inputs": _renames,
     "rename_outputs": _renames,
     "dequantize": bool,
@@ -103,7 +107,7 @@ _NATIVE_FORMS: dict[str, Callable[[Any], object]] = {
 
 def to_native(options: Options) -> NativeOptions:
     """Raises TypeError for an unknown keyword or a value of the wrong type."""
-    native = {}
+    native: NativeOptions = {}
     for key, value in options.items():
         if key not in (known := Options.__annotations__):
             raise TypeError(f"there is no option '{key}'{suggestion(key, known)}")
@@ -112,6 +116,8 @@ def to_native(options: Options) -> NativeOptions:
                 native[key] = _NATIVE_FORMS[key](value)
             except TypeError as error:
                 raise TypeError(f"{key}: {error}") from None
+    if keys := native.pop("signature", None):
+        native |= {"signature": keys[0]} if len(keys) == 1 else {"signatures": keys}
     return native
 
 

@@ -65,6 +65,10 @@ class Report:
     obstacles: tuple[Obstacle, ...]
     state: tuple[Variable, ...] = ()
     layers: tuple[Layer, ...] = field(default=(), repr=False)
+    file: str | None = field(default=None, compare=False)
+    """Where `convert` wrote this signature."""
+    others: tuple["Report", ...] = ()
+    """If several signatures were asked for, this report is of the first, and these of the rest."""
     content: bytes | None = field(default=None, repr=False)
     """The converted file, if `convert` was given no output."""
 
@@ -84,6 +88,7 @@ _KINDS_OF_ITEMS = {
     "state": Variable,
     "layers": Layer,
     "obstacles": Obstacle,
+    "others": Report,
 }
 
 

@@ -56,7 +56,10 @@ def staged(model: object, options: Options, *, to_run: bool = False) -> Iterator
     is_keras_file = path is not None and _native.is_keras_file(os.fsencode(path))
     if custom_objects is not None and not (trust_code and is_keras_file):
         raise UsageError("custom_objects is for Keras files, and needs trust_code=True")
-    if path is not None and not (is_keras_file and (to_run or _goes_to_keras(path, options))):
+    python_options = custom_objects is not None or specs is not None
+    if path is not None and not _native.goes_to_keras(
+        os.fsencode(path), native.get("to", ""), to_run, bool(trust_code), python_options
+    ):
         _reject_specs(specs)
         yield Staged(path, native)
         return
@@ -65,15 +68,6 @@ def staged(model: object, options: Options, *, to_run: bool = False) -> Iterator
             model = load_in_keras(path, Path(folder), trust_code, custom_objects)
         original = native_original(path) if path and to_run else None
         yield replace(stage(model, Path(folder), native, specs), original=original)
-
-
-def _goes_to_keras(path: str, options: Options) -> bool:
-    """As the command decides it; see src/cli/handover.cc."""
-    return bool(options.get("trust_code")) and (
-        options.get("custom_objects") is not None
-        or options.get("input_signature") is not None
-        or _native.needs_keras(os.fsencode(path), options.get("to") or "")
-    )
 
 
 def load_in_keras(
@@ -91,7 +85,7 @@ def native_original(path: str) -> str | None:
     """The path, if it is that of a Keras file that the library converts as it is."""
     with suppress(FileError):
         file = os.fsencode(path)
-        if _native.is_keras_file(file) and not _native.needs_keras(file, ""):
+        if _native.is_keras_file(file) and not _native.goes_to_keras(file, trust_code=True):
             return path
     return None
 
@@ -107,7 +101,11 @@ def stage(
         path = path.with_suffix(".pb")
         path.write_bytes(model.SerializeToString())
         return Staged(str(path), options, kind)
-    if options.get("signature") or options.get("tags"):
+    if (
+        options.get("signature") not in (None, "", "all")
+        or options.get("signatures")
+        or options.get("tags")
+    ):
         raise UsageError("only a SavedModel has signatures and tags")
     from tensorferry import _tracing
 

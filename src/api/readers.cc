@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/common/signature_options.h"
 #include "import/keras/reader.h"
 #include "import/onnx/reader.h"
 #include "import/tf/reader.h"
@@ -42,7 +43,10 @@ std::unique_ptr<Source> open_source(const std::string& path, const Options& opti
   if (!reader.has_tags && !options.tags.empty()) {
     throw UsageError(fmt::format("{} has no tags; drop --tag", reader.format));
   }
-  return reader.open(path, options);
+  // A model without signatures turns a key down, but all of its signatures is just the model.
+  Options own = options;
+  if (own.signature == kAllSignatures) own.signature.clear();
+  return reader.open(path, own);
 }
 
 }  // namespace tensorferry

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <filesystem>
+#include <set>
 
 #include "export/onnx/onnx.h"
 #include "export/stablehlo/stablehlo.h"
@@ -23,29 +24,36 @@ Writer writer_of(Model model) {
 
 // Both record --for and --weights, for verify.
 
-Writer export_onnx(const Graph& graph, const Options& options, std::vector<std::string>& notes) {
-  onnx::Model model = onnx::export_graph(graph, options, notes);
+Writer export_onnx(const Module& module, const Metadata& metadata, const Options& options,
+                   std::vector<std::string>& notes) {
+  onnx::Model model = onnx::export_graph(module.functions.front().graph, options, notes);
+  onnx::add_metadata(model, metadata, notes);
   if (!options.runtime.empty()) model.metadata.emplace_back("tensorferry.runtime", options.runtime);
   if (!options.weights.empty()) model.metadata.emplace_back("tensorferry.weights", options.weights);
   return writer_of(std::move(model));
 }
 
-Writer export_tflite(const Graph& graph, const Options& options, std::vector<std::string>& notes) {
-  tflite::Model model = tflite::export_graph(graph, options, notes);
+Writer export_tflite(const Module& module, const Metadata& metadata, const Options& options,
+                     std::vector<std::string>& notes) {
+  tflite::Model model = tflite::export_module(module, options, notes);
+  tflite::add_metadata(model, metadata, notes);
   if (!options.runtime.empty()) model.description += " --for " + options.runtime;
   if (!options.weights.empty()) model.description += " --weights " + options.weights;
   return writer_of(std::move(model));
 }
 
-Writer export_stablehlo(const Graph& graph, const Options& /*options*/,
+Writer export_stablehlo(const Module& module, const Metadata& metadata, const Options& /*options*/,
                         std::vector<std::string>& notes) {
-  return writer_of(stablehlo::export_graph(graph, notes));
+  if (metadata.task || !metadata.files.empty() || !metadata.properties.empty()) {
+    notes.emplace_back("StableHLO has no place for the model's metadata, so it is left behind");
+  }
+  return writer_of(stablehlo::export_graph(module.functions.front().graph, notes));
 }
 
 constexpr std::array<BackEnd, 3> kBackEnds{{
     {"onnx", "onnx", onnx::make_target, export_onnx, onnx::profiles, /*has_defaults=*/true},
     {"tflite", "tflite", tflite::make_target, export_tflite, tflite::profiles, false,
-     tflite::stays_inside},
+     tflite::stays_inside, false, /*joins_signatures=*/true},
     {"stablehlo", "mlir", stablehlo::make_target, export_stablehlo, nullptr, false, nullptr,
      /*needs_early_shapes=*/true},
 }};
@@ -91,12 +99,21 @@ std::pair<const BackEnd*, const Profile*> find_runtime(const std::string& runtim
 
 /// Only firmware has no files to read a model from.
 std::string runtime_for_array(const Options& options, const std::string& output) {
-  constexpr std::string_view kMicro = "micro";
-  if (!options.runtime.empty() && options.runtime != kMicro) {
+  if (!options.runtime.empty() && options.runtime != kMicroRuntime) {
     throw UsageError(fmt::format("'{}' would be a C++ array, which is for {}, not for {}", output,
-                                 kMicro, options.runtime));
+                                 kMicroRuntime, options.runtime));
   }
-  return std::string(kMicro);
+  return std::string(kMicroRuntime);
+}
+
+/// A part of a file's name, unlike those `taken` even where capitals make no difference.
+std::string name_for_key(std::string key, std::set<std::string>& taken) {
+  const auto is_unsafe = [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; };
+  std::ranges::replace_if(key, is_unsafe, '_');
+  std::string folded = key;
+  std::ranges::transform(key, folded.begin(), [](unsigned char c) { return std::tolower(c); });
+  for (; !taken.insert(folded).second; folded += '_') key += '_';
+  return key;
 }
 
 }  // namespace
@@ -137,11 +154,30 @@ const BackEnd& choose_back_end(const Options& options, const std::optional<std::
 
 Destination destination_for(const Options& options) {
   const auto* found = std::ranges::find(kBackEnds, options.to, &BackEnd::name);
-  if (found == kBackEnds.end()) return {.has_defaults = options.state.empty()};
   const Profile* profile = profile_for(options);
-  return {.keeps_inside = found->keeps_inside,
-          .has_defaults = found->has_defaults && (profile == nullptr || profile->has_defaults),
-          .fixes_sizes = profile != nullptr && profile->needs_fixed_sizes ? profile->title : ""};
+  // Under --for, a loop is refused later, where it is known whether the runtime has loops.
+  Destination destination{.has_defaults = options.state.empty(),
+                          .loops_may_remain = !options.unroll || profile != nullptr,
+                          .starts_behind_decoders = true};
+  if (found == kBackEnds.end()) return destination;
+  destination.keeps_inside = found->keeps_inside;
+  destination.has_defaults = found->has_defaults && (profile == nullptr || profile->has_defaults);
+  if (profile != nullptr && profile->needs_fixed_sizes) destination.fixes_sizes = profile->title;
+  return destination;
+}
+
+std::vector<std::string> paths_by_signature(const std::string& output,
+                                            const std::vector<Options>& signatures) {
+  if (signatures.size() == 1) return {output};
+  std::vector<std::string> paths;
+  std::set<std::string> taken;
+  for (const Options& each : signatures) {
+    std::filesystem::path path = output;
+    const std::string ending =
+        "." + name_for_key(each.signature, taken) + path.extension().string();
+    paths.push_back(path.replace_extension(ending));
+  }
+  return paths;
 }
 
 std::optional<WeightFormat> weight_format(const Options& options) {

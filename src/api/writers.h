@@ -5,13 +5,17 @@
 #include <optional>
 
 #include "export/common/profile.h"
+#include "formats/common/metadata.h"
 #include "formats/common/output.h"
 #include "import/common/destination.h"
+#include "ir/module.h"
 #include "ir/target.h"
 #include "passes/weights/shrink_weights.h"
 #include "tensorferry/tensorferry.h"
 
 namespace tensorferry {
+
+inline constexpr std::string_view kMicroRuntime = "micro";
 
 using Writer = std::function<void(const Output&)>;
 
@@ -20,8 +24,9 @@ struct BackEnd {
   std::string_view name;
   std::string_view extension;
   std::unique_ptr<Target> (*make_target)(const Options&);
-  /// Takes a graph that is legal for that target, and adds what the user should know to `notes`.
-  Writer (*export_graph)(const Graph&, const Options&, std::vector<std::string>& notes);
+  /// Takes graphs that are legal for that target, and adds what the user should know to `notes`.
+  Writer (*export_module)(const Module&, const Metadata&, const Options&,
+                          std::vector<std::string>& notes);
   /// Null if --for does not apply.
   std::vector<const Profile*> (*profiles)() = nullptr;
   /// See Destination.
@@ -29,6 +34,8 @@ struct BackEnd {
   bool (*keeps_inside)(const Port& input, const Options&) = nullptr;
   /// Whether no shape may depend on data.
   bool needs_early_shapes = false;
+  /// Whether a file can hold several signatures. If not, each module has one.
+  bool joins_signatures = false;
 };
 
 /// Adds what `runtime` implies to the options, and clears it if it is the format's own.
@@ -44,6 +51,10 @@ const BackEnd& choose_back_end(const Options& options, const std::optional<std::
 
 /// What the target and the runtime in the options ask of the import, if they name any.
 Destination destination_for(const Options& options);
+
+/// For a format that holds one signature: `output`, or for several, "model.KEY.onnx" beside it.
+std::vector<std::string> paths_by_signature(const std::string& output,
+                                            const std::vector<Options>& signatures);
 
 /// None if the weights are to stay exact. Throws UsageError.
 std::optional<WeightFormat> weight_format(const Options& options);

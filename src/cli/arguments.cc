@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <utility>
 #include <vector>
 
 #include "cli/tf2onnx_flags.h"
@@ -73,15 +74,20 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
                  "Tensors to take as inputs; cuts the graph there")
       ->type_name("A,B");
   add_list(command, "--outputs", options.outputs, "Tensors to give as outputs");
-  command
-      .add_option("--signature", options.signature,
-                  "The model's signature (default: serving_default)")
+  add_repeatable(command, "--signature", options.signatures,
+                 "The model's signature (default: serving_default). Repeat it, or\n"
+                 "give all, for one TFLite file with each, or else a file for each")
       ->type_name("KEY");
-  add_list(command, "--tag", options.tags, "The tags of a SavedModel's graph (default: serve)");
+  add_list(command, "--tag", options.tags,
+           "The tags of a SavedModel's graph (default: serve), or a model of a .task");
   add_list(command, "--inputs-as-nchw", options.inputs_as_nchw,
            "Inputs to take with channels first");
   add_list(command, "--outputs-as-nchw", options.outputs_as_nchw,
            "Outputs to give with channels first");
+  add_list(command, "--inputs-as-nhwc", options.inputs_as_nhwc,
+           "Inputs with channels first, to take with channels last");
+  add_list(command, "--outputs-as-nhwc", options.outputs_as_nhwc,
+           "Outputs with channels first, to give with channels last");
   add_list(command, "--rename-inputs", options.rename_inputs,
            "New names, as OLD=NEW or one for each input in order");
   add_list(command, "--rename-outputs", options.rename_outputs, "The same for outputs");
@@ -134,7 +140,8 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const 
   command.callback([&arguments, which] { arguments.command = which; });
   command
       .add_option("MODEL", arguments.model,
-                  "A SavedModel, GraphDef, TF1 checkpoint, or a Keras, TFLite or TF.js file")
+                  "A SavedModel, GraphDef or TF1 checkpoint, or a Keras, TFLite, .task,\n"
+                  "TF.js, JAX, StableHLO or ONNX file")
       ->type_name("PATH")
       ->required(which != Command::kConvert);
   return command;
@@ -262,7 +269,8 @@ void require_streamable(const Arguments& arguments) {
 Arguments parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
   CLI::App app(
-      "Converts TensorFlow models to ONNX, TFLite or StableHLO, exactly, without TensorFlow.",
+      "Converts TensorFlow, Keras, TFLite, JAX and ONNX models to ONNX, TFLite or StableHLO,\n"
+      "exactly, and with no framework installed.",
       "tensorferry");
   app.set_help_flag("-h,--help", "Show this help");
   app.set_version_flag("--version", "tensorferry " + std::string(version()));
@@ -302,6 +310,9 @@ Arguments parse_arguments(int argc, const char* const* argv) {
         "bytes");
   }
   Options& options = arguments.options;
+  if (options.signature.empty() && options.signatures.size() == 1) {
+    options.signature = std::exchange(options.signatures, {}).front();
+  }
   if (arguments.command == Command::kCheck && options.to.empty() && options.runtime.empty()) {
     options.to = "onnx";
   }

@@ -16,22 +16,23 @@ Json value_or_null(const std::optional<Value>& value) {
 /// What in the arguments calls for a temporary SavedModel, in a message's words; or nothing.
 std::string_view reason_to_stage(const Arguments& arguments, Source::Purpose purpose) {
   if (arguments.concrete_function) return "--concrete_function";
-  if (!keras::is_model(arguments.model)) {
-    if (!arguments.custom_objects.empty()) throw UsageError("--custom-objects is for Keras files");
-    return {};
-  }
-  if (purpose == Source::kToRun) return "verify";
-  const bool is_needed =
-      arguments.trust_code &&
-      (!arguments.custom_objects.empty() || needs_keras(arguments.model, arguments.options.to));
-  return is_needed ? "--trust-code" : "";
+  const KerasUse use{.target = arguments.options.to,
+                     .is_to_run = purpose == Source::kToRun,
+                     .trusts_code = arguments.trust_code,
+                     .has_python_options = !arguments.custom_objects.empty()};
+  if (goes_to_keras(arguments.model, use)) return use.is_to_run ? "verify" : "--trust-code";
+  if (use.has_python_options) throw UsageError("--custom-objects is for Keras files");
+  return {};
 }
 
 }  // namespace
 
-bool needs_keras(const std::string& file, const std::string& target) {
+bool goes_to_keras(const std::string& file, const KerasUse& use) {
+  if (!keras::is_model(file)) return false;
+  if (use.is_to_run) return true;
+  if (!use.trusts_code) return false;
   try {
-    return target == xla::kTarget || !inspect(file).obstacles.empty();
+    return use.has_python_options || use.target == xla::kTarget || !inspect(file).obstacles.empty();
   } catch (const ConversionError&) {
     return true;
   }

@@ -10,9 +10,19 @@
 // The work that the command hands over to the Python package.
 namespace tensorferry::cli {
 
-/// Whether only Keras can make this target of a Keras file: the file has code of its own or another
-/// obstacle, or the target is a TensorFlow graph. Throws FileError.
-bool needs_keras(const std::string& file, const std::string& target);
+struct KerasUse {
+  std::string target;
+  /// By `verify`.
+  bool is_to_run = false;
+  bool trusts_code = false;
+  /// Custom objects or an input signature.
+  bool has_python_options = false;
+};
+
+/// Whether it is a Keras file that Keras is to load. That takes trust, unless it is to be run, and
+/// a need: an obstacle, options that only Python can apply, or a target that is a TensorFlow graph.
+/// Throws FileError.
+bool goes_to_keras(const std::string& file, const KerasUse& use);
 
 /// The user's model in a form that the library reads. Python makes a temporary SavedModel of one
 /// function of a SavedModel, and of a Keras file that is trusted and needs Keras, or that is to be

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "api/pipeline.h"
+#include "api/reports.h"
 #include "cli/arguments.h"
 #include "cli/handover.h"
 #include "cli/heap.h"
@@ -62,8 +63,14 @@ ExitCode run_verify(const Arguments& arguments, const Source& source, const Styl
 }
 
 ExitCode convert_to_standard_output(const Arguments& arguments, const Source& source) {
+  const auto open = [](size_t count) -> std::vector<ByteSink> {
+    if (count == 1) return {print};
+    throw UsageError(
+        "this target needs a file for each signature, and standard output takes one; give -o a "
+        "path");
+  };
   const Report report = with_progress(arguments, [&] {
-    return convert_to_sink(source.path(), source.options(), print, kLargestMessage);
+    return convert_to_sinks(source.path(), source.options(), open, kLargestMessage);
   });
   if (!arguments.quiet) std::fputs(summary_text(report, Style(stderr)).c_str(), stderr);
   return kDone;
@@ -74,7 +81,7 @@ ExitCode run_convert(const Arguments& arguments, const Source& source, const Sty
   const Report report = with_progress(
       arguments, [&] { return convert(source.path(), arguments.output, source.options()); });
   if (!arguments.quiet) {
-    print(fmt::format("{} {}\n{}", style.success("wrote"), printable(arguments.output),
+    print(fmt::format("{} {}\n{}", style.success("wrote"), files_text(report),
                       summary_text(report, style)));
   }
   if (!arguments.verify) return kDone;
@@ -94,17 +101,18 @@ ExitCode run_inspect(const Arguments& arguments, const Source& source, const Sty
 ExitCode run_check(const Arguments& arguments, const Source& source, const Style& style) {
   const Report report = source.relabel(
       with_progress(arguments, [&] { return check(source.path(), source.options()); }));
+  const std::vector<Obstacle> obstacles = all_obstacles(report);
   if (arguments.json) {
     print(json_text(report_json(report)));
-  } else if (!report.obstacles.empty()) {
-    print(obstacles_text(report.obstacles));
+  } else if (!obstacles.empty()) {
+    print(obstacles_text(obstacles));
   } else if (!arguments.quiet) {
     const Options& options = arguments.options;
     print(fmt::format("{} {} converts {}\n{}", style.success("ok:"), printable(arguments.model),
                       options.runtime.empty() ? "to " + options.to : "for " + options.runtime,
                       summary_text(report, style)));
   }
-  return report.obstacles.empty() ? kDone : kFailed;
+  return obstacles.empty() ? kDone : kFailed;
 }
 
 ExitCode run(const Arguments& arguments) {

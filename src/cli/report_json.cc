@@ -68,10 +68,13 @@ void for_each_option(AnyOptions& options, Visit visit) {
   visit("inputs", options.inputs);
   visit("outputs", options.outputs);
   visit("signature", options.signature);
+  visit("signatures", options.signatures);
   visit("tags", options.tags);
   visit("opset", options.opset);
   visit("inputs_as_nchw", options.inputs_as_nchw);
   visit("outputs_as_nchw", options.outputs_as_nchw);
+  visit("inputs_as_nhwc", options.inputs_as_nhwc);
+  visit("outputs_as_nhwc", options.outputs_as_nhwc);
   visit("rename_inputs", options.rename_inputs);
   visit("rename_outputs", options.rename_outputs);
   visit("dequantize", options.dequantize);
@@ -96,7 +99,9 @@ Json report_json(const Report& report) {
           {"layers", array_of(report.layers, layer_json)},
           {"ops", report.ops},
           {"notes", report.notes},
-          {"obstacles", array_of(report.obstacles, obstacle_json)}};
+          {"obstacles", array_of(report.obstacles, obstacle_json)},
+          {"file", text_or_null(report.file)},
+          {"others", array_of(report.others, report_json)}};
 }
 
 Json options_json(const Options& options) {

@@ -84,9 +84,7 @@ std::string signature_line(const Report& report, const Style& style) {
   return fmt::format("{} {}\n", style.heading("signature:"), printable(text));
 }
 
-}  // namespace
-
-std::string summary_text(const Report& report, const Style& style) {
+std::string summary_of_one(const Report& report, const Style& style) {
   const size_t name_width =
       std::max(longest(report.inputs, &Endpoint::name), longest(report.outputs, &Endpoint::name));
   std::string text = style.heading("inputs:") + "\n" + endpoint_lines(report.inputs, name_width) +
@@ -100,12 +98,37 @@ std::string summary_text(const Report& report, const Style& style) {
   return text;
 }
 
-std::string inspection_text(const Report& report, const Style& style) {
-  std::string text = fmt::format("{} {}\n", style.heading("format:"), report.format);
-  text += signature_line(report, style) + summary_text(report, style);
+std::string inspection_of_one(const Report& report, const Style& style) {
+  std::string text = signature_line(report, style) + summary_of_one(report, style);
   if (!report.layers.empty()) text += style.heading("layers:") + "\n" + layer_lines(report.layers);
   if (!report.ops.empty()) text += style.heading("ops:") + "\n" + op_lines(report.ops);
   if (!report.obstacles.empty()) text += "\n" + obstacles_text(report.obstacles);
+  return text;
+}
+
+}  // namespace
+
+std::string summary_text(const Report& report, const Style& style) {
+  if (report.others.empty()) return summary_of_one(report, style);
+  const auto show = [&](const Report& each) {
+    return fmt::format("\n{} {}\n{}", style.heading("signature:"), printable(each.signature),
+                       summary_of_one(each, style));
+  };
+  return show(report) + join_shown(report.others, show, "");
+}
+
+std::string files_text(const Report& report) {
+  std::vector<std::string> files{report.file};
+  for (const Report& other : report.others) {
+    if (other.file != report.file) files.push_back(other.file);
+  }
+  return printable(join(files));
+}
+
+std::string inspection_text(const Report& report, const Style& style) {
+  std::string text = fmt::format("{} {}\n{}", style.heading("format:"), report.format,
+                                 inspection_of_one(report, style));
+  for (const Report& other : report.others) text += "\n" + inspection_of_one(other, style);
   return text;
 }
 

@@ -10,7 +10,8 @@ namespace tensorferry {
 /// A model with several ways to call it.
 ///
 /// A weight that two graphs use is one Tensor in both, or two views of the same bytes. A variable
-/// that any of them changes is an input and an output of each, under one `Port::variable`.
+/// that any of them changes is, under one `Port::variable`, an input of each that uses it, and an
+/// output of each that changes it.
 struct Module {
   struct Function {
     /// Empty for a model that names none.

@@ -18,6 +18,8 @@ void require_plain_options(const Options& options) {
       {!options.outputs_as_nchw.empty(), "--outputs-as-nchw"},
       {!options.rename_inputs.empty(), "--rename-inputs"},
       {!options.rename_outputs.empty(), "--rename-outputs"},
+      {!options.inputs_as_nhwc.empty(), "--inputs-as-nhwc"},
+      {!options.outputs_as_nhwc.empty(), "--outputs-as-nhwc"},
       {options.unroll, "--unroll"},
       {!options.weights.empty(), "--weights"},
       {options.dequantize, "--dequantize"}};

@@ -68,11 +68,11 @@ TEST_F(TwoSignatures, ShareAWeightAndAVariable) {
   for (const Graph* graph : {&infer, &train}) {
     ASSERT_EQ(graph->inputs.size(), 2);
     EXPECT_EQ(graph->inputs[1].variable, "total");
-    EXPECT_EQ(graph->outputs.back().variable, "total");
   }
   EXPECT_TRUE(infer.inputs[1].default_value == train.inputs[1].default_value);
-  // One passes it on as it came, and the other changes it.
-  EXPECT_TRUE(infer.main.results.back() == infer.main.params[1]);
+  // One only reads it, and the other changes it.
+  EXPECT_EQ(infer.outputs.size(), 1);
+  EXPECT_EQ(train.outputs.back().variable, "total");
   EXPECT_TRUE(train.main.results.back().is(Op::kAdd));
 }
 

@@ -42,18 +42,19 @@ class Port:
     """Where an endpoint of the report lies in the source."""
 
     tensor: str
-    nchw: bool = False
+    # Where a layout flag has moved the channels from, and where to.
+    channels: tuple[int, int] | None = None
 
     def to_source(self, array: Array, is_complex: bool) -> Array:
         """From the form in which a conversion takes it."""
         if is_complex:
             array = array[..., 0] + 1j * array[..., 1]
-        return np.moveaxis(array, 1, 3) if self.nchw else array
+        return np.moveaxis(array, *self.channels[::-1]) if self.channels else array
 
     def from_source(self, array: Array) -> Array:
         """To the form in which a conversion gives it."""
-        if self.nchw:
-            array = np.moveaxis(array, 3, 1)
+        if self.channels:
+            array = np.moveaxis(array, *self.channels)
         if array.dtype.kind == "c":
             return np.stack([array.real, array.imag], axis=-1)
         return array

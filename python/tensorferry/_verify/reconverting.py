@@ -26,7 +26,12 @@ class Reconverter:
         return _native.convert_to_bytes(os.fsencode(self.path), encode(options))[1]
 
     def convert_up_to(self, tensor: str, changes: NativeOptions) -> bytes:
-        cut = {"outputs": [tensor], "rename_outputs": [], "outputs_as_nchw": []}
+        cut = {
+            "outputs": [tensor],
+            "rename_outputs": [],
+            "outputs_as_nchw": [],
+            "outputs_as_nhwc": [],
+        }
         return self.convert(changes | cut)
 
     def convert_alike(self) -> bytes:
@@ -36,7 +41,9 @@ class Reconverter:
         return replace(self, path=self.original or self.path).convert({"rename_inputs": names})
 
     def _declared_shapes(self) -> list[str]:
-        if self.pairing.options.get("rename_inputs") or self.pairing.options.get("inputs_as_nchw"):
+        if any(
+            map(self.pairing.options.get, ("rename_inputs", "inputs_as_nchw", "inputs_as_nhwc"))
+        ):
             return []
         return [
             f"{self.pairing.inputs[item.name]}={','.join(str(size) or '?' for size in item.shape)}"

@@ -28,13 +28,14 @@ class SourceMap:
 
 def map_source(path: str, options: NativeOptions) -> SourceMap:
     text, graph_file, checkpoint = _native.source_map(os.fsencode(path), encode(options))
-    facts = json.loads(text)
+    facts = json.loads(text)[0]
     report = report_from(facts["report"])
 
     def ports(side: str, endpoints: Sequence[Endpoint]) -> dict[str, Port]:
-        nchw = options.get(f"{side}_as_nchw", [])
+        moves = dict.fromkeys(options.get(f"{side}_as_nchw", []), (3, 1))
+        moves |= dict.fromkeys(options.get(f"{side}_as_nhwc", []), (1, 3))
         return {
-            endpoint.name: Port(tensor, name in nchw or name.removesuffix(":0") in nchw)
+            endpoint.name: Port(tensor, moves.get(name) or moves.get(name.removesuffix(":0")))
             for endpoint, (name, tensor) in zip(endpoints, facts[side], strict=False)
         }
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "export/common/profile.h"
+#include "formats/common/metadata.h"
 #include "formats/onnx/model.h"
 #include "ir/target.h"
 #include "tensorferry/tensorferry.h"
@@ -18,5 +19,8 @@ std::vector<const tensorferry::Profile*> profiles();
 
 /// `graph` must be legal for that target. What the user should know is added to `notes`.
 Model export_graph(const Graph& graph, const Options& options, std::vector<std::string>& notes);
+
+/// As metadata_props. What is not UTF-8 is written in base64, and its key then ends in ";base64".
+void add_metadata(Model& model, const Metadata& metadata, std::vector<std::string>& notes);
 
 }  // namespace tensorferry::onnx

@@ -7,7 +7,6 @@
 #include "export/tflite/model_passes.h"
 #include "export/tflite/rules.h"
 #include "export/tflite/short_images.h"
-#include "export/tflite/tflite.h"
 #include "ir/axes.h"
 #include "ir/op_info.h"
 #include "support/errors.h"
@@ -109,7 +108,9 @@ void Emitter::emit_outputs() {
     output.quantization = label(scopes_.front().graph.outputs.back());
     model_.tensors[scopes_.front().graph.outputs.back()] = std::move(output);
   }
-  if (!variables_.empty() && variables_.size() == graph_.outputs.size()) {
+  const auto is_inner = [&](const Port& output) { return variables_.contains(output.variable); };
+  if (options_.signatures.empty() && !variables_.empty() &&
+      std::ranges::all_of(graph_.outputs, is_inner)) {
     throw Refusal("the model only updates its state, so the file would have no output",
                   "pass --state inputs");
   }
@@ -362,10 +363,6 @@ Id Emitter::copy(Id x, const Dims& shape) {
   std::ranges::replace_if(inferring, std::not_fn(&Dim::is_constant), -1);
   const bool can_infer = std::ranges::count(inferring, Dim(-1)) == 1 && product(inferring) != 0;
   return op(Builtin::kReshape, {x, vector(can_infer ? inferring : shape)}, result);
-}
-
-Model export_graph(const Graph& graph, const Options& options, std::vector<std::string>& notes) {
-  return Emitter(graph, options).run(notes);
 }
 
 }  // namespace tensorferry::tflite

@@ -72,14 +72,15 @@ void keep_inside(Model& model, const std::map<std::string, InnerVariable>& varia
          {handle},
          {{VarHandleSlot::kContainer, std::string()}, {VarHandleSlot::kSharedName, name}}});
     init.operators.push_back(reads.back());
+    const bool changes = variable.new_value != kAbsent;
     if (std::ranges::count(model.tensors[variable.old_value].signature, -1) > 0) {
       assign_open(model, handle, variable.start, init.operators);
       read_open(model, handle, variable.old_value, reads);
-      assign_open(model, handle, variable.new_value, assignments);
+      if (changes) assign_open(model, handle, variable.new_value, assignments);
     } else {
       init.operators.push_back({kAssignVariable, {handle, variable.start}});
       reads.push_back({kReadVariable, {handle}, {variable.old_value}});
-      assignments.push_back({kAssignVariable, {handle, variable.new_value}});
+      if (changes) assignments.push_back({kAssignVariable, {handle, variable.new_value}});
     }
     inner.insert({variable.old_value, variable.new_value});
   }

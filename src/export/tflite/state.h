@@ -15,7 +15,7 @@ bool stays_inside(const Port& input, const Options& options);
 
 struct InnerVariable {
   Id start = kAbsent;
-  /// An input and an output of the main subgraph.
+  /// An input and an output of the main subgraph. It has no new value if it is only read.
   Id old_value = kAbsent;
   Id new_value = kAbsent;
 };

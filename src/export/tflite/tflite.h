@@ -4,6 +4,7 @@
 
 #include "export/common/profile.h"
 #include "formats/tflite/model.h"
+#include "ir/module.h"
 #include "ir/target.h"
 #include "tensorferry/tensorferry.h"
 
@@ -15,7 +16,9 @@ std::unique_ptr<Target> make_target(const Options& options);
 /// The runtimes that read the format, its own first.
 std::vector<const tensorferry::Profile*> profiles();
 
-/// `graph` must be legal for that target. What the user should know is added to `notes`.
-Model export_graph(const Graph& graph, const Options& options, std::vector<std::string>& notes);
+/// The graphs must be legal for that target. What the user should know is added to `notes`.
+Model export_module(const Module& module, const Options& options, std::vector<std::string>& notes);
+
+void add_metadata(Model& model, const Metadata& metadata, std::vector<std::string>& notes);
 
 }  // namespace tensorferry::tflite

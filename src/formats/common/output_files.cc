@@ -101,21 +101,32 @@ std::string OutputFiles::write_data_file(const FileContent& content) {
 }
 
 void OutputFiles::commit() {
-  SourceWatch::conclude();
-  file_.finish();
   const std::vector<std::string> replaced = data_files_of_only(file_.path());
-  const bool adds_data = data_ && !is_present(data_->path());
-  std::error_code ignored;
   if (data_) data_->commit();
-  try {
-    file_.commit();
-  } catch (const FileError&) {
-    if (adds_data) fs::remove(data_->path(), ignored);
-    throw;
-  }
+  file_.commit();
   // The new output is whole by now, so what cannot be removed is no reason to fail.
+  std::error_code ignored;
   for (const std::string& path : replaced) {
     if (!is_among({data_path()}, path) && !is_among(source_files_, path)) fs::remove(path, ignored);
+  }
+}
+
+void OutputFiles::commit_all(std::deque<OutputFiles>& outputs) {
+  SourceWatch::conclude();
+  std::vector<std::string> added;
+  for (OutputFiles& each : outputs) {
+    each.file_.finish();
+    if (each.data_) each.data_->finish();
+    for (const std::string& path : {each.file_.path(), each.data_path()}) {
+      if (!path.empty() && !is_present(path)) added.push_back(path);
+    }
+  }
+  try {
+    for (OutputFiles& each : outputs) each.commit();
+  } catch (const FileError&) {
+    std::error_code ignored;
+    for (const std::string& path : added) fs::remove(path, ignored);
+    throw;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,7 +13,7 @@ namespace tensorferry {
 /// Gives `path` back. Throws UsageError if it is one of the `source_files`.
 std::string other_than(const std::vector<std::string>& source_files, const std::string& path);
 
-/// An output and its data file, if it needs one. Both appear on commit(), or neither does.
+/// An output and its data file, if it needs one. Both appear, or neither does.
 ///
 /// A data file is named after the output and its own checksum, as in "model.onnx.1a2b3c4d.data".
 /// So it does not replace the one that an earlier output needs, until that output is itself gone.
@@ -23,14 +24,16 @@ class OutputFiles {
 
   /// Valid as long as this is.
   Output output(int64_t largest_message);
-  /// Also removes the data file of the output that it replaces, unless another model names it.
-  void commit();
+  /// No output appears until all are on the disk. If one still fails, those that are new go again.
+  /// Also removes the data file of an output that is replaced, unless another model names it.
+  static void commit_all(std::deque<OutputFiles>& outputs);
 
   /// Empty if there is none.
   [[nodiscard]] std::string data_path() const { return data_ ? data_->path() : ""; }
 
  private:
   std::string write_data_file(const FileContent& content);
+  void commit();
 
   std::vector<std::string> source_files_;
   AtomicFile file_;

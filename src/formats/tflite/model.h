@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "formats/common/metadata.h"
 #include "formats/common/output.h"
 #include "formats/tflite/builtin.h"
 #include "ir/families/quantization.h"
@@ -57,12 +58,22 @@ struct Subgraph {
   std::vector<Operator> operators;
 };
 
+/// A way to call the model, under the names of its subgraph's inputs and outputs.
+struct Signature {
+  std::string key;
+  int32_t subgraph = 0;
+};
+
 struct Model {
   std::string description;
   std::vector<TensorInfo> tensors;
-  /// The first is the model's signature, under the names of its inputs and outputs.
   std::vector<Subgraph> subgraphs;
+  std::vector<Signature> signatures{{"serving_default"}};
+  Metadata metadata;
 };
+
+/// The slots of the operator's options that hold the number of a subgraph.
+std::vector<int> subgraph_slots_of(Builtin builtin);
 
 /// The number by which TFLite knows a dtype.
 int8_t code_of(DType dtype);

@@ -149,6 +149,15 @@ bool is_model(std::string_view content) {
   return content.size() >= 8 && content.substr(4, 4) == "TFL3";
 }
 
+bool is_reserved_entry(std::string_view name) {
+  constexpr std::string_view kNames[] = {
+      "TFLITE_METADATA",          "CONVERSION_METADATA", "COMPRESSION_METADATA",
+      "OfflineMemoryAllocation",  "buffer_location",     "debug_metadata",
+      "keep_stablehlo_constant",  "min_runtime_version", "model_control_dependencies",
+      "reduced_precision_support"};
+  return std::ranges::count(kNames, name) > 0;
+}
+
 StoredModel parse_model(const Bytes& content) { return Reader(content).read(); }
 
 }  // namespace tensorferry::tflite

@@ -80,6 +80,10 @@ bool is_model(std::string_view content);
 /// Throws Damage.
 StoredModel parse_model(const Bytes& content);
 
+/// Whether an entry of a file's metadata has a meaning to the format, and so is true of that file
+/// alone.
+bool is_reserved_entry(std::string_view name);
+
 /// As the file format spells it, such as "CONV_2D".
 std::string builtin_name(int64_t number);
 

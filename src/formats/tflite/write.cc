@@ -118,18 +118,25 @@ class Encoder {
 
   Ref root() {
     Refs subgraphs;
-    Ref signature;
+    Refs signatures;
     for (const Subgraph& subgraph : model_.subgraphs) {
+      const auto index = static_cast<int32_t>(subgraphs.size());
       subgraphs.push_back(encode(subgraph));
-      if (signature.IsNull()) {
-        signature =
-            table({ports(subgraph.inputs), ports(subgraph.outputs), text("serving_default")});
-      }
+      const auto signature = std::ranges::find(model_.signatures, index, &Signature::subgraph);
+      if (signature == model_.signatures.end()) continue;
+      std::vector<Field> fields{ports(subgraph.inputs), ports(subgraph.outputs),
+                                text(signature->key)};
+      if (index > 0) fields.insert(fields.end(), {Field(), index});
+      signatures.push_back(table(fields));
     }
     std::string release(oldest_runtime_for(codes_));
     release.resize(kReleaseSize);
     Refs metadata{entry("min_runtime_version", release)};
     if (appended_at_) metadata.push_back(entry("buffer_location", "outside flatbuffers"));
+    const std::optional<TaskMetadata>& task = model_.metadata.task;
+    if (task && task->flatbuffer) metadata.push_back(entry("TFLITE_METADATA", *task->flatbuffer));
+    for (const auto& [name, value] : model_.metadata.properties)
+      metadata.push_back(entry(name, value));
     Refs codes;
     for (const OperatorCode& code : codes_) codes.push_back(encode(code));
     return table({int32_t{kSchemaVersion},
@@ -139,7 +146,7 @@ class Encoder {
                   list(buffers_),
                   {},
                   list(metadata),
-                  list({signature})});
+                  list(signatures)});
   }
 
   Ref entry(const std::string& name, const std::string& content) {
@@ -283,6 +290,13 @@ int8_t code_of(DType dtype) {
   // In the order of DType.
   constexpr std::array<int8_t, 14> kCodes{6, 9, 7, 2, 4, 3, 16, 15, 12, 1, 18, 0, 10, 5};
   return kCodes.at(static_cast<size_t>(dtype));
+}
+
+std::vector<int> subgraph_slots_of(Builtin builtin) {
+  if (builtin == Builtin::kIf) return {IfSlot::kThen, IfSlot::kElse};
+  if (builtin == Builtin::kWhile) return {WhileSlot::kCondition, WhileSlot::kBody};
+  if (builtin == Builtin::kCallOnce) return {CallOnceSlot::kSubgraph};
+  return {};
 }
 
 void write_model(const Model& model, const Output& output) {

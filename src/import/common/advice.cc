@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/common/signature_options.h"
 #include "ir/axes.h"
 #include "support/text.h"
 
@@ -44,7 +45,10 @@ struct WorkingCut {
   bool is_arithmetic = false;
 };
 
-std::string describe_cut(const CutFlags& cut) {
+std::string describe_cut(CutFlags cut, const Options& options) {
+  for (TensorNames* values : {&cut.inputs, &cut.outputs, &cut.shapes}) {
+    for (std::string& value : *values) value = for_this_signature(value, options);
+  }
   std::string text = cut.outputs.empty()  ? "start after it with"
                      : cut.inputs.empty() ? "stop before it with"
                                           : "keep the part in between with";
@@ -179,7 +183,7 @@ void advise_cuts(Imported& imported, const Source& source, const Options& option
   if (std::ranges::count(obstacles, kComputeOutside, &Obstacle::advice) == 0) return;
   const std::vector<WorkingCut> cuts = CutFinder(imported, source, options, destination).find();
   if (cuts.empty()) return;
-  const auto show = [](const WorkingCut& cut) { return describe_cut(cut.flags); };
+  const auto show = [&](const WorkingCut& cut) { return describe_cut(cut.flags, options); };
   const std::string flags = join_shown(cuts, show, ", or ");
   for (Obstacle& obstacle : obstacles) {
     if (obstacle.advice == kComputeOutside) obstacle.advice += ": " + flags;

@@ -7,14 +7,27 @@
 namespace tensorferry {
 namespace {
 
-/// Whether a list of --inputs-as-nchw or --outputs-as-nchw names this endpoint of this rank.
-bool wants_nchw(const std::vector<std::string>& names, const std::string& name, int64_t rank) {
-  const auto matches = [&](const std::string& given) {
-    return given == name || given + ":0" == name;
-  };
-  if (std::ranges::none_of(names, matches)) return false;
-  if (rank == 4) return true;
-  throw UsageError(fmt::format("'{}' cannot be NCHW: its rank is {}, not 4", name, rank));
+bool is_listed(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::any_of(
+      names, [&](const std::string& given) { return given == name || given + ":0" == name; });
+}
+
+/// The model's axes of an endpoint, in the order that the lists of the layout flags ask for.
+Ints outer_order(const std::vector<std::string>& as_nchw, const std::vector<std::string>& as_nhwc,
+                 const std::string& name, int64_t rank) {
+  const bool nchw = is_listed(as_nchw, name);
+  const bool nhwc = is_listed(as_nhwc, name);
+  if (!nchw && !nhwc) return axis_range(0, rank);
+  if (nchw && nhwc) throw UsageError(fmt::format("'{}' cannot be both NCHW and NHWC", name));
+  if (rank == 4) return nchw ? Ints{0, 3, 1, 2} : Ints{0, 2, 3, 1};
+  throw UsageError(
+      fmt::format("'{}' cannot be {}: its rank is {}, not 4", name, nchw ? "NCHW" : "NHWC", rank));
+}
+
+/// The last axis of a complex tensor's pairs stays last.
+Value reordered(Builder& b, Value x, const Ints& order) {
+  if (std::ranges::is_sorted(order)) return x;
+  return b.transpose(x, chain(order, axis_range(std::ssize(order), x.rank())));
 }
 
 void name_sizes(SymbolTable& symbols, const PlannedInput& input) {
@@ -52,20 +65,22 @@ Attempt::Attempt(const Source& source, const Options& options, const Plan& plan)
   }
   for (const std::string& key : plan.state.variables) {
     if (!initial_state_.contains(key)) continue;  // Only another signature has it.
+    if (plan.state.read_only.contains(key)) continue;
     add_output({.name = key + "_next", .variable = key}, import_.state().at(key), failed_updates_);
   }
 }
 
 Operand Attempt::add_input(Port port, const ElementType& type, Dims shape, Value usual) {
-  const bool nchw = wants_nchw(options_.inputs_as_nchw, port.name, std::ssize(shape));
-  if (nchw) shape = pick(shape, {0, 3, 1, 2});
+  const Ints order =
+      outer_order(options_.inputs_as_nchw, options_.inputs_as_nhwc, port.name, std::ssize(shape));
+  shape = pick(shape, order);
   if (type.is_complex()) shape.push_back(2);
   b_.set_origin(std::make_shared<Origin>("Placeholder", port.name));
-  if (usual && nchw) usual = b_.move_axis(usual, 3, 1);
+  if (usual) usual = reordered(b_, usual, order);
   if (usual && usual.constant() != nullptr) port.default_value = *usual.constant();
   Value value = b_.add_input(port, {type.dtype(), shape});
   inputs_.push_back(describe_endpoint(port.name, value.type()));
-  if (nchw) value = b_.move_axis(value, 1, 3);
+  value = reordered(b_, value, inverse_permutation(order));
   if (!type.is_complex()) return value;
   import_.note(fmt::format("complex '{}' has a last axis of 2: real, imaginary", port.name));
   return from_pairs(b_, value);
@@ -152,9 +167,9 @@ void Attempt::add_output(const Port& port, const Operand& operand, Operands& fai
     if (result.kind == Operand::Kind::kComplex) {
       import_.note(fmt::format("complex '{}' has a last axis of 2: real, imaginary", name));
     }
-    if (wants_nchw(options_.outputs_as_nchw, name, result.parts.front().rank())) {
-      value = b_.move_axis(value, 3, 1);
-    }
+    value = reordered(b_, value,
+                      outer_order(options_.outputs_as_nchw, options_.outputs_as_nhwc, name,
+                                  result.parts.front().rank()));
     b_.add_output(port, value);
     outputs_.push_back(describe_endpoint(name, value.type()));
     if (port.variable.empty()) sound_outputs_.push_back(name);
@@ -235,6 +250,23 @@ std::vector<std::string> Attempt::needed_state() {
   if (std::ranges::none_of(failed_state_, is_observed)) {
     std::erase_if(state, std::not_fn(is_observed));
   }
+  return state;
+}
+
+StatePlan Attempt::own_state() {
+  StatePlan state = plan_.state;
+  state.read_only.insert(state.variables.begin(), state.variables.end());
+  for (const std::string& key : changed_state()) state.read_only.erase(key);
+  if (!failed_outputs_.empty() || !failed_updates_.empty()) return state;
+  Graph graph = b_.finish();
+  // Another signature may depend on whatever this one changes.
+  for (Port& output : graph.outputs) {
+    if (!state.read_only.contains(output.variable)) output.variable.clear();
+  }
+  const std::set<std::string> read = observed_variables(graph);
+  std::erase_if(state.variables, [&](const std::string& key) {
+    return state.read_only.contains(key) && !read.contains(key);
+  });
   return state;
 }
 

@@ -26,6 +26,8 @@ class Attempt {
 
   /// The plan's state, less what no output depends on. With no outputs, all of it counts.
   std::vector<std::string> needed_state();
+  /// The plan's state, which several signatures share, less what this one leaves alone.
+  StatePlan own_state();
   /// Fills the report's endpoints, ops, notes and obstacles.
   Graph finish(Report& report, Cuts& cuts);
 
@@ -42,7 +44,7 @@ class Attempt {
   const Plan& plan_;
   std::shared_ptr<SymbolTable> symbols_ = std::make_shared<SymbolTable>();
   Builder b_{symbols_};
-  Import import_{options_, b_};
+  Import import_{options_, b_, plan_.loops_may_remain};
   State initial_state_;
   std::map<const Failure*, std::string> missing_;
   Operands undeclared_inputs_;

@@ -288,8 +288,7 @@ Operands repeat(Import& import, Operands variables,
   }
   import.builder().set_origin(origin);
   if (known_truth(starts) == false) return variables;
-  // Under --for, the loop is refused later, where it is known whether the runtime has loops.
-  if (unrolls && import.options().runtime.empty() && !starts.failed()) {
+  if (!import.loops_may_remain() && !starts.failed()) {
     starts = import.fail(*origin, why_not_unrolled(starts));
   }
   return Loop(import, variables, goes_on, body).run(starts);

@@ -18,6 +18,10 @@ struct Destination {
   bool has_defaults = true;
   /// The runtime, if it takes no open sizes.
   std::string_view fixes_sizes;
+  /// Whether a loop that is not unrolled stays in the graph, for the target to write or refuse.
+  bool loops_may_remain = true;
+  /// Whether inputs that hold files or records give way to what is decoded from them.
+  bool starts_behind_decoders = false;
 };
 
 }  // namespace tensorferry

@@ -34,7 +34,6 @@ class Planner {
   Planner(const Source& source, const Options& options)
       : source_(source),
         plan_(source.endpoints(choose_signature(source.describe().signatures, options), options)) {
-    probe_options_.runtime = options.runtime;
     probe_options_.unroll = options.unroll;
     if (!options.outputs.empty()) choose_outputs(options.outputs);
     if (!options.inputs.empty()) choose_inputs(options.inputs);

@@ -31,10 +31,13 @@ struct NodeRun {
 /// A tensor is named by its path: "node:0", or inside a function "call/inner_call/node:0".
 class Import {
  public:
-  Import(const Options& options, Builder& builder) : options_(options), builder_(builder) {}
+  Import(const Options& options, Builder& builder, bool loops_may_remain = true)
+      : options_(options), builder_(builder), loops_may_remain_(loops_may_remain) {}
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] Builder& builder() const { return builder_; }
+  /// See Destination.
+  [[nodiscard]] bool loops_may_remain() const { return loops_may_remain_; }
 
   // Walking.
 
@@ -65,6 +68,9 @@ class Import {
   [[nodiscard]] const Tensors& tensors() const { return tensors_; }
   /// The tensor at this path inside a call that has run, or a failure.
   Operand computed(const std::string& tensor);
+
+  /// What decoders have asked for, and is not fed; see decoding.h.
+  [[nodiscard]] std::vector<EncodedInput>& undecoded() { return undecoded_; }
 
   // Variables and tables.
 
@@ -98,6 +104,8 @@ class Import {
 
   const Options& options_;
   Builder& builder_;
+  bool loops_may_remain_;
+  std::vector<EncodedInput> undecoded_;
   State state_;
   std::map<std::string, DeclaredShape> variable_shapes_;
   Tensors feeds_;

@@ -37,6 +37,35 @@ struct PlannedInput {
   Ints least_sizes;
 };
 
+/// One of the tensors that a decoder makes of some bytes.
+struct DecodedPart {
+  /// What it is to the format, such as "pixels" or "lengths".
+  std::string role;
+  /// In a record, the feature that it belongs to.
+  std::string feature;
+  /// Added to the name of that feature, or else of the encoded input, to give it its own.
+  std::string suffix;
+  ElementType type;
+  /// For one string. Within a feature, or an input without features, a name means one size.
+  SizeSpecs sizes;
+  /// What the user must know to feed it, if anything.
+  std::string meaning;
+  /// Whether it is left out if nothing reads it.
+  bool is_incidental = false;
+  /// Where it is fed, once it is planned.
+  std::string tensor;
+};
+
+/// An input of the model that holds files or records, and is replaced by the parts of those.
+struct EncodedInput {
+  std::string name;
+  std::string tensor;
+  int64_t rank = 0;
+  /// As messages name it, such as "tf.Example records".
+  std::string format;
+  std::vector<DecodedPart> parts;
+};
+
 struct PlannedOutput {
   std::string name;
   std::string tensor;
@@ -47,6 +76,8 @@ struct StatePlan {
   std::vector<std::string> variables;
   /// Those axes of theirs whose size changes from call to call.
   std::set<std::pair<std::string, int64_t>> open_axes;
+  /// Those among them that only other signatures assign to.
+  std::set<std::string> read_only;
   bool operator==(const StatePlan&) const = default;
 };
 
@@ -61,6 +92,10 @@ struct Plan {
   std::vector<std::string> effects;
   StatePlan state;
   std::vector<std::string> notes;
+  /// One that is a part of another comes after that.
+  std::vector<EncodedInput> encoded_inputs;
+  /// See Destination.
+  bool loops_may_remain = true;
 };
 
 inline Ints to_declared_shape(const Dims& shape) {

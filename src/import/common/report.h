@@ -17,8 +17,7 @@ void advise_cuts(Imported& imported, const Source& source, const Options& option
 
 /// Lists the variables that carry over from call to call, as the destination holds them.
 /// Those that stay inside its file leave the report's inputs and outputs.
-void describe_state(const Graph& graph, Report& report, const Options& options,
-                    const Destination& destination);
+void describe_state(Imported& imported, const Options& options, const Destination& destination);
 
 /// Applies --rename-inputs and --rename-outputs to the report, and to the graph if it is whole.
 /// Throws UsageError.

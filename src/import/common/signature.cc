@@ -46,6 +46,7 @@ void import_into(Imported& imported, const Source& source, const Options& option
                  const Destination& destination, StatePlan* shared) {
   Plan plan = plan_endpoints(source, options);
   plan.notes = chain(source.describe().notes, plan.notes);
+  plan.loops_may_remain = destination.loops_may_remain;
   if (shared != nullptr) plan.state = *shared;
   apply_shape_options(plan, options);
   Report& report = imported.report;
@@ -63,6 +64,8 @@ void import_into(Imported& imported, const Source& source, const Options& option
     if (adopt_state(plan.state, *attempt)) continue;
     if (shared != nullptr) {
       *shared = plan.state;
+      named.state = attempt->own_state();
+      attempt.emplace(source, options, named);
     } else if (!plan.state.variables.empty()) {
       named.state.variables = attempt->needed_state();
       attempt.emplace(source, options, named);
@@ -74,6 +77,8 @@ void import_into(Imported& imported, const Source& source, const Options& option
     imported.graph = attempt->finish(report, imported.cuts);
     require_endpoints(options.inputs_as_nchw, report.inputs, "--inputs-as-nchw");
     require_endpoints(options.outputs_as_nchw, report.outputs, "--outputs-as-nchw");
+    require_endpoints(options.inputs_as_nhwc, report.inputs, "--inputs-as-nhwc");
+    require_endpoints(options.outputs_as_nhwc, report.outputs, "--outputs-as-nhwc");
     imported.plan = std::move(plan);
     return;
   }

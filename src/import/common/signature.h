@@ -19,7 +19,7 @@ struct Imported {
 /// Throws UsageError for options that do not fit the model.
 ///
 /// Its state is what it changes and later depends on. With `shared`, it is all that it changes and
-/// all that other signatures have added there, and it adds its own.
+/// what it reads of that which other signatures have added there, and it adds its own.
 Imported import_signature(const Source& source, const Options& options,
                           const Destination& destination = {}, StatePlan* shared = nullptr);
 

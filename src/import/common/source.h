@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "formats/common/metadata.h"
 #include "import/common/import.h"
 
 // The one way into tensorferry. A format implements Source, and has a row in src/api/readers.cc.
@@ -53,6 +54,14 @@ class Source {
   /// input at a cut, as behind a node that was refused.
   virtual void complete_cut(PlannedInput& /*input*/, const Plan& /*plan*/,
                             const Tensors& /*tensors*/) const {}
+  /// For a format that records shapes: the ranks of tensors, by path.
+  [[nodiscard]] virtual std::map<std::string, int64_t> recorded_ranks(const Plan& /*plan*/) const {
+    return {};
+  }
+  /// For a format with metadata: as much as is true of a result with these endpoints.
+  [[nodiscard]] virtual Metadata metadata(const Plan& /*plan*/, const Options& /*options*/) const {
+    return {};
+  }
   /// For a format whose models are made of layers: all of them, with what an import found.
   [[nodiscard]] virtual std::vector<LayerSummary> layers(const Tensors& /*tensors*/) const {
     return {};

@@ -62,8 +62,9 @@ void erase_last_named(std::vector<Endpoint>& endpoints, std::unordered_set<std::
 
 }  // namespace
 
-void describe_state(const Graph& graph, Report& report, const Options& options,
-                    const Destination& destination) {
+void describe_state(Imported& imported, const Options& options, const Destination& destination) {
+  const Graph& graph = imported.graph;
+  Report& report = imported.report;
   std::unordered_map<std::string, std::string> outputs;
   for (const Port& port : graph.outputs) outputs[port.variable] = port.name;
   std::unordered_set<std::string> inner_inputs;
@@ -75,7 +76,9 @@ void describe_state(const Graph& graph, Report& report, const Options& options,
     const Type& type = graph.main.params[i].type();
     // An obstacle can keep the output from the graph.
     const std::string output =
-        outputs.try_emplace(port.variable, port.name + "_next").first->second;
+        imported.plan.state.read_only.contains(port.variable)
+            ? ""
+            : outputs.try_emplace(port.variable, port.name + "_next").first->second;
     Variable& variable = report.state.emplace_back(port.variable, std::string(name_of(type.dtype)));
     if (port.default_value) {
       variable.shape = port.default_value->shape();
@@ -89,10 +92,14 @@ void describe_state(const Graph& graph, Report& report, const Options& options,
     }
     variable.input = port.name;
     variable.output = output;
-    report.notes.push_back(fmt::format(
-        "the model assigns to the variable '{}': it is an extra input{}, and its new value is the "
-        "output '{}'",
-        port.variable, settle_start(variable, port, destination.has_defaults, room), output));
+    const std::string_view start = settle_start(variable, port, destination.has_defaults, room);
+    report.notes.push_back(
+        output.empty()
+            ? fmt::format("another signature assigns to the variable '{}': it is an extra input{}",
+                          port.variable, start)
+            : fmt::format("the model assigns to the variable '{}': it is an extra input{}, and its "
+                          "new value is the output '{}'",
+                          port.variable, start, output));
   }
   if (inner_inputs.empty()) return;
   report.notes.emplace_back(

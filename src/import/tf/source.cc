@@ -116,7 +116,7 @@ std::vector<PlannedOutput> ModelSource::final_tensors(Plan plan, const Options& 
 
   // Only an import tells how many results the others have.
   plan.inputs = std::exchange(plan.spare_inputs, {});
-  const Options plain{.unroll = options.unroll, .runtime = options.runtime};
+  const Options plain{.unroll = options.unroll};
   const Attempt probe(*this, plain, plan);
   std::vector<PlannedOutput> outputs;
   for (const NodeDef* node : finals) {

@@ -24,11 +24,9 @@ int64_t aligned(int64_t bytes) {
 }
 
 Ints called_subgraphs(const Operator& op) {
-  if (op.builtin == Builtin::kIf) return {op.option(IfSlot::kThen), op.option(IfSlot::kElse)};
-  if (op.builtin == Builtin::kWhile)
-    return {op.option(WhileSlot::kCondition), op.option(WhileSlot::kBody)};
-  if (op.builtin == Builtin::kCallOnce) return {op.option(CallOnceSlot::kSubgraph)};
-  return {};
+  Ints called;
+  for (const int slot : subgraph_slots_of(op.builtin)) called.push_back(op.option(slot));
+  return called;
 }
 
 /// The bytes of each buffer that the operator's reference kernel asks for.

@@ -1,0 +1,126 @@
+#include "api/compiler.h"
+
+#include <algorithm>
+
+#include "api/reports.h"
+#include "import/common/module.h"
+#include "import/common/signature_options.h"
+#include "passes/lower.h"
+#include "support/errors.h"
+#include "support/progress.h"
+
+namespace tensorferry {
+namespace {
+
+Lowering lowering_for(const BackEnd& back_end, const Profile* profile, const Options& options) {
+  return {.optimize = options.optimize,
+          .assume_finite = options.assume_finite,
+          .unroll = options.unroll,
+          .weights = weight_format(options),
+          .needs_early_shapes = back_end.needs_early_shapes,
+          .narrows_integers = profile != nullptr && profile->narrows_integers};
+}
+
+/// Tells of the int64 endpoints that the file has as int32.
+void report_narrowed(std::vector<Endpoint>& endpoints, const std::vector<Port>& ports,
+                     const Values& values, std::vector<std::string>& notes) {
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (values[i].dtype() != DType::kI32) continue;
+    const auto endpoint = std::ranges::find(endpoints, ports[i].name, &Endpoint::name);
+    if (endpoint == endpoints.end() || endpoint->dtype != name_of(DType::kI64)) continue;
+    endpoint->dtype = name_of(DType::kI32);
+    notes.push_back(fmt::format(
+        "'{}' is int32 in the file, since the runtime cannot compute in int64", endpoint->name));
+  }
+}
+
+}  // namespace
+
+Compiler::Compiler(const Options& options, const std::optional<std::string>& output)
+    : options_(settle_runtime(options, output)),
+      back_end_(choose_back_end(options_, output)),
+      profile_(profile_for(options_)),
+      target_(back_end_.make_target(options_)) {
+  if (output) options_.to = back_end_.name;
+  if (profile_ != nullptr) target_ = narrow(std::move(target_), *profile_);
+}
+
+std::vector<Options> Compiler::signatures_of(const Source& source) const {
+  std::vector<Options> signatures =
+      options_by_signature(source, options_, destination_for(options_));
+  if (signatures.size() > 1 && options_.runtime == kMicroRuntime) {
+    throw UsageError(
+        fmt::format("{} runs only the first graph of a file; convert one signature at a time",
+                    profile_->title));
+  }
+  return signatures;
+}
+
+Compiled Compiler::compile(const Source& source, const std::vector<Options>& signatures) const {
+  Destination destination = destination_for(options_);
+  destination.rehearse = [this](Graph graph, Report& report, const Options& options) {
+    Module module;
+    module.functions.push_back({report.signature, make_legal(std::move(graph), report, options)});
+    export_file(module, {}, report, options);
+  };
+  report_progress("importing", 0.1);
+  auto [imported, reports, plans] = import_module(source, signatures, destination);
+  note_signatures_left_out(reports);
+
+  std::vector<Writer> files;
+  Module file;
+  for (size_t i = 0; i < signatures.size(); ++i) {
+    if (profile_ != nullptr && profile_->assumes_finite) {
+      reports[i].notes.push_back(fmt::format(
+          "{} promises nothing about NaN and infinity, so all values are taken to be finite",
+          profile_->title));
+    }
+    try {
+      auto& [key, graph] = imported.functions[i];
+      if (!back_end_.joins_signatures) file = {};
+      file.functions.push_back({key, make_legal(std::move(graph), reports[i], signatures[i])});
+      if (back_end_.joins_signatures && file.functions.size() < signatures.size()) continue;
+      const size_t first = i + 1 - file.functions.size();
+      const Metadata metadata = source.metadata(plans[first], signatures[first]);
+      files.push_back(export_file(file, metadata, reports[first], signatures[first]));
+    } catch (const ConversionError& error) {
+      reports[i].obstacles = error.obstacles();
+    }
+  }
+  return {std::move(reports), std::move(files)};
+}
+
+Graph Compiler::make_legal(Graph graph, Report& report, const Options& options) const {
+  std::vector<Obstacle>& obstacles = report.obstacles;
+  if (obstacles.empty() && graph.outputs.empty()) {
+    throw UsageError("the model has no outputs; name some with --outputs");
+  }
+  report_progress("optimizing", 0.4);
+  // Even a graph that is not whole is lowered, so that all obstacles show at once.
+  Graph lowered;
+  try {
+    lowered = catching_refusals([&] {
+      return lower(std::move(graph), *target_, lowering_for(back_end_, profile_, options),
+                   report.notes);
+    });
+  } catch (const ConversionError& error) {
+    for (const Obstacle& each : error.obstacles()) {
+      obstacles.insert(std::ranges::upper_bound(obstacles, each.op, {}, &Obstacle::op), each);
+    }
+  }
+  if (!obstacles.empty()) throw ConversionError(obstacles);
+  if (profile_ != nullptr && profile_->narrows_integers) {
+    report_narrowed(report.inputs, lowered.inputs, lowered.main.params, report.notes);
+    report_narrowed(report.outputs, lowered.outputs, lowered.main.results, report.notes);
+  }
+  return lowered;
+}
+
+Writer Compiler::export_file(const Module& module, const Metadata& metadata, Report& report,
+                             const Options& options) const {
+  report_progress("writing", 0.7);
+  return catching_refusals(
+      [&] { return back_end_.export_module(module, metadata, options, report.notes); });
+}
+
+}  // namespace tensorferry
