@@ -29,7 +29,7 @@ struct Quantization {
 };
 
 struct StoredType {
-  enum class Kind { kElement, kTensor, kToken, kTuple, kFunction, kNone, kOther };
+  enum class Kind { kElement, kTensor, kToken, kTuple, kNone, kOther };
 
   Kind kind = Kind::kOther;
   /// For a quantized type, that of the reals. For kOther, it only has a name.
@@ -37,6 +37,8 @@ struct StoredType {
   /// No value for an unknown rank; -1 for an open size.
   std::optional<Ints> shape;
   const Quantization* quantization = nullptr;
+  /// Of a tuple. No value of a module has such a type: it has been replaced by its members.
+  std::vector<const StoredType*> members;
 };
 
 /// A dense constant.
@@ -85,6 +87,8 @@ struct StoredOp;
 /// A single block. Its ops use only values that are defined before them, here or further out.
 struct StoredRegion {
   ValueIds arguments;
+  /// The name in the location of each, or an empty one.
+  std::vector<std::string_view> argument_names;
   /// Without the last one, which only returns the `results`.
   std::vector<StoredOp> ops;
   ValueIds results;
@@ -101,11 +105,9 @@ struct StoredOp {
 
 struct StoredFunction {
   StoredRegion body;
-  /// As many as the body has arguments and results.
-  std::vector<Attributes> argument_attributes;
-  std::vector<Attributes> result_attributes;
-  /// The names in the arguments' locations.
-  std::vector<std::string_view> argument_names;
+  /// One for each of the body's arguments and results, and none null.
+  std::vector<const Attributes*> argument_attributes;
+  std::vector<const Attributes*> result_attributes;
   bool is_public = true;
 };
 
@@ -115,7 +117,6 @@ struct StoredModule {
   StoredModule(StoredModule&&) = default;
   StoredModule& operator=(StoredModule&&) = default;
 
-  Attributes attributes;
   std::map<std::string, StoredFunction, std::less<>> functions;
   /// The type of each value.
   std::vector<const StoredType*> values;
