@@ -5,6 +5,7 @@
 #include "import/common/signature_options.h"
 #include "import/keras/reader.h"
 #include "import/onnx/reader.h"
+#include "import/stablehlo/reader.h"
 #include "import/tf/reader.h"
 #include "import/tflite/reader.h"
 #include "support/progress.h"
@@ -21,7 +22,7 @@ std::unique_ptr<Source> open_tflite(const std::string& path, const Options& opti
 }
 
 std::unique_ptr<Source> open_tensorflow(const std::string& path, const Options& options) {
-  return tf::open_model(path, options, nullptr);
+  return tf::open_model(path, options, stablehlo::read_program);
 }
 
 /// The first that recognises a model reads it. TensorFlow's files have no mark of their own, so
@@ -31,6 +32,7 @@ constexpr Reader kReaders[] = {
     {"a TensorFlow.js model", tf::is_tfjs_model, tf::open_tfjs_model},
     {"a TFLite model", tflite::is_model_file, open_tflite},
     {"an ONNX model", onnx::is_model_file, onnx::open_model},
+    {"a StableHLO module", stablehlo::is_model_file, stablehlo::open_model},
     {"a TensorFlow model", [](const std::string& /*path*/) { return true; }, open_tensorflow, true},
 };
 

@@ -176,8 +176,8 @@ void Assembler::add_function(StoredOp& op) {
 }
 
 StoredModule Assembler::finish(StoredRegion top) {
-  const bool is_wrapped = top.ops.size() == 1 && top.ops[0].name == "builtin.module" &&
-                          top.ops[0].regions.size() == 1;
+  const bool is_wrapped =
+      top.ops.size() == 1 && top.ops[0].name == "builtin.module" && top.ops[0].regions.size() == 1;
   for (StoredOp& op : is_wrapped ? top.ops[0].regions[0].ops : top.ops) {
     if (op.name == "func.func") add_function(op);
   }

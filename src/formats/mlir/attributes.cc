@@ -2,6 +2,14 @@
 
 namespace tensorferry::mlir {
 
+const StoredFunction* callee_of(const StoredModule& module, const StoredOp& op) {
+  const auto* name = find_as<std::string>(op.attributes, "callee");
+  const auto found = name != nullptr ? module.functions.find(*name) : module.functions.end();
+  const bool fits = op.name == "func.call" && found != module.functions.end() &&
+                    found->second.body.arguments.size() == op.operands.size();
+  return fits ? &found->second : nullptr;
+}
+
 std::optional<Ints> integers_in(const Attribute& attribute) {
   constexpr int64_t kLongestList = 4096;
   if (const auto* elements = attribute.as<Elements>()) {

@@ -11,6 +11,9 @@ const Content* find_as(const Attributes& attributes, std::string_view name) {
   return found == attributes.end() ? nullptr : found->second->as<Content>();
 }
 
+/// Null unless `op` calls a function that the module has, with the right number of arguments.
+const StoredFunction* callee_of(const StoredModule& module, const StoredOp& op);
+
 /// The elements of a list or a tensor of integers or booleans, unless they are thousands.
 std::optional<Ints> integers_in(const Attribute& attribute);
 

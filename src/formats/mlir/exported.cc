@@ -37,13 +37,15 @@ constexpr int kNewestCallingConvention = 10;
 /// Reads the parts that a FlatBuffer may share, and so could repeat without end.
 class ExportedReader {
  public:
-  explicit ExportedReader(size_t file_size) : room_(kRoomPerByte * file_size) {}
+  explicit ExportedReader(std::string_view file) : file_(file), room_(kRoomPerByte * file.size()) {}
 
   std::vector<std::string> strings(const FlatTable& table, int slot) {
     std::vector<std::string> all;
-    for (const std::string_view each : table.strings(slot)) {
-      take_room(1 + each.size());
-      all.emplace_back(each);
+    const std::string_view offsets = table.bytes(slot, sizeof(uint32_t));
+    for (size_t i = 0; i < offsets.size(); i += sizeof(uint32_t)) {
+      const uint64_t start = offsets.data() - file_.data() + i + load<uint32_t>(offsets, i);
+      all.emplace_back(checked_span(file_, start + sizeof(uint32_t), load<uint32_t>(file_, start)));
+      take_room(1 + all.back().size());
     }
     return all;
   }
@@ -72,9 +74,21 @@ class ExportedReader {
 
   void read_type(const FlatTable& type, Exported::Argument& argument) {
     using enum DType;
-    static const std::vector<ElementType> kDtypes = {
-        kBool, kI8,  kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF16, kF32, kF64,
-        ElementType::complex(kF32), ElementType::complex(kF64), kBF16};
+    static const std::vector<ElementType> kDtypes = {kBool,
+                                                     kI8,
+                                                     kI16,
+                                                     kI32,
+                                                     kI64,
+                                                     kU8,
+                                                     kU16,
+                                                     kU32,
+                                                     kU64,
+                                                     kF16,
+                                                     kF32,
+                                                     kF64,
+                                                     ElementType::complex(kF32),
+                                                     ElementType::complex(kF64),
+                                                     kBF16};
     const auto code = static_cast<size_t>(type.choice(ArrayTypeSlot::kDtype));
     if (code < kDtypes.size()) argument.type = kDtypes[code];
     for (const std::string& size : strings(type, ArrayTypeSlot::kShape)) {
@@ -90,6 +104,7 @@ class ExportedReader {
     room_ -= bytes;
   }
 
+  std::string_view file_;
   size_t room_;
 };
 
@@ -111,7 +126,8 @@ std::vector<FlatTable> argument_types(const FlatTable& root) {
 bool is_exported(std::string_view content) {
   try {
     // A file that is cut short still has the start of its module.
-    return is_bytecode(FlatTable::root_of(content).bytes_onwards(ExportedSlot::kModule));
+    const std::string_view start = FlatTable::root_of(content).bytes(ExportedSlot::kModule, 0);
+    return start.data() != nullptr && is_bytecode(content.substr(start.data() - content.data()));
   } catch (const Damage&) {
     return false;
   }
@@ -121,11 +137,12 @@ Exported read_exported(const Bytes& content) {
   const FlatTable root = FlatTable::root_of(content.view());
   if (const int version = root.scalar<uint16_t>(ExportedSlot::kCallingConvention);
       version > kNewestCallingConvention) {
-    throw Refusal(fmt::format("it has JAX's calling convention {}, and the newest that we read is {}",
-                              version, kNewestCallingConvention),
-                  "update tensorferry");
+    throw Refusal(
+        fmt::format("it has JAX's calling convention {}, and the newest that we read is {}",
+                    version, kNewestCallingConvention),
+        "update tensorferry");
   }
-  ExportedReader reader(content.size());
+  ExportedReader reader(content.view());
   Exported exported{content.share(root.bytes(ExportedSlot::kModule)),
                     reader.strings(root, ExportedSlot::kPlatforms),
                     reader.leaves(root.table(ExportedSlot::kArgumentTree))};

@@ -7,9 +7,10 @@
 namespace tensorferry::stablehlo {
 namespace {
 
-/// Null unless the op is a custom call whose settings are a dictionary.
+/// Null unless the op is a custom call or a composite whose settings are a dictionary.
 const mlir::Attributes* backend_config(const mlir::StoredOp& op) {
-  for (const std::string_view name : {"mhlo.backend_config", "backend_config"}) {
+  for (const std::string_view name :
+       {"mhlo.backend_config", "backend_config", "composite_attributes"}) {
     if (const auto* config = mlir::find_as<mlir::Attributes>(op.attributes, name)) return config;
   }
   return nullptr;
@@ -22,6 +23,9 @@ template <typename Content>
 const Content& content_of(const mlir::Attribute& attribute, std::string_view name,
                           std::string_view kind) {
   const Content* content = attribute.as<Content>();
+  if (const auto* unread = attribute.as<mlir::Unreadable>()) {
+    refuse("its attribute '{}' is {}", name, unread->what);
+  }
   require(content != nullptr, "its attribute '{}' is not {}", name, kind);
   return *content;
 }
@@ -68,6 +72,10 @@ double Operation::real(std::string_view name) const {
 std::string Operation::text(std::string_view name, std::optional<std::string_view> absent) const {
   if (absent && find(name) == nullptr) return std::string(*absent);
   return content_of<std::string>(attribute(name), name, "a string");
+}
+
+const mlir::Elements& Operation::elements(std::string_view name) const {
+  return content_of<mlir::Elements>(attribute(name), name, "a tensor");
 }
 
 Ints Operation::integers(std::string_view name) const {

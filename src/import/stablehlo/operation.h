@@ -44,6 +44,7 @@ class Operation : public SourceOp {
   /// A string, a symbol, or the case of an enumeration.
   [[nodiscard]] std::string text(std::string_view name,
                                  std::optional<std::string_view> absent = {}) const;
+  [[nodiscard]] const mlir::Elements& elements(std::string_view name) const;
   /// Integers or booleans, in row-major order. Empty if it is absent.
   [[nodiscard]] Ints integers(std::string_view name) const;
   /// Exactly `count` of them. If it is absent or empty, each is `absent`.

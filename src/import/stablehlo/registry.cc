@@ -3,6 +3,12 @@
 namespace tensorferry::stablehlo {
 
 // Each file in ops/ has one of these.
+void register_annotation_ops(Registry& ops);
+void register_broadcast_ops(Registry& ops);
+void register_chlo_ops(Registry& ops);
+void register_control_flow_ops(Registry& ops);
+void register_elementwise_ops(Registry& ops);
+void register_movement_ops(Registry& ops);
 
 void Registry::add(std::string name, Translator translate, OpTraits traits) {
   entries_.emplace(std::move(name), OpEntry{std::move(translate), std::move(traits)});
@@ -16,6 +22,12 @@ const OpEntry* Registry::find(std::string_view name) const {
 const Registry& registry() {
   static const Registry kRegistry = [] {
     Registry ops;
+    register_annotation_ops(ops);
+    register_broadcast_ops(ops);
+    register_chlo_ops(ops);
+    register_control_flow_ops(ops);
+    register_elementwise_ops(ops);
+    register_movement_ops(ops);
     return ops;
   }();
   return kRegistry;

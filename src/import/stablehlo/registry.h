@@ -13,7 +13,7 @@ using Translator = TranslatorOf<Operation>;
 struct OpTraits {
   /// Complex operands are handled by translating once for each part, as suits linear ops.
   bool partwise = false;
-  /// It works on each element alone and its operands may broadcast, so `map_region` can run it.
+  /// It works on each element alone, so it may get its operands before they are broadcast.
   bool elementwise = false;
   /// It runs even if some operands failed, and passes those on.
   bool forwards_failures = false;
@@ -21,6 +21,9 @@ struct OpTraits {
   std::vector<std::string_view> harmless;
   /// What is not converted, for docs/ops.md.
   std::string_view limits;
+  /// For an op that repeats its elements: the shape of its result. Its translator then gives only
+  /// what is to be broadcast to that, and gets its first operand in that form too.
+  Dims (*broadcast_shape)(const Operation&) = nullptr;
 };
 
 struct OpEntry {
@@ -29,8 +32,8 @@ struct OpEntry {
 };
 
 /// The ops that we read, by their full name: "stablehlo.add" or "chlo.erf". A custom call goes by
-/// its target, as in "@lapack_sgetrf_ffi". A composite goes by its name if that has an entry, and
-/// its `composite_attributes` are then the op's; otherwise its decomposition is called.
+/// its target, as in "@lapack_sgetrf_ffi". A composite that stands for an op of CHLO goes by that
+/// name if it has an entry; otherwise its decomposition is called.
 class Registry {
  public:
   void add(std::string name, Translator translate, OpTraits traits = {});

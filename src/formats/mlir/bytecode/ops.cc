@@ -57,9 +57,9 @@ class BytecodeReader {
 
   OpKind kind_of(const BytecodeTables::OpName& op) {
     if (op.dialect == "stablehlo" || op.dialect == "mhlo") {
-      throw Refusal(fmt::format("it is bytecode of the {} dialect, which has no stable form",
-                                op.dialect),
-                    "serialize it as a portable artifact, as jax.export does, or print it as text");
+      throw Refusal(
+          fmt::format("it is bytecode of the {} dialect, which has no stable form", op.dialect),
+          "serialize it as a portable artifact, as jax.export does, or print it as text");
     }
     assembler_.count_copy(op.dialect.size() + op.name.size());
     if (op.dialect != "vhlo") return {assembler_.keep(fmt::format("{}.{}", op.dialect, op.name))};

@@ -83,7 +83,8 @@ std::string name_without_version(std::string_view vhlo_op) {
 std::vector<std::string_view> vhlo_attribute_names(std::string_view vhlo_op) {
   std::vector<std::string_view> names;
   for (const auto& [ops, attributes] : kVhloRows) {
-    if (ops.find(vhlo_op) == ops.npos || std::ranges::count(split(ops, ' '), vhlo_op) == 0) continue;
+    if (ops.find(vhlo_op) == ops.npos || std::ranges::count(split(ops, ' '), vhlo_op) == 0)
+      continue;
     std::ranges::copy(split(attributes, ' '), std::back_inserter(names));
   }
   std::ranges::sort(names);

@@ -56,7 +56,8 @@ TermParser::TermParser(Assembler& assembler) : assembler_(assembler) {
     const std::string_view start = trim(line);
     const size_t equals = start.starts_with('#') || start.starts_with('!') ? start.find('=') : 0;
     if (equals == 0 || equals == start.npos) continue;
-    alias_positions_.emplace(trim(start.substr(0, equals)), start.data() + equals + 1 - text.data());
+    alias_positions_.emplace(trim(start.substr(0, equals)),
+                             start.data() + equals + 1 - text.data());
   }
 }
 

@@ -33,8 +33,8 @@ class TermParser {
  private:
   /// `parse` on the definition of an alias, once.
   template <typename Term, typename Parse>
-  Term aliased(Scanner& in, std::string_view name, std::unordered_map<std::string_view, Term>& known,
-               const Parse& parse) {
+  Term aliased(Scanner& in, std::string_view name,
+               std::unordered_map<std::string_view, Term>& known, const Parse& parse) {
     if (const auto found = known.find(name); found != known.end()) return found->second;
     const auto position = alias_positions_.find(name);
     if (position == alias_positions_.end()) in.fail("an alias is not defined");

@@ -1,5 +1,6 @@
 // Complex values: making them, taking them apart, and the ops that are not linear in them.
 #include "import/lowering/arithmetic.h"
+#include "import/lowering/complex_math.h"
 #include "import/tf/constants.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
@@ -7,30 +8,17 @@
 namespace tensorferry::tf {
 namespace {
 
-using lowering::largest_part;
 using lowering::magnitude;
-
-Value angle(Builder& b, Complex z) { return b.apply(Op::kAtan2, z.imaginary, z.real); }
-
-Value is_zero(Builder& b, Complex z) { return b.equal(z.real, 0) & b.equal(z.imaginary, 0); }
-
-Complex zero_where(Builder& b, Value condition, Complex z) {
-  return each_part(z, [&](Value x) { return b.select(condition, 0, x); });
-}
+namespace math = lowering::complex_math;
 
 Complex complex_multiply(Builder& /*b*/, Complex x, Complex y) { return x * y; }
 
-Complex divide(Builder& b, Complex x, Complex y) {
-  const Complex direction = conjugate(y / largest_part(b, y));
-  return x * direction / (y * direction).real;
-}
-
 Complex multiply_no_nan(Builder& b, Complex x, Complex y) {
-  return zero_where(b, is_zero(b, y), x * y);
+  return math::zero_where(b, math::is_zero(b, y), x * y);
 }
 
 Complex divide_no_nan(Builder& b, Complex x, Complex y) {
-  return zero_where(b, is_zero(b, y), divide(b, x, y));
+  return math::zero_where(b, math::is_zero(b, y), math::divide(b, x, y));
 }
 
 Complex complex_squared_difference(Builder& /*b*/, Complex x, Complex y) {
@@ -41,71 +29,6 @@ Complex complex_squared_difference(Builder& /*b*/, Complex x, Complex y) {
 Complex conj(Builder& /*b*/, Complex z) { return conjugate(z); }
 
 Complex complex_square(Builder& /*b*/, Complex z) { return z * z; }
-
-Complex reciprocal(Builder& b, Complex z) { return divide(b, {b.scalar(z.real.dtype(), 1)}, z); }
-
-Complex sign(Builder& b, Complex z) { return zero_where(b, is_zero(b, z), z / magnitude(b, z)); }
-
-Complex exp(Builder& b, Complex z) { return unit_at(b, z.imaginary) * b.apply(Op::kExp, z.real); }
-
-Complex log(Builder& b, Complex z) { return {b.apply(Op::kLog, magnitude(b, z)), angle(b, z)}; }
-
-Complex expm1(Builder& b, Complex z) {
-  const Value half_sine = b.apply(Op::kSin, z.imaginary / 2);
-  return {b.apply(Op::kExpm1, z.real) * b.apply(Op::kCos, z.imaginary) - 2 * half_sine * half_sine,
-          exp(b, z).imaginary};
-}
-
-Complex log1p(Builder& b, Complex z) {
-  const Complex far = log(b, {z.real + 1, z.imaginary});
-  const Value near = b.apply(Op::kLog1p, z.real * (z.real + 2) + z.imaginary * z.imaginary) / 2;
-  return {b.select(b.less(largest_part(b, z), 0.5), near, far.real), far.imaginary};
-}
-
-Complex pow(Builder& b, Complex x, Complex y) {
-  const Complex power = zero_where(b, is_zero(b, x), exp(b, y * log(b, x)));
-  return {b.select(is_zero(b, y), 1, power.real), power.imaginary};
-}
-
-Complex sqrt(Builder& b, Complex z) {
-  const Value large = b.apply(Op::kSqrt, magnitude(b, z) / 2 + b.apply(Op::kAbs, z.real) / 2);
-  const Value small = b.select(b.equal(large, 0), 0, b.apply(Op::kAbs, z.imaginary) / (large * 2));
-  const Value on_left = b.less(z.real, 0);
-  const Value height = b.select(on_left, large, small);
-  // The reciprocal tells -0 from 0, and so the side of the branch cut.
-  const Value below = b.less(z.imaginary + b.apply(Op::kReciprocal, z.imaginary), 0);
-  return {b.select(on_left, small, large), b.select(below, -height, height)};
-}
-
-Complex rsqrt(Builder& b, Complex z) { return reciprocal(b, sqrt(b, z)); }
-
-Complex sinh(Builder& b, Complex z) {
-  const Complex turn = unit_at(b, z.imaginary);
-  return {b.apply(Op::kSinh, z.real) * turn.real, b.apply(Op::kCosh, z.real) * turn.imaginary};
-}
-
-Complex cosh(Builder& b, Complex z) {
-  const Complex turn = unit_at(b, z.imaginary);
-  return {b.apply(Op::kCosh, z.real) * turn.real, b.apply(Op::kSinh, z.real) * turn.imaginary};
-}
-
-/// sinh over cosh, both divided by the cosh of the real part, which could overflow.
-Complex tanh(Builder& b, Complex z) {
-  const Complex turn = unit_at(b, z.imaginary);
-  const Value slope = b.apply(Op::kTanh, z.real);
-  return divide(b, {slope * turn.real, turn.imaginary}, {turn.real, slope * turn.imaginary});
-}
-
-Complex sin(Builder& b, Complex z) { return over_i(sinh(b, times_i(z))); }
-
-Complex cos(Builder& b, Complex z) { return cosh(b, times_i(z)); }
-
-Complex tan(Builder& b, Complex z) { return over_i(tanh(b, times_i(z))); }
-
-Complex sigmoid(Builder& b, Complex z) {
-  const Complex decay = exp(b, {-z.real, -z.imaginary});
-  return reciprocal(b, {decay.real + 1, decay.imaginary});
-}
 
 Translator unary(Complex (*function)(Builder&, Complex)) {
   return [function](Builder& b, const SourceNode& node) {
@@ -186,7 +109,7 @@ Operand complex_contract(Builder& b, const SourceNode& node) {
 Operand multiply_along_axes(Builder& b, const SourceNode& node) {
   const Complex z = node.complex_input(0);
   const std::string_view sum = node.op() == "Prod" ? "Sum" : "Cumsum";
-  return as_operand(unit_at(b, on_reals(b, sum, node, {angle(b, z), node.operand(1)})) *
+  return as_operand(unit_at(b, on_reals(b, sum, node, {math::angle(b, z), node.operand(1)})) *
                     on_reals(b, node.op(), node, {magnitude(b, z), node.operand(1)}));
 }
 
@@ -197,26 +120,27 @@ void register_complex_ops(Registry& ops) {
   ops.add("Real", measure(real_part));
   ops.add("Imag", measure(imaginary_part));
   ops.add("ComplexAbs", measure(magnitude));
-  ops.add("Angle", measure(angle));
+  ops.add("Angle", measure(math::angle));
   ops.add("Conj", unary(conj));
   ops.add("ConjugateTranspose", conjugate_transpose);
 
   // clang-format off
   for (const auto& [name, function] :
        std::initializer_list<std::pair<std::string_view, Complex (*)(Builder&, Complex)>>{
-      {"Square", complex_square}, {"Reciprocal", reciprocal}, {"Inv", reciprocal}, {"Sign", sign},
-      {"Exp", exp}, {"Log", log}, {"Sqrt", sqrt}, {"Rsqrt", rsqrt}, {"Sigmoid", sigmoid},
-      {"Expm1", expm1}, {"Log1p", log1p},
-      {"Sin", sin}, {"Cos", cos}, {"Tan", tan}, {"Sinh", sinh}, {"Cosh", cosh}, {"Tanh", tanh}}) {
+      {"Square", complex_square}, {"Reciprocal", math::reciprocal}, {"Inv", math::reciprocal},
+      {"Sign", math::sign}, {"Sqrt", math::sqrt}, {"Rsqrt", math::rsqrt},
+      {"Exp", math::exp}, {"Log", math::log}, {"Expm1", math::expm1}, {"Log1p", math::log1p},
+      {"Sin", math::sin}, {"Cos", math::cos}, {"Tan", math::tan}, {"Sigmoid", math::sigmoid},
+      {"Sinh", math::sinh}, {"Cosh", math::cosh}, {"Tanh", math::tanh}}) {
     ops.add_complex({name}, unary(function));
   }
   // clang-format on
   ops.add_complex({"Mul"}, binary(complex_multiply));
   ops.add_complex({"MulNoNan"}, binary(multiply_no_nan));
-  ops.add_complex({"Div", "RealDiv"}, binary(divide));
+  ops.add_complex({"Div", "RealDiv"}, binary(math::divide));
   ops.add_complex({"DivNoNan"}, binary(divide_no_nan));
   ops.add_complex({"SquaredDifference"}, binary(complex_squared_difference));
-  ops.add_complex({"Pow"}, binary(pow));
+  ops.add_complex({"Pow"}, binary(math::pow));
   ops.add_complex({"Cast"}, complex_cast);
   ops.add_complex({"Equal", "NotEqual"}, compare);
   ops.add_complex({"OnesLike"}, complex_ones_like);

@@ -1,0 +1,1 @@
+"""Functions and networks in JAX, for the tests and the fuzzers' seeds."""
