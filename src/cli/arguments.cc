@@ -115,7 +115,7 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
 }
 
 void add_opset(CLI::App& command, Options& options) {
-  command.add_option("--opset", options.opset, "The ONNX opset, 13 to 23 (default: 18)")
+  command.add_option("--opset", options.opset, "The ONNX opset, 13 to 28 (default: 18)")
       ->type_name("N");
 }
 

@@ -58,7 +58,7 @@ def test_help_has_examples(command):
         (["check", EXAMPLE, "--to", "abacus"], "abacus"),
         (["check", EXAMPLE, "--opset", "new"], "--opset"),
         (["check", EXAMPLE, "--opset", "12"], "13"),
-        (["check", EXAMPLE, "--opset", "24"], "23"),
+        (["check", EXAMPLE, "--opset", "29"], "28"),
         (["inspect", EXAMPLE, "--json", "--graph"], "--graph"),
     ],
 )

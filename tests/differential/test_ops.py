@@ -74,6 +74,20 @@ def test_case(name, case, column, shared_reference, tmp_path, request):
     request.node.user_properties.append((NEW_CELL, (name, column, found)))
 
 
+@pytest.mark.parametrize("opset", [24, 26, 28])
+def test_some_cases_at_new_opsets(opset, shared_reference, tmp_path, monkeypatch, request):
+    """Each draws others, from those that match everywhere and ask for no opset or nodes."""
+    if request.config.getoption("family") or request.config.getoption("other_tensorflow"):
+        pytest.skip("it needs all families, and the newest runtime")
+    monkeypatch.setenv("TENSORFERRY_OPSET", str(opset))
+    for family in families():
+        for name, case in cases_of(family).items():
+            is_plain = TABLE[name]["onnx"] == "matches" and not (case.opsets or case.nodes)
+            if is_plain and zlib.crc32(name.encode()) % 100 == opset:
+                seen = observe(shared_reference(name, case), "onnx", tmp_path)
+                assert seen.agreement == "matches" and not seen.shortfalls, name
+
+
 def test_every_row_has_a_case(request):
     if request.config.getoption("family"):
         pytest.skip("only some families are loaded")

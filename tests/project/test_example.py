@@ -14,7 +14,7 @@ def test_the_script_makes_the_committed_file(tmp_path):
     assert made.read_bytes() == EXAMPLE.read_bytes()
 
 
-@pytest.mark.parametrize("opset", range(13, 24))
+@pytest.mark.parametrize("opset", range(13, 29))
 def test_it_matches_tensorflow_at_every_opset(opset, tmp_path):
     model = convert(EXAMPLE, tmp_path, "--opset", opset)
     assert [(item.domain, item.version) for item in model.proto.opset_import] == [("", opset)]

@@ -30,7 +30,10 @@ ValueInfo describe(const Name& name, const Type& type,
 }
 
 int64_t oldest_ir_version(int opset) {
-  return opset <= 14 ? 7 : opset <= 18 ? 8 : opset <= 20 ? 9 : opset <= 22 ? 10 : 11;
+  constexpr int64_t kFirstVersion = 7;
+  // The last opset of that version, and of each after it.
+  constexpr std::array kLastOpsets{14, 18, 20, 22, 23, 24, 27};
+  return kFirstVersion + (std::ranges::lower_bound(kLastOpsets, opset) - kLastOpsets.begin());
 }
 
 void rename_values(GraphProto& graph, const std::unordered_map<Name, Name>& new_names) {

@@ -27,7 +27,7 @@ void add_suppression_rules(Rules& rules);
 namespace {
 
 constexpr int kOldestOpset = 13;
-constexpr int kNewestOpset = 23;
+constexpr int kNewestOpset = 28;
 
 const Rules& common_rules() {
   static const Rules kRules{add_control_flow_rules, add_elementwise_rules,  add_fourier_rules,
