@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/numbers.h"
 #include "passes/passes.h"
 #include "passes/precision/magnitudes.h"
 
@@ -135,9 +136,13 @@ class Demands {
       return {tails_before_product({&node}, demand.tails), demand.last_bit};
     const Value other = node.inputs.size() == 2 ? node.input(1 - position) : Value();
     switch (node.op) {
+      case Op::kPow: {
+        // A square, as in a variance, divides by nothing.
+        const bool may_divide = !(uniform_number(node.input(1)) > 0.0);
+        return {Tails::kMagnified, demand.last_bit, may_divide || demand.sign_of_zero};
+      }
       case Op::kReciprocal:
       case Op::kRsqrt:
-      case Op::kPow:
       case Op::kAtan2:
         return {Tails::kMagnified, demand.last_bit, true};
       case Op::kLog:
