@@ -22,12 +22,18 @@ void refuse_loops(const Graph& graph) {
 }  // namespace
 
 // Each pass copies the graph, so those with nothing to work on are left out.
-Graph optimize(Graph graph, bool assume_finite) {
+Graph optimize(Graph graph, bool assume_finite, const Target* target) {
+  const IsWanted has_kernel = [&](Value x) {
+    return target == nullptr || target->has_kernel(*x.node, x.dtype());
+  };
   const auto has = [&](Op op) { return uses_op(graph.main, op); };
   if (has(Op::kWhile)) graph = verified("raise_recurrent_layers", raise_recurrent_layers(graph));
+  if (has(Op::kWhile)) graph = verified("split_loop_state", split_loop_state(std::move(graph)));
+  if (has(Op::kBind)) graph = verified("slice_early", slice_early(std::move(graph)));
   if (has(Op::kLstm) || has(Op::kGru)) graph = verified("pair_directions", pair_directions(graph));
   graph = verified("mark_precision", mark_precision(std::move(graph)));
-  graph = verified("raise_composites", raise_composites(graph, assume_finite));
+  graph = verified("raise_composites", raise_composites(graph, assume_finite, has_kernel));
+  graph = verified("raise_attention", raise_attention(std::move(graph), has_kernel));
   if (has(Op::kReshape) || has(Op::kPad)) graph = verified("move_reshapes", move_reshapes(graph));
   return verified("fuse_into_weights", fuse_into_weights(graph));
 }
@@ -37,7 +43,7 @@ Graph lower(Graph graph, const Target& target, const Lowering& how,
   graph = verified("the import", std::move(graph));
   if (how.optimize) {
     graph = verified("share_weights", share_weights(std::move(graph)));
-    graph = optimize(std::move(graph), how.assume_finite);
+    graph = optimize(std::move(graph), how.assume_finite, &target);
   } else {
     graph = verified("mark_precision", mark_precision(std::move(graph)));
   }

@@ -18,8 +18,8 @@ struct Lowering {
   bool narrows_integers = false;
 };
 
-/// Raises and fuses, whatever the target.
-Graph optimize(Graph graph, bool assume_finite);
+/// Raises and fuses. Without a target, every composite is raised.
+Graph optimize(Graph graph, bool assume_finite, const Target* target = nullptr);
 
 /// All the way from an imported graph to one that the target can write. What the user should know
 /// is added to `notes`. Throws ConversionError.

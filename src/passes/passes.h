@@ -14,8 +14,20 @@ Graph move_reshapes(const Graph& graph);
 /// Folds scales, biases and padding into convolutions, matrix products and layer normalizations.
 Graph fuse_into_weights(const Graph& graph);
 
+/// Whether a composite is better than its spelling. Some are only for a target with their kernel.
+using IsWanted = std::function<bool(Value composite)>;
+
 /// Finds composite ops that the source spelt out.
-Graph raise_composites(const Graph& graph, bool assume_finite = false);
+Graph raise_composites(const Graph& graph, bool assume_finite, const IsWanted& is_wanted);
+
+/// Finds attention, once its softmax is one op.
+Graph raise_attention(Graph graph, const IsWanted& is_wanted);
+
+/// Makes a loop carry the parts of a variable that it only takes apart and puts together.
+Graph split_loop_state(Graph graph);
+
+/// Computes only those rows of a mask that are read.
+Graph slice_early(Graph graph);
 
 /// Works out what reads each value, and gives nodes the flags for precision. Passes
 /// and targets then know where "equal up to rounding" is not enough.

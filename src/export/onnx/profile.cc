@@ -5,9 +5,13 @@
 #include "export/onnx/onnx.h"
 
 namespace tensorferry::onnx {
+
+void add_transformer_rules(RuleTable<Rule>& rules);
+
 namespace {
 
-constexpr Profile kOnnxRuntime{.common = {.name = "onnxruntime", .title = "ONNX Runtime"}};
+constexpr Profile kOnnxRuntime{.common = {.name = "onnxruntime", .title = "ONNX Runtime"},
+                               .change_rules = add_transformer_rules};
 constexpr std::array kProfiles{&kOnnxRuntime, &kTvm, &kOpenVino, &kOpenCv};
 
 }  // namespace

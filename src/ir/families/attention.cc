@@ -29,7 +29,7 @@ Value grouped_product(Builder& b, Value x, Value y) {
 }  // namespace
 
 Attention Attention::of(const Node& node) {
-  const auto& [scale, softcap, filler, zeroes_masked, heads] = node.as<AttentionAttrs>();
+  const auto& [scale, softcap, filler, zeroing, heads] = node.as<AttentionAttrs>();
   return {.query = node.input(0),
           .key = node.input(1),
           .value = node.input(2),
@@ -38,15 +38,18 @@ Attention Attention::of(const Node& node) {
           .scale = scale,
           .softcap = softcap,
           .filler = filler,
-          .zeroes_masked = zeroes_masked,
+          .zeroing = zeroing,
           .heads = heads};
 }
 
-Value Attention::build(Builder& b) const {
+Values Attention::inputs(Builder& b) const {
   const Value added = bias ? bias : b.scalar(query.dtype(), 0);
   const Value kept = keep ? keep : b.scalar(DType::kBool, 1);
-  return b.make(Op::kAttention, {query, key, value, added, kept},
-                AttentionAttrs{scale, softcap, filler, zeroes_masked, heads});
+  return {query, key, value, added, kept};
+}
+
+Value Attention::build(Builder& b) const {
+  return b.make(Op::kAttention, inputs(b), AttentionAttrs{scale, softcap, filler, zeroing, heads});
 }
 
 Dims Attention::score_shape() const {
@@ -64,7 +67,8 @@ Value Attention::scores(Builder& b) const {
 
 Value Attention::weights(Builder& b) const {
   const Value x = b.softmax(scores(b), -1);
-  return keep && zeroes_masked ? b.assume(b.select(keep, x, 0), x.shape()) : x;
+  if (zeroing == Zeroing::kNan) return b.select(b.apply(Op::kIsNan, x), 0, x);
+  return keep && zeroing == Zeroing::kMasked ? b.assume(b.select(keep, x, 0), x.shape()) : x;
 }
 
 Value Attention::decomposed(Builder& b) const {

@@ -5,9 +5,16 @@
 // The composite ops of transformers.
 namespace tensorferry {
 
+/// Which weights of an attention become 0 after its softmax.
+enum class Zeroing {
+  kNone,
+  kMasked,  // Those that are not kept, even in a row that keeps nothing.
+  kNan,
+};
+
 // clang-format off
 struct AttentionAttrs {
-  TENSORFERRY_FIELDS(double scale; std::optional<double> softcap; double filler; bool zeroes_masked;
+  TENSORFERRY_FIELDS(double scale; std::optional<double> softcap; double filler; Zeroing zeroing;
                      std::optional<int64_t> heads;)
 };
 struct RotaryAttrs { TENSORFERRY_FIELDS(bool interleaved;) };
@@ -17,7 +24,7 @@ struct RotaryAttrs { TENSORFERRY_FIELDS(bool interleaved;) };
 /// keys in G heads. Each of those serves H/G neighbouring heads of the queries.
 struct Attention {
   Value query;  // [B, H, S, D]
-  Value key;    // [B, G, T, D]
+  Value key;    // [B, G, T, D]. B may be 1 here, and in the value.
   Value value;  // [B, G, T, E]
   /// Optional, and broadcast to [B, H, S, T]: what is added to the scores.
   Value bias;
@@ -27,13 +34,13 @@ struct Attention {
   /// The scaled scores s become softcap * tanh(s / softcap), before the bias is added.
   std::optional<double> softcap;
   double filler = 0;
-  /// Whether a weight is 0 where `keep` is false, even in a row that keeps nothing.
-  bool zeroes_masked = false;
+  Zeroing zeroing = Zeroing::kNone;
   /// H, if the heads are packed: the query is then [B, S, H*D], and the key, the value and the
   /// result are laid out alike.
   std::optional<int64_t> heads;
 
   static Attention of(const Node& node);
+  Values inputs(Builder& b) const;
   /// The node's result, [B, H, S, E].
   Value build(Builder& b) const;
   /// [B, H, S, T].

@@ -9,10 +9,10 @@
 namespace tensorferry {
 namespace {
 
+bool may_stretch(Dim from, Dim to) { return !never_equal(from, 1) || !never_equal(from, to); }
+
 bool may_broadcast_to(Value x, const Dims& shape) {
-  return std::ranges::equal(left_padded(x.shape(), std::ssize(shape)), shape, [](Dim from, Dim to) {
-    return !never_equal(from, 1) || !never_equal(from, to);
-  });
+  return std::ranges::equal(left_padded(x.shape(), std::ssize(shape)), shape, may_stretch);
 }
 
 bool may_divide(Dim divisor, Dim whole) {
@@ -43,7 +43,7 @@ Types infer_attention(const Node& node) {
   Type type = attention.query.type();
   for (const Value x : {attention.query, key, attention.value}) {
     require(x.rank() == (attention.heads ? 3 : 4) && is_float(x.dtype()) &&
-                !never_equal(x.dim(0), type.shape.front()),
+                may_stretch(x.dim(0), type.shape.front()),
             "{} does not fit an attention to {}", to_string(x.type()), to_string(key.type()));
   }
   require(!never_equal(key.dim(-2), attention.value.dim(-2)),
@@ -102,7 +102,8 @@ void define_transformer_ops(OpTable& table) {
       "softmax(scores) times value, for operands [batch, heads, steps, width], or [batch, steps, "
       "heads * width] if the query's `heads` are given. Neighbouring heads may share a key and a "
       "value. The scores are query times key times `scale`, held below `softcap` by a tanh, plus "
-      "bias, and `filler` where keep is false. There, `zeroes_masked` makes the weights 0.",
+      "bias, and `filler` where keep is false. A `zeroing` of 1 makes the weights 0 there, and one "
+      "of 2 does so where they are NaN.",
       {.infer = infer_attention, .decompose = decompose_attention});
   table.define<LayerNormAttrs>(Op::kRmsNorm, "rms_norm(x, scale)", kNone,
                                "x / sqrt(mean(x^2) + `epsilon`) * scale, along the last axis.",

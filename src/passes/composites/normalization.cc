@@ -1,4 +1,4 @@
-// A layer normalization is raised with a scale of 1 and a bias of 0. The true ones follow it as
+// A normalization is raised with a scale of 1 and a bias of 0. The true ones follow it as
 // plain arithmetic, which fuse_into_weights folds in where their shapes allow.
 #include "ir/axes.h"
 #include "ir/numbers.h"
@@ -10,6 +10,10 @@ namespace {
 
 /// The scale and the bias are as long as a row, so longer ones would inflate the file.
 constexpr int64_t kLongestRow = int64_t{1} << 16;
+
+bool is_row_length(Dim length) {
+  return length.is_constant() && length.value() >= 2 && length.value() <= kLongestRow;
+}
 
 /// The reduction that `value` is, if it broadcasts as it would with its axes kept.
 Value reduction_in(Value value, Op op) {
@@ -73,26 +77,46 @@ std::optional<Deviation> deviation_from(Value radicand) {
   return Deviation{x, centred.input(1), centred, axes, sum->number};
 }
 
-/// Removes a division by a standard deviation from the product.
-std::optional<Deviation> take_deviation(Product& product) {
+/// Removes a division by a square root from the product, if `read` makes something of its radicand.
+template <typename Found>
+std::optional<Found> take_root(Product& product, std::optional<Found> (*read)(Value radicand)) {
   for (const auto& [values, root, power] : {std::tuple{&product.factors, Op::kRsqrt, -0.5},
                                             std::tuple{&product.divisors, Op::kSqrt, 0.5}}) {
     for (auto at = values->begin(); at != values->end(); ++at) {
       if (!at->is(root) && !(at->is(Op::kPow) && uniform_number(at->input(1)) == power)) continue;
-      if (auto deviation = deviation_from(at->input(0))) {
+      if (auto found = read(at->input(0))) {
         values->erase(at);
-        return deviation;
+        return found;
       }
     }
   }
   return std::nullopt;
 }
 
+std::optional<Deviation> take_deviation(Product& product) {
+  return take_root(product, deviation_from);
+}
+
+/// What mean(x^2) + epsilon is made of, along the last axis.
+struct MeanSquare {
+  Value x;
+  double epsilon = 0;
+  bool operator==(const MeanSquare&) const = default;
+};
+
+std::optional<MeanSquare> mean_square_from(Value radicand) {
+  const auto sum = with_number(radicand, Op::kAdd);
+  const Value mean = sum && sum->number > 0 ? reduction_in(sum->x, Op::kReduceMean) : Value();
+  const Value x = mean ? squared_in(mean.input(0)) : Value();
+  if (!x || mean.as<AxesAttrs>().axes != Ints{x.rank() - 1}) return std::nullopt;
+  return MeanSquare{x, sum->number};
+}
+
 /// (x - mean) / deviation. Nothing if data would have to move to make rows of the axes.
 Value standardized(Builder& b, const Deviation& deviation) {
   const Value x = deviation.x;
   const Dim length = product(pick(x.shape(), deviation.axes));
-  if (!length.is_constant() || length.value() < 2 || length.value() > kLongestRow) return {};
+  if (!is_row_length(length)) return {};
   const Ints others = other_axes(deviation.axes, x.rank());
   const Ints order = chain(others, deviation.axes);
   const Value moved = b.transpose(x, order);
@@ -185,6 +209,19 @@ Value as_normalization(Builder& b, Value y) {
   }
   if (const Value found = y.is(Op::kDiv) ? softmax(b, y) : Value()) return found;
   return y.is(Op::kMul) || y.is(Op::kDiv) ? centred_then_scaled(b, y) : Value();
+}
+
+Value as_rms_norm(Builder& b, Value y, const IsWanted& is_wanted) {
+  if (!y.is(Op::kMul) && !y.is(Op::kDiv)) return {};
+  Product probe(y);
+  const auto found = take_root(probe, mean_square_from);
+  if (!found || !is_row_length(found->x.dim(-1))) return {};
+  const Value x = found->x;
+  Product rest(y, x);
+  if (!rest.take(x) || take_root(rest, mean_square_from) != found) return {};
+  const Value z = b.make(Op::kRmsNorm, {x, b.full(x.dtype(), {x.dim(-1)}, 1)},
+                         LayerNormAttrs{.epsilon = found->epsilon});
+  return is_wanted(z) ? rest.times(z) : Value();
 }
 
 }  // namespace tensorferry

@@ -15,25 +15,36 @@ bool is_one_row_of(Value image, Value sequence) {
 
 class Raiser : public Rewriter {
  public:
-  Raiser(const Graph& graph, bool assume_finite) : Rewriter(graph), assume_finite_(assume_finite) {}
+  Raiser(const Graph& graph, bool assume_finite, const IsWanted& is_wanted)
+      : Rewriter(graph), assume_finite_(assume_finite), is_wanted_(is_wanted) {}
 
  private:
   Values rewrite(const Node& node, const Node& /*old*/) override {
     Value raised;
     if (node.op == Op::kBatchToSpace) {
       raised = dilated_conv(node);
+    } else if (node.op == Op::kConcat || node.op == Op::kReshape) {
+      if (is_float(node.type().dtype)) raised = as_rotary(b, {&node}, is_wanted_);
     } else if (node.is(Trait::kElementwise) && is_float(node.type().dtype)) {
-      raised = as_clamp(b, {&node});
-      // The others round otherwise than what they replace, or give a zero another sign.
-      if (!node.has(NodeFlag::kExact) && !node.has(NodeFlag::kSignedZero)) {
-        const Value y = raised ? raised : Value{&node};
-        Value found = as_activation(b, y, assume_finite_);
-        if (!found) found = as_normalization(b, y);
-        if (found) raised = found;
-      }
+      raised = composite(node);
       if (raised) raised = b.broadcast_to(raised, node.type().shape);
     }
     return raised ? Values{raised} : Values();
+  }
+
+  Value composite(const Node& node) {
+    const Value clamp = as_clamp(b, {&node});
+    if (node.has(NodeFlag::kExact)) return clamp;
+    const Value y = clamp ? clamp : Value{&node};
+    Value found;
+    if (!must_stay_as_written(node)) {
+      found = as_activation(b, y, assume_finite_);
+      if (!found) found = as_normalization(b, y);
+      if (!found && y.is(Op::kAdd)) found = as_rotary(b, y, is_wanted_);
+    }
+    // This one keeps the sign of a zero.
+    if (!found) found = as_rms_norm(b, y, is_wanted_);
+    return found ? found : clamp;
   }
 
   /// batch_to_space(conv(space_to_batch(x))) is one convolution with the block as its rate.
@@ -63,12 +74,13 @@ class Raiser : public Rewriter {
   }
 
   bool assume_finite_;
+  const IsWanted& is_wanted_;
 };
 
 }  // namespace
 
-Graph raise_composites(const Graph& graph, bool assume_finite) {
-  return Raiser(graph, assume_finite).run();
+Graph raise_composites(const Graph& graph, bool assume_finite, const IsWanted& is_wanted) {
+  return Raiser(graph, assume_finite, is_wanted).run();
 }
 
 }  // namespace tensorferry

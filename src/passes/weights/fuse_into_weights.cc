@@ -123,13 +123,14 @@ class WeightFuser : public Rewriter {
              is_affine(x.input(0));
     }
     if (x.is(Op::kConvTranspose) && x.as<ConvAttrs>().groups != 1) return false;
-    const bool has_weights = is_convolution(x) || x.is(Op::kMatMul) || x.is(Op::kLayerNorm);
+    const bool has_weights =
+        is_convolution(x) || x.is(Op::kMatMul) || x.is(Op::kLayerNorm) || x.is(Op::kRmsNorm);
     return has_weights && x.input(1).constant() != nullptr;
   }
 
   Value shifted(Value x, Value shift) {
     if (x.is(Op::kAdd)) return x.input(0) + (x.input(1) + shift);
-    if (x.is(Op::kMatMul)) return {};
+    if (x.is(Op::kMatMul) || x.is(Op::kRmsNorm)) return {};
     Values inputs = x.node->inputs;
     shift = b.broadcast_to(shift, {x.dim(-1)});
     inputs = {inputs[0], inputs[1], inputs.size() > 2 ? inputs[2] + shift : shift};

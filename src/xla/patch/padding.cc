@@ -205,7 +205,8 @@ Dims choose_padded_sizes(ImportedSignature& signature) {
   const std::vector<Obstacle> unknown = std::exchange(report.obstacles, {});
   if (signature.bounded_sizes.empty()) return {};
   // A dilated convolution is spelt with ops that shuffle the batch.
-  const Graph graph = raise_composites(signature.graph);
+  const Graph graph =
+      raise_composites(signature.graph, /*assume_finite=*/false, [](Value) { return false; });
   Dims padded;
   for (const auto& [name, is_batch] : signature.bounded_sizes) {
     const Dim size = graph.symbols->named(name);

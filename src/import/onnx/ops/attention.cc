@@ -76,7 +76,7 @@ Values attend(Builder& b, const SourceNode& node) {
                       .value = b.cast(cache[1], query.dtype()),
                       .scale = scale_for(node.real("scale", 0), query.dim(3)),
                       .filler = -HUGE_VAL,
-                      .zeroes_masked = true};
+                      .zeroing = Zeroing::kMasked};
   if (const double cap = node.real("softcap", 0); cap > 0) attention.softcap = cap;
   add_masks(b, node, attention, past);
   const Value y = b.cast(attention.build(b), dtype);
