@@ -66,9 +66,14 @@ class BufferKeeper {
       keep_alive(*inner, [](const Name& /*x*/) { return true; });
       for (const ValueInfo& input : inner->inputs) add(*inner, "Shape", {input.name});
     }
+    const Name entry = is_loop && !constants_.contains(node.inputs.at(1)) ? node.inputs[1] : "";
     for (Name& x : node.inputs) {
-      // A Loop keeps its state in the buffers of its operands.
-      if (is_loop && !x.empty() && !constants_.contains(x)) x = copy(graph, x, new_name_());
+      // A Loop keeps its state in the buffers of its operands, and spoils a constant for later
+      // runs.
+      const bool is_constant = constants_.contains(x);
+      if (is_loop && !x.empty() && !(is_constant && entry.empty())) {
+        x = copy(graph, x, new_name_(), is_constant ? entry : "");
+      }
       crossing.insert(x);
     }
     const Names results = node.outputs;
