@@ -27,6 +27,7 @@ Graph optimize(Graph graph, bool assume_finite, const Target* target) {
     return target == nullptr || target->has_kernel(*x.node, x.dtype());
   };
   const auto has = [&](Op op) { return uses_op(graph.main, op); };
+  if (has(Op::kWhile) && has(Op::kMin)) graph = verified("bound_counters", bound_counters(graph));
   if (has(Op::kWhile)) graph = verified("raise_recurrent_layers", raise_recurrent_layers(graph));
   if (has(Op::kWhile)) graph = verified("split_loop_state", split_loop_state(std::move(graph)));
   if (has(Op::kBind)) graph = verified("slice_early", slice_early(std::move(graph)));

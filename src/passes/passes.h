@@ -33,6 +33,9 @@ Graph slice_early(Graph graph);
 /// and targets then know where "equal up to rounding" is not enough.
 Graph mark_precision(Graph graph);
 
+/// Drops the clamps and the tests on a loop's counter that its range decides.
+Graph bound_counters(const Graph& graph);
+
 /// Replaces loops around LSTM and GRU cells with whole layers.
 Graph raise_recurrent_layers(const Graph& graph);
 

@@ -21,6 +21,9 @@ std::pair<Value, int64_t> split_offset(Value x) {
       const size_t fixed = x.input(0).single_number() ? 0 : 1;
       offset = offset + x.input(fixed).constant()->ints().front();
       x = x.input(1 - fixed);
+    } else if (x.is(Op::kSub) && is_index(x.dtype()) && x.input(1).single_number()) {
+      offset = offset - x.input(1).constant()->ints().front();
+      x = x.input(0);
     } else {
       return {x, offset.value()};
     }
@@ -141,6 +144,14 @@ std::optional<int64_t> CountedLoop::counts_from(Value x) const {
     return std::nullopt;
   }
   return (Dim(offset) + initial(counter).constant()->ints().front()).value();
+}
+
+bool CountedLoop::counts_down(Value x) const {
+  const auto [difference, offset] = split_offset(x);
+  if (!difference.is(Op::kSub) || difference.size() != 1) return false;
+  const auto from = known_dims(difference.input(0));
+  const auto first = counts_from(difference.input(1));
+  return from && first && max(from->front() + offset - *first + 1, 0) == turns_;
 }
 
 }  // namespace tensorferry

@@ -42,6 +42,8 @@ class CountedLoop {
   [[nodiscard]] Dims steady(const Dims& sizes) const;
   /// Its value in the first turn, if `x` is one integer that grows by 1 with each.
   [[nodiscard]] std::optional<int64_t> counts_from(Value x) const;
+  /// Whether `x` is one integer that falls by 1 with each turn, and is 0 in the last.
+  [[nodiscard]] bool counts_down(Value x) const;
 
   /// For a search that recurses from a value to its operands. Refuses one that goes very deep.
   [[nodiscard]] Nesting step_back();

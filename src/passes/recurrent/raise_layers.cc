@@ -74,10 +74,11 @@ Value empty_buffer(CountedLoop& loop, Value variable, Value buffer) {
   return b.broadcast_to(filler, loop.steady(buffer.shape()));
 }
 
-/// A buffer of which each turn replaces the next row.
+/// A buffer of which each turn replaces the next row, or the one before.
 Value filled_buffer(CountedLoop& loop, Sequences& sequences, Value initial, Value write) {
   Builder& b = loop.builder();
-  const auto first = loop.counts_from(write.input(1));
+  const bool goes_down = loop.counts_down(write.input(1));
+  const auto first = goes_down ? 0 : loop.counts_from(write.input(1));
   require(first.has_value(), "rows are not written in order");
   const auto old_rows = [&](Dim start, Dim count) {
     const Dims shape = chain({count}, part(initial.shape(), 1, initial.rank()));
@@ -85,7 +86,8 @@ Value filled_buffer(CountedLoop& loop, Sequences& sequences, Value initial, Valu
                                  : b.slice_axis(initial, 0, start, count);
   };
   const Dim end = loop.turns() + *first;
-  return b.concat({old_rows(0, *first), sequences.in_each_turn(write.input(2)),
+  const Value written = sequences.in_each_turn(write.input(2));
+  return b.concat({old_rows(0, *first), goes_down ? b.reverse(written, {0}) : written,
                    old_rows(end, initial.dim(0) - end)},
                   0);
 }

@@ -14,16 +14,16 @@ bool is_reversed(Value x, int64_t axis) {
   return x.is(Op::kReverse) && x.as<AxesAttrs>().axes == Ints{axis};
 }
 
-bool reads_backwards(const Node* node) {
-  return node->op == Op::kGather && is_reversed(node->input(0), node->as<AxisAttrs>().axis);
-}
-
 bool are_alike(Value x, Value y) { return x == y || (is_all_zeros(x) && is_all_zeros(y)); }
 
 }  // namespace
 
 Sequences::Sequences(CountedLoop& loop, std::vector<Cell> cells)
     : loop_(loop), b_(loop.builder()), cells_(std::move(cells)) {
+  const auto reads_backwards = [&](const Node* node) {
+    return node->op == Op::kGather && (loop.counts_down(node->input(1)) ||
+                                       is_reversed(node->input(0), node->as<AxisAttrs>().axis));
+  };
   // Either direction is right for any loop; this one makes the reversals cancel.
   if (std::ranges::any_of(loop.body().nodes, reads_backwards)) direction_ = Direction::kBackward;
 }
@@ -144,9 +144,14 @@ Sequences::Sequence Sequences::lift(Value x) {
 }
 
 Value Sequences::lift_lookup(Value table, Value index, int64_t axis) {
+  const auto rows_from = [&](int64_t first) {
+    return b_.move_axis(b_.slice_axis(table, axis, first, loop_.turns()), axis, 0);
+  };
+  if (index.rank() == 0 && loop_.counts_down(index))
+    return reordered(b_.reverse(rows_from(0), {0}));
   const auto first = index.rank() == 0 ? loop_.counts_from(index) : std::nullopt;
   if (!first) return b_.move_axis(b_.gather(table, steps_of(index), axis), axis, 0);
-  return reordered(b_.move_axis(b_.slice_axis(table, axis, *first, loop_.turns()), axis, 0));
+  return reordered(rows_from(*first));
 }
 
 Value Sequences::lift_choice(const Choice& choice) {
