@@ -2,35 +2,12 @@
 
 #include <algorithm>
 
+#include "import/lowering/hlo/slices.h"
 #include "ir/axes.h"
 #include "ir/families/indexing.h"
 
 namespace tensorferry::lowering::hlo {
 namespace {
-
-/// Whether each element of `x` is known to be its own place along `axis`.
-bool counts_along(Value x, int64_t axis) {
-  const Dim size = x.dim(axis);
-  if (const Tensor* known = x.constant()) {
-    const int64_t stride = product(part(x.shape(), axis + 1, x.rank())).value();
-    int64_t position = 0;
-    return std::ranges::all_of(known->ints(), [&](int64_t element) {
-      return element == position++ / stride % size.value();
-    });
-  }
-  if (x.is(Op::kCast)) return is_index(x.dtype()) && counts_along(x.input(0), axis);
-  if (!x.is(Op::kBroadcast) && !x.is(Op::kReshape)) return x.is(Op::kIota);
-  // Both must leave the axis as it is, with as many elements after it if it is a reshape.
-  const Value source = x.input(0);
-  for (int64_t own = 0; own < source.rank(); ++own) {
-    const Dims after = part(source.shape(), own + 1, source.rank());
-    const bool is_same = x.is(Op::kBroadcast)
-                             ? std::ssize(after) == x.rank() - axis - 1
-                             : product(after) == product(part(x.shape(), axis + 1, x.rank()));
-    if (is_same && source.dim(own) == size) return counts_along(source, own);
-  }
-  return false;
-}
 
 /// Whether the function joins values and their places as JAX's argmax or argmin does.
 bool finds_first_extreme(Builder& b, const ScalarFunction& function, Combine combine) {
@@ -60,10 +37,7 @@ Values first_extreme(Builder& b, Value x, int64_t axis, Combine combine, DType i
 /// Nothing unless the reduction is an argmax or an argmin.
 Values as_search(Builder& b, const Values& inputs, const Values& initial, const Ints& axes,
                  const ScalarFunction& function) {
-  if (inputs.size() != 2 || axes.size() != 1 || !is_integer(inputs[1].dtype()) ||
-      initial[1].single_number() != 0.0) {
-    return {};
-  }
+  if (inputs.size() != 2 || axes.size() != 1 || initial[1].single_number() != 0.0) return {};
   for (const Combine combine : {Combine::kMax, Combine::kMin}) {
     if (is_identity(initial[0], combine) && finds_first_extreme(b, function, combine) &&
         counts_along(inputs[1], axes[0])) {

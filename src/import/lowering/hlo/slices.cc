@@ -1,5 +1,7 @@
 #include "import/lowering/hlo/slices.h"
 
+#include <algorithm>
+
 #include "ir/axes.h"
 #include "ir/families/indexing.h"
 #include "support/errors.h"
@@ -39,6 +41,30 @@ Value as_indices(Builder& b, Value integers) {
 }
 
 Value clamped(Builder& b, Value indices, Dim last) { return b.max(b.min(indices, last), 0); }
+
+bool counts_along(Value x, int64_t axis) {
+  if (!is_index(x.dtype())) return false;
+  const Dim size = x.dim(axis);
+  if (const Tensor* known = x.constant()) {
+    const int64_t stride = product(part(x.shape(), axis + 1, x.rank())).value();
+    int64_t position = 0;
+    return std::ranges::all_of(known->ints(), [&](int64_t element) {
+      return element == position++ / stride % size.value();
+    });
+  }
+  if (x.is(Op::kCast)) return counts_along(x.input(0), axis);
+  if (!x.is(Op::kBroadcast) && !x.is(Op::kReshape)) return x.is(Op::kIota);
+  // Both must leave the axis as it is, with as many elements after it if it is a reshape.
+  const Value source = x.input(0);
+  for (int64_t own = 0; own < source.rank(); ++own) {
+    const Dims after = part(source.shape(), own + 1, source.rank());
+    const bool is_same = x.is(Op::kBroadcast)
+                             ? std::ssize(after) == x.rank() - axis - 1
+                             : product(after) == product(part(x.shape(), axis + 1, x.rank()));
+    if (is_same && source.dim(own) == size) return counts_along(source, own);
+  }
+  return false;
+}
 
 Values starts_in(Builder& b, Value vector, int64_t rank) {
   require(vector.rank() == 1 && !never_equal(vector.dim(0), rank),

@@ -9,6 +9,8 @@ namespace tensorferry::lowering::hlo {
 Value as_indices(Builder& b, Value integers);
 /// The nearest indices from 0 to `last`.
 Value clamped(Builder& b, Value indices, Dim last);
+/// Whether each element of `x` is known to be its own place along `axis`.
+bool counts_along(Value x, int64_t axis);
 
 /// The scalars in a vector that has one for each axis.
 Values starts_in(Builder& b, Value vector, int64_t rank);

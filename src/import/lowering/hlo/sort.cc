@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "import/lowering/arithmetic.h"
+#include "import/lowering/hlo/slices.h"
 #include "ir/axes.h"
 #include "ir/families/float_format.h"
 #include "ir/families/indexing.h"
@@ -104,7 +105,7 @@ Value order_by_keys(Builder& b, const Values& inputs, const ScalarFunction& comp
 /// One stage of a sorting network: each place meets its partner, unless that is past the end.
 Value exchanged(Builder& b, const Values& inputs, const ScalarFunction& comparator, Value order,
                 Value partners) {
-  const Value places = b.iota(order.dim(-1));
+  const Value places = b.iota(order.dim(-1), order.dtype());
   partners = b.select(b.less(partners, order.dim(-1)), partners, places);
   const Value lower = b.gather(order, b.min(places, partners), -1);
   const Value upper = b.gather(order, b.max(places, partners), -1);
@@ -124,8 +125,8 @@ Value exchanged(Builder& b, const Values& inputs, const ScalarFunction& comparat
 Value order_by_network(Builder& b, const Values& inputs, const ScalarFunction& comparator) {
   const Dims shape = inputs.front().shape();
   const Dim length = shape.back();
-  const Value places = b.iota(length);
-  const Value one = b.scalar(DType::kI64, 1);
+  const Value places = b.iota(length, DType::kI32);
+  const Value one = b.scalar(DType::kI32, 1);
   // Runs of `run` places are sorted, and are being merged at this `distance`.
   const auto stage = [&](const Values& state) -> Values {
     const Value run = state[1];
@@ -174,7 +175,13 @@ Operands sort(Builder& b, const Operands& inputs, int64_t axis, const Computatio
   const Value order = keys.empty()
                           ? b.slice_axis(order_by_network(b, rows, comes_first), -1, 0, kept)
                           : order_by_keys(b, rows, comes_first, keys, kept);
-  for (Value& x : rows) x = b.move_axis(b.gather_elements(x, order, -1), -1, axis);
+  const Values given = parts_of(inputs);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const bool is_argsort = counts_along(given[i], normalize_axis(axis, given[i].rank()));
+    const Value x =
+        is_argsort ? b.cast(order, rows[i].dtype()) : b.gather_elements(rows[i], order, -1);
+    rows[i] = b.move_axis(x, -1, axis);
+  }
   return grouped_like(inputs, rows);
 }
 
