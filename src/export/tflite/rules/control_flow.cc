@@ -36,11 +36,28 @@ Ids emit_if(Emitter& e, const Node& node) {
                             {IfSlot::kElse, e.add_subgraph(std::move(otherwise))}});
 }
 
+/// WHILE learns from one turn whether shapes change, but takes a first size that goes from 0 to 1
+/// for a scalar that becomes a vector, and then fails. If a first size can change, this gives the
+/// body a variable that plainly shrinks, and returns its start.
+Ids announce_changing_sizes(Emitter& e, const Region& turn, Subgraph& body) {
+  for (size_t i = 0; i < turn.params.size(); ++i) {
+    const Value before = turn.params[i];
+    if (before.rank() == 0 || before.dim(0) == turn.results[i + 1].dim(0)) continue;
+    const Type open{DType::kI32, {before.dim(0)}};
+    const Id whole = body.inputs.emplace_back(e.new_tensor(open));
+    const Id first = body.outputs.emplace_back(e.new_tensor(open));
+    body.operators.push_back({Builtin::kSlice, {whole, e.vector({0}), e.vector({1})}, {first}});
+    return {e.vector({0, 0})};
+  }
+  return {};
+}
+
 /// The loop's variables are the condition, the state, and what the body reads from outside.
 Ids emit_while(Emitter& e, const Node& node) {
   const Type flag{DType::kBool, {}};
   Subgraph body = e.subgraph(node.regions[0]);
   const Ids captured = e.captures(body);
+  const Ids marker = announce_changing_sizes(e, node.regions[0], body);
   const Id goes_on = e.new_tensor(flag);
   body.inputs = chain({goes_on}, body.inputs, captured);
   body.outputs = chain(body.outputs, captured);
@@ -48,9 +65,10 @@ Ids emit_while(Emitter& e, const Node& node) {
   condition.operators.push_back({Builtin::kLogicalOr, {goes_on, goes_on}, condition.outputs});
 
   Types types = chain({flag}, node.types);
-  for (const Id id : captured) types.push_back(e.type(id));
+  for (size_t i = types.size(); i < body.inputs.size(); ++i)
+    types.push_back(e.type(body.inputs[i]));
   const Ids results =
-      e.op_with_results(Builtin::kWhile, chain(e.ids(node.inputs), captured), types,
+      e.op_with_results(Builtin::kWhile, chain(e.ids(node.inputs), marker, captured), types,
                         {{WhileSlot::kCondition, e.add_subgraph(std::move(condition))},
                          {WhileSlot::kBody, e.add_subgraph(std::move(body))}});
   return part(results, 1, std::ssize(node.inputs));
