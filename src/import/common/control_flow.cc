@@ -1,6 +1,6 @@
 #include "import/common/control_flow.h"
 
-#include "import/common/list.h"
+#include "import/common/variants.h"
 #include "ir/axes.h"
 #include "ir/branches.h"
 
@@ -50,12 +50,6 @@ List::IsKnown known_by_now(Builder& b) {
   return [end = b.fresh_size().as_atom()->id](Dim size) {
     return std::ranges::all_of(size.symbols(), [&](const Atom* atom) { return atom->id < end; });
   };
-}
-
-Operand widened_to_fit(Builder& b, const Operand& operand, const Operand& other,
-                       const List::IsKnown& is_known) {
-  if (operand.kind != Kind::kList || other.kind != Kind::kList) return operand;
-  return List(b, operand).widened(List(b, other), is_known).operand();
 }
 
 /// Whether one can stand in for the other at run time.
@@ -197,7 +191,7 @@ class Loop {
     do {
       const auto turn = [&](const Values& parts) { return build_turn(with_parts(first_, parts)); };
       last = with_parts(first_, b_.while_loop(or_true(starts), parts_of(first_), turn));
-    } while (widen_lists(is_known) || fail_misfits());
+    } while (widen_lists(is_known, false) || widen_lists(is_known, true) || fail_misfits());
     const Operand& cause = starts.failed() ? starts : continues_;
     for (size_t i = 0; cause.failed() && i < last.size(); ++i) {
       if (last[i] != first_[i]) last[i] = cause;
@@ -229,9 +223,11 @@ class Loop {
     return chain({or_true(continues_)}, parts_of(slots));
   }
 
-  bool widen_lists(const List::IsKnown& is_known) {
+  /// Lists of lists come last, once the forms of what they hold have settled.
+  bool widen_lists(const List::IsKnown& is_known, bool of_lists) {
     const Operands before = first_;
     for (size_t i = 0; i < first_.size(); ++i) {
+      if (is_bundle(next_[i], Bundle::Form::kColumns) != of_lists) continue;
       first_[i] = widened_to_fit(b_, first_[i], next_[i], is_known);
     }
     return first_ != before;

@@ -1,5 +1,6 @@
 #include "import/common/list.h"
 
+#include "import/common/bundle.h"
 #include "ir/axes.h"
 
 namespace tensorferry {
@@ -73,11 +74,12 @@ std::optional<Value> spliced(Builder& b, Value rows, int64_t index, Value row) {
   return std::nullopt;
 }
 
-Value stored(Builder& b, Value rows, Value indices, Value items) {
-  if (indices.rank() == 0 && indices.constant()) {
+Value stored(Builder& b, Value rows, Value indices, Value items,
+             Combine combine = Combine::kReplace) {
+  if (combine == Combine::kReplace && indices.rank() == 0 && indices.constant()) {
     if (const auto all = spliced(b, rows, indices.constant()->ints().front(), items)) return *all;
   }
-  return b.scatter_nd(rows, b.unsqueeze(indices, -1), items);
+  return b.scatter_nd(rows, b.unsqueeze(indices, -1), items, combine);
 }
 
 Value loaded(Builder& b, Value rows, Value index) {
@@ -89,7 +91,7 @@ Value loaded(Builder& b, Value rows, Value index) {
 
 List::List(Builder& b, const Operand& operand) : b_(&b), is_blank_(operand.name == kBlank) {
   if (operand.failed()) throw InheritedFailure{{operand}};
-  require(operand.kind == Operand::Kind::kList, "an operand is not a list");
+  require(operand.kind == Operand::Kind::kList && !is_bundle(operand), "an operand is not a list");
   auto next = operand.parts.begin();
   buffer_ = *next++;
   for (const char axis : is_blank_ ? "" : operand.name) {
@@ -248,8 +250,8 @@ List List::appended(Value item) const {
   return list;
 }
 
-List List::written(Value indices, Value items, bool grows) const {
-  if (counts_up(indices) && items.rank() > 0) {
+List List::written(Value indices, Value items, bool grows, Combine combine) const {
+  if (counts_up(indices) && (combine == Combine::kReplace || is_blank_) && items.rank() > 0) {
     // The source fails unless there are as many items as indices.
     for (const Dim count : {indices.size(), items.dim(0)}) {
       if (grows ? always_le(length(), count) : length() == count) {
@@ -264,7 +266,7 @@ List List::written(Value indices, Value items, bool grows) const {
                                            : size_from(*b_, largest_of(*b_, indices + 1));
     list = list.resized(max(length(), needed));
   }
-  list.buffer_ = stored(*b_, list.buffer_, indices, added.buffer_);
+  list.buffer_ = stored(*b_, list.buffer_, indices, added.buffer_, combine);
   for (int64_t axis = 0; axis < list.rank(); ++axis) {
     Value& sizes = list.extents_[axis];
     if (sizes) sizes = stored(*b_, sizes, indices, added.extents_[axis]);
@@ -281,6 +283,42 @@ List List::split_from(Value x, Value lengths) const {
       b_->select(b_->less(offsets, b_->unsqueeze(lengths, 1)), starts + offsets, x.dim(0));
   List list = holding(b_->gather(b_->pad_axis(x, 0, 0, 1, b_->scalar(x.dtype(), 0)), places, 0));
   list.extents_.front() = lengths;
+  return list;
+}
+
+List List::plus(const List& other) const {
+  const Dim longest = max(length(), other.length());
+  if (is_blank_ || other.is_blank_) return (is_blank_ ? other : *this).resized(longest);
+  require(rank() == other.rank(), "the elements of two lists have ranks {} and {}", rank(),
+          other.rank());
+  List sum = resized(longest);
+  List term = other.resized(longest);
+  const Value zero = b_->scalar(buffer_.dtype(), 0);
+  for (int64_t axis = 0; axis < rank(); ++axis) {
+    if (!extents_[axis] && !other.extents_[axis] && width(axis) == other.width(axis)) continue;
+    for (List* list : {&sum, &term}) {
+      list->track_sizes(axis);
+      const Dim wide = max(width(axis), other.width(axis));
+      list->buffer_ = fitted(*b_, list->buffer_, axis + 1, wide, zero);
+    }
+    sum.extents_[axis] = b_->max(sum.extents_[axis], term.extents_[axis]);
+  }
+  sum.buffer_ = sum.buffer_ + term.buffer_;
+  return sum;
+}
+
+List List::zeroed() const {
+  List list = *this;
+  list.buffer_ = b_->full(buffer_.dtype(), buffer_.shape(), 0);
+  return list;
+}
+
+List List::with_leading_sizes(Value sizes) const {
+  require(rank() > 0, "scalars have no leading size");
+  List list = resized(sizes.size());
+  const Dim wide = size_from(*b_, largest_of(*b_, sizes));
+  list.buffer_ = fitted(*b_, list.buffer_, 1, wide, b_->scalar(buffer_.dtype(), 0));
+  list.extents_.front() = b_->cast(sizes, DType::kI64);
   return list;
 }
 

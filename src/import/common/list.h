@@ -24,6 +24,7 @@ class List {
 
   [[nodiscard]] Operand operand() const;
   [[nodiscard]] Dim length() const { return buffer_.dim(0); }
+  [[nodiscard]] bool is_blank() const { return is_blank_; }
   [[nodiscard]] Value declared() const;
   /// Whether the elements are not known to have one shape.
   [[nodiscard]] bool may_be_ragged() const;
@@ -36,13 +37,19 @@ class List {
   [[nodiscard]] List resized(Dim length) const;
   [[nodiscard]] List appended(Value item) const;
   /// `indices` is a scalar with one item, or a vector with a stack of them.
-  [[nodiscard]] List written(Value indices, Value items, bool grows) const;
+  [[nodiscard]] List written(Value indices, Value items, bool grows,
+                             Combine combine = Combine::kReplace) const;
   /// A list of the consecutive pieces of `x` that have these lengths.
   [[nodiscard]] List split_from(Value x, Value lengths) const;
+  /// Element by element. One that is not set, or lies beyond the end, counts as zeros.
+  [[nodiscard]] List plus(const List& other) const;
+  [[nodiscard]] List zeroed() const;
 
   // For lists that are not blank.
 
   [[nodiscard]] Value element(Value index, const Hint& hint) const;
+  /// With these sizes along the elements' first axis, which those that are set have already.
+  [[nodiscard]] List with_leading_sizes(Value sizes) const;
   [[nodiscard]] List selected(Value indices) const;
   [[nodiscard]] Value stacked(const Hint& hint) const;
   /// The elements joined along their first axis, and their sizes along it.

@@ -5,6 +5,7 @@
 #include <map>
 #include <numbers>
 
+#include "ir/families/resizing.h"
 #include "support/errors.h"
 
 namespace tensorferry::lowering {
@@ -59,7 +60,7 @@ Filter filter_named(std::string name) {
   return kFilters.at(name);
 }
 
-Value filter_axis(Builder& b, const Resampling& to, Value x, int64_t axis) {
+Taps filter_taps(Builder& b, const Resampling& to, int64_t axis, Dim length) {
   const Dim size = to.sizes[axis - 1];
   const Filter filter = filter_named(to.filter);
   const Value step = b.apply(Op::kReciprocal, b.take(to.scales, 0, axis - 1));
@@ -70,15 +71,15 @@ Value filter_axis(Builder& b, const Resampling& to, Value x, int64_t axis) {
 
   // One spare tap at each end, since rounding decides whether the outermost ones count.
   const Value span = b.cast(b.apply(Op::kCeil, reach * 2), DType::kI64) + 2;
-  const Dim tap_count = min(b.dims_of(b.reshape(span, {}), {.lower = 1}).front(), x.dim(axis));
+  const Dim tap_count = min(b.dims_of(b.reshape(span, {}), {.lower = 1}).front(), length);
   const Value first = b.max(b.apply(Op::kFloor, centres - reach - 0.5), 0);
   const Value taps = first + b.iota(tap_count, DType::kF32);
   const Value distance =
       b.apply(Op::kAbs, (taps + 0.5 - centres) * b.apply(Op::kReciprocal, stretch));
   const Value counts =
-      b.less(taps, x.dim(axis)) & b.less_equal(0, centres) & b.less_equal(centres, x.dim(axis));
+      b.less(taps, length) & b.less_equal(0, centres) & b.less_equal(centres, length);
   const Value weights = b.select(counts, filter.weight(b, distance, filter.radius), 0);
-  return weighted_taps(b, x, axis, taps, normalized_weights(b, weights));
+  return {taps, normalized_weights(b, weights)};
 }
 
 /// [images, classes * boxes]: the scores of the boxes that each class keeps, and -inf elsewhere.
@@ -128,7 +129,33 @@ Value resize_image(Builder& b, Value x, const Dims& sizes, Interpolation interpo
 Value resample(Builder& b, Value x, const Resampling& to) {
   require(x.rank() == 4 && to.sizes.size() == 2, "cannot resize {} to {}", to_string(x.type()),
           to_string(to.sizes));
-  return filter_axis(b, to, filter_axis(b, to, x, 1), 2);
+  for (const int64_t axis : {1, 2}) {
+    const auto [places, weights] = filter_taps(b, to, axis, x.dim(axis));
+    x = weighted_taps(b, x, axis, places, weights);
+  }
+  return x;
+}
+
+Value resize_gradient(Builder& b, Value dy, const Dims& sizes, Interpolation interpolation,
+                      Alignment alignment) {
+  require(dy.rank() == std::ssize(sizes) + 2, "{} is not a resize of {}", to_string(dy.type()),
+          to_string(sizes));
+  for (int64_t axis = 1; axis < dy.rank() - 1; ++axis) {
+    const Dim length = sizes[axis - 1];
+    if (length == dy.dim(axis)) continue;
+    const AxisResizer resizer(b, length, dy.dim(axis), alignment);
+    dy = spread_taps(b, dy, axis, resizer.taps(interpolation), length);
+  }
+  return dy;
+}
+
+Value resample_gradient(Builder& b, Value dy, const Dims& sizes, const Resampling& to) {
+  require(dy.rank() == 4 && sizes.size() == 2, "{} is not a resize of {}", to_string(dy.type()),
+          to_string(sizes));
+  for (const int64_t axis : {1, 2}) {
+    dy = spread_taps(b, dy, axis, filter_taps(b, to, axis, sizes[axis - 1]), sizes[axis - 1]);
+  }
+  return dy;
 }
 
 Values best_detections(Builder& b, const Suppression& each, Dim size, bool clips) {

@@ -25,6 +25,11 @@ struct Resampling {
 /// Scales and shifts float32 images. What lies outside them is 0.
 Value resample(Builder& b, Value x, const Resampling& to);
 
+/// The adjoints of those two, for images that had these spatial `sizes`.
+Value resize_gradient(Builder& b, Value dy, const Dims& sizes, Interpolation interpolation,
+                      Alignment alignment);
+Value resample_gradient(Builder& b, Value dy, const Dims& sizes, const Resampling& to);
+
 /// Suppresses within `each` class, and lists the best `size` boxes of all classes for each image.
 /// Here the boxes are [images, boxes, 1 or classes, 4] and the scores [images, boxes, classes].
 /// Gives boxes, scores and classes, padded with zeros, and how many there are. With `clips`, the

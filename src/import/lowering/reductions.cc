@@ -38,6 +38,27 @@ Value neutral_value(Builder& b, DType dtype, Combine combine) {
   return extreme_value(b, dtype, combine == Combine::kMin);
 }
 
+/// How many of the `ids` name each row of `totals`, lined up with those.
+Value segment_sizes(Builder& b, Value totals, Value ids) {
+  const Dim count = totals.dim(0);
+  return b.reshape(count_occurrences(b, ids, count), chain({count}, Dims(totals.rank() - 1, 1)));
+}
+
+Value sum_near_channels(Builder& b, Value x, int64_t radius) {
+  const Dim channels = x.dim(-1);
+  radius = std::min(radius, std::max<int64_t>(channels.bounds().upper, 1) - 1);
+  const Value padded = b.pad_axis(x, -1, radius, radius);
+  Value total = b.slice_axis(padded, -1, 0, channels);
+  for (int64_t shift = 1; shift <= 2 * radius; ++shift) {
+    total = total + b.slice_axis(padded, -1, shift, channels);
+  }
+  return total;
+}
+
+Value local_energy(Builder& b, Value x, const LocalResponse& settings) {
+  return sum_near_channels(b, x * x, settings.radius) * settings.alpha + settings.bias;
+}
+
 }  // namespace
 
 Value reduce(Builder& b, Op op, Value x, Value axes, bool keep_dims) {
@@ -45,11 +66,13 @@ Value reduce(Builder& b, Op op, Value x, Value axes, bool keep_dims) {
   if (x.rank() == 0 || axes.size() == x.rank()) {
     return b.reduce(op, x, axis_range(0, x.rank()), keep_dims);
   }
-  if (!keep_dims && !axes.size().is_constant()) {
-    throw Refusal("the rank of the result is not known, as the number of axes is not",
-                  "fix the number of axes with --shape, or reduce with keepdims=True");
-  }
+  if (!keep_dims && !axes.size().is_constant()) throw unknown_rank_of_reduction();
   return reduce_run_time_axes(b, op, x, axes, keep_dims);
+}
+
+Refusal unknown_rank_of_reduction() {
+  return Refusal("the rank of the result is not known, as the number of axes is not",
+                 "fix the number of axes with --shape, or reduce with keepdims=True");
 }
 
 Value arg_extreme(Builder& b, Op op, Value x, Dim along) {
@@ -65,16 +88,17 @@ Value cumsum(Builder& b, Value x, Dim along, bool exclusive, bool reverse) {
 
 Value normalize_locally(Builder& b, Value given, const LocalResponse& settings) {
   const Value x = widened(b, given);
-  const Dim channels = x.dim(-1);
-  const int64_t radius =
-      std::min(settings.radius, std::max<int64_t>(channels.bounds().upper, 1) - 1);
-  const Value squares = b.pad_axis(x * x, -1, radius, radius);
-  Value total = b.slice_axis(squares, -1, 0, channels);
-  for (int64_t shift = 1; shift <= 2 * radius; ++shift) {
-    total = total + b.slice_axis(squares, -1, shift, channels);
-  }
-  const Value energy = total * settings.alpha + settings.bias;
-  return b.cast(x * b.apply(Op::kPow, energy, -settings.beta), given.dtype());
+  return b.cast(x * b.apply(Op::kPow, local_energy(b, x, settings), -settings.beta), given.dtype());
+}
+
+Value local_response_gradient(Builder& b, Value given, Value y, Value dy,
+                              const LocalResponse& settings) {
+  const Value x = widened(b, given);
+  const Value energy = local_energy(b, x, settings);
+  const Value shared =
+      sum_near_channels(b, widened(b, dy) * widened(b, y) / energy, settings.radius);
+  const Value direct = widened(b, dy) * b.apply(Op::kPow, energy, -settings.beta);
+  return b.cast(direct - x * shared * (2 * settings.alpha * settings.beta), given.dtype());
 }
 
 Value reduce_segments(Builder& b, Value data, Value ids, Dim count, Combine combine, Scale scale) {
@@ -83,13 +107,15 @@ Value reduce_segments(Builder& b, Value data, Value ids, Dim count, Combine comb
   const Dims shape = chain({count}, part(data.shape(), 1, data.rank()));
   const Value totals =
       scatter_rows(b, b.broadcast_to(neutral_value(b, dtype, combine), shape), ids, data, combine);
-  const Value sizes =
-      b.reshape(count_occurrences(b, ids, count), chain({count}, Dims(data.rank() - 1, 1)));
   if (combine == Combine::kMin || combine == Combine::kMax) {
-    return b.select(b.equal(sizes, 0), 0, totals);
+    return b.select(b.equal(segment_sizes(b, totals, ids), 0), 0, totals);
   }
+  return scaled_by_size(b, totals, ids, scale);
+}
+
+Value scaled_by_size(Builder& b, Value totals, Value ids, Scale scale) {
   if (scale == Scale::kNone) return totals;
-  const Value divisor = b.cast(b.max(sizes, 1), dtype);
+  const Value divisor = b.cast(b.max(segment_sizes(b, totals, ids), 1), totals.dtype());
   return totals / (scale == Scale::kMean ? divisor : b.apply(Op::kSqrt, divisor));
 }
 

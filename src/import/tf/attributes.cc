@@ -16,11 +16,11 @@ struct HarmlessAttr {
 // clang-format off
 constexpr HarmlessAttr kHarmlessAttrs[] = {
     // Operands carry their own types. Tools that change a node's op leave these behind.
-    {"T"}, {"U"}, {"dtype"}, {"element_dtype"},
+    {"T"}, {"U"}, {"dtype"}, {"element_dtype"}, {"elem_type"},
     // They choose a device, a kernel or a schedule.
     {"allowed_devices"}, {"config"}, {"config_proto"}, {"device"}, {"executor_type"},
     {"parallel_iterations"}, {"preferred_shard"}, {"use_cudnn_on_gpu"}, {"use_locking"},
-    {"a_is_sparse"}, {"b_is_sparse"},
+    {"a_is_sparse"}, {"b_is_sparse"}, {"swap_memory"},
     // It allows less precision than we use.
     {"precision_config"},
     // They matter only to gradients.
@@ -31,10 +31,14 @@ constexpr HarmlessAttr kHarmlessAttrs[] = {
     {"output_shapes"}, {"shape", "Placeholder"},
     {"element_shape_except0"},
     // Names and text for logs.
-    {"debug_name"}, {"tensor_array_name"}, {"message"}, {"summarize"},
+    {"debug_name"}, {"tensor_array_name"}, {"stack_name"}, {"message"}, {"summarize"},
     {"first_n", "Print"}, {"end", "Print"}, {"output_stream", "Print"},
     // The edges tell which loop a node is in, and whether it changes there.
     {"frame_name", "Enter"}, {"is_constant", "Enter"},
+    // The indices say all that the window would.
+    {"ksize", "GradWithArgmax"}, {"strides", "GradWithArgmax"}, {"padding", "GradWithArgmax"},
+    // Each gradient of an array travels in a flow of its own.
+    {"source", "TensorArrayGrad"},
     // Random numbers follow TensorFlow's distributions, but not its streams.
     {"seed"}, {"seed2"},
     // Sorted is one of the orders that `sorted=False` allows.

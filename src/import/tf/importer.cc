@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/tf/op_defs.h"
 #include "import/tf/edge.h"
 #include "import/tf/frame.h"
 
@@ -19,6 +20,17 @@ std::string outer_edge(const GraphDef& graph, const std::string& fetch) {
 bool must_compile(const NodeDef& call) {
   const AttrValue* attr = call.find("_XlaMustCompile");
   return attr != nullptr && attr->ints == Ints{1};
+}
+
+/// An optimizer writes to several TF1 variables. As handles, they reach it unread.
+void keep_references(const NodeDef& def, Operands& operands) {
+  const OpDef* signature = find_op_def(def.op);
+  for (size_t i = 1; signature != nullptr && i < operands.size(); ++i) {
+    const bool is_written = i < signature->inputs.size() && signature->inputs[i].is_reference;
+    if (is_written && operands[i].kind == Operand::Kind::kReference) {
+      operands[i].kind = Operand::Kind::kResource;
+    }
+  }
 }
 
 }  // namespace
@@ -70,6 +82,7 @@ Operands Importer::translate(const NodeDef& def, const std::string& path, Operan
   const NodeRun run{.origin = {def.op, def.name},
                     .forwards_failures = entry == nullptr || entry->traits.forwards_failures,
                     .writes = entry == nullptr || entry->traits.writes};
+  if (run.writes) keep_references(def, operands);
   constexpr int kLoopCost = 4;
   import_.count(&def, run.origin, path, operands.size(), def.find("body") ? kLoopCost : 1);
   return import_.run_node(run, std::move(operands), operand_names, [&](const Operands& ready) {

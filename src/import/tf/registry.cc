@@ -7,6 +7,7 @@
 namespace tensorferry::tf {
 
 // One for each file in ops/.
+void register_activation_gradient_ops(Registry& ops);
 void register_cast_ops(Registry& ops);
 void register_color_ops(Registry& ops);
 void register_complex_ops(Registry& ops);
@@ -26,10 +27,13 @@ void register_linear_algebra_ops(Registry& ops);
 void register_list_ops(Registry& ops);
 void register_matmul_ops(Registry& ops);
 void register_normalization_ops(Registry& ops);
+void register_optimizer_ops(Registry& ops);
+void register_optional_ops(Registry& ops);
 void register_pooling_ops(Registry& ops);
 void register_ragged_ops(Registry& ops);
 void register_random_ops(Registry& ops);
 void register_recurrent_ops(Registry& ops);
+void register_recurrent_gradient_ops(Registry& ops);
 void register_reduction_ops(Registry& ops);
 void register_resize_ops(Registry& ops);
 void register_search_ops(Registry& ops);
@@ -41,6 +45,7 @@ void register_sparse_ops(Registry& ops);
 void register_spatial_ops(Registry& ops);
 void register_special_function_ops(Registry& ops);
 void register_stateless_random_ops(Registry& ops);
+void register_stack_ops(Registry& ops);
 void register_suppression_ops(Registry& ops);
 void register_table_ops(Registry& ops);
 void register_variable_ops(Registry& ops);
@@ -53,6 +58,7 @@ void register_xla_slice_ops(Registry& ops);
 const Registry& registry() {
   static const Registry kRegistry = [] {
     Registry ops;
+    register_activation_gradient_ops(ops);
     register_cast_ops(ops);
     register_color_ops(ops);
     register_complex_ops(ops);
@@ -72,10 +78,13 @@ const Registry& registry() {
     register_list_ops(ops);
     register_matmul_ops(ops);
     register_normalization_ops(ops);
+    register_optimizer_ops(ops);
+    register_optional_ops(ops);
     register_pooling_ops(ops);
     register_ragged_ops(ops);
     register_random_ops(ops);
     register_recurrent_ops(ops);
+    register_recurrent_gradient_ops(ops);
     register_reduction_ops(ops);
     register_resize_ops(ops);
     register_search_ops(ops);
@@ -87,6 +96,7 @@ const Registry& registry() {
     register_spatial_ops(ops);
     register_special_function_ops(ops);
     register_stateless_random_ops(ops);
+    register_stack_ops(ops);
     register_suppression_ops(ops);
     register_table_ops(ops);
     register_variable_ops(ops);

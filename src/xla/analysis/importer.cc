@@ -3,8 +3,8 @@
 #include "formats/tf/data_type.h"
 #include "import/common/attempt.h"
 #include "import/common/input_shapes.h"
-#include "import/common/list.h"
 #include "import/common/signature.h"
+#include "import/common/variants.h"
 #include "import/tf/constants.h"
 #include "import/tf/importer.h"
 #include "import/tf/patches.h"
@@ -40,7 +40,7 @@ tf::Registry registry_with(const ImportListener& listener) {
       // Calls, branches and loops only pass lists on.
       node.makes_ragged_list =
           source.op().starts_with("Tensor") && std::ranges::any_of(results, [&](const Operand& x) {
-            return x.kind == Operand::Kind::kList && List(b, x).may_be_ragged();
+            return x.kind == Operand::Kind::kList && !is_bundle(x) && List(b, x).may_be_ragged();
           });
       listener.after(node);
       return results;

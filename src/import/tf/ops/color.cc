@@ -80,10 +80,18 @@ Value adjust_contrast(Builder& b, const SourceNode& node, Value images) {
   return (images - mean) * node.input(1) + mean;
 }
 
+lowering::LocalResponse local_response_of(const SourceNode& node) {
+  return {node.integer("depth_radius", 5), node.real("bias", 1), node.real("alpha", 1),
+          node.real("beta", 0.5F)};
+}
+
 Value local_response_normalization(Builder& b, const SourceNode& node) {
-  return lowering::normalize_locally(b, node.input(0),
-                                     {node.integer("depth_radius", 5), node.real("bias", 1),
-                                      node.real("alpha", 1), node.real("beta", 0.5F)});
+  return lowering::normalize_locally(b, node.input(0), local_response_of(node));
+}
+
+Value local_response_gradient(Builder& b, const SourceNode& node) {
+  return lowering::local_response_gradient(b, node.input(1), node.input(2), node.input(0),
+                                           local_response_of(node));
 }
 
 }  // namespace
@@ -95,6 +103,7 @@ void register_color_ops(Registry& ops) {
   ops.add("AdjustSaturation", in_full_precision(adjust_saturation));
   ops.add("AdjustContrastv2", in_full_precision(adjust_contrast));
   ops.add("LRN", local_response_normalization);
+  ops.add("LRNGrad", local_response_gradient);
 }
 
 }  // namespace tensorferry::tf

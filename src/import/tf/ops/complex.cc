@@ -30,6 +30,30 @@ Complex conj(Builder& /*b*/, Complex z) { return conjugate(z); }
 
 Complex complex_square(Builder& /*b*/, Complex z) { return z * z; }
 
+// Gradients, from a function's result `y`. For the first two, the graph has conjugated it already.
+
+Complex one_minus(Complex z) { return {1 - z.real, -z.imaginary}; }
+
+Complex complex_tanh_gradient(Builder& /*b*/, Complex y, Complex dy) {
+  return one_minus(y * y) * dy;
+}
+
+Complex complex_sigmoid_gradient(Builder& /*b*/, Complex y, Complex dy) {
+  return y * one_minus(y) * dy;
+}
+
+Complex complex_reciprocal_gradient(Builder& b, Complex y, Complex dy) {
+  return multiply_no_nan(b, conjugate(y * y) / -1, dy);
+}
+
+Complex complex_sqrt_gradient(Builder& b, Complex y, Complex dy) {
+  return multiply_no_nan(b, math::reciprocal(b, conjugate(y)) / 2, dy);
+}
+
+Complex complex_rsqrt_gradient(Builder& b, Complex y, Complex dy) {
+  return multiply_no_nan(b, conjugate(y * y * y) / -2, dy);
+}
+
 Translator unary(Complex (*function)(Builder&, Complex)) {
   return [function](Builder& b, const SourceNode& node) {
     return as_operand(function(b, node.complex_input(0)));
@@ -141,6 +165,11 @@ void register_complex_ops(Registry& ops) {
   ops.add_complex({"DivNoNan"}, binary(divide_no_nan));
   ops.add_complex({"SquaredDifference"}, binary(complex_squared_difference));
   ops.add_complex({"Pow"}, binary(math::pow));
+  ops.add_complex({"TanhGrad"}, binary(complex_tanh_gradient));
+  ops.add_complex({"SigmoidGrad"}, binary(complex_sigmoid_gradient));
+  ops.add_complex({"InvGrad", "ReciprocalGrad"}, binary(complex_reciprocal_gradient));
+  ops.add_complex({"SqrtGrad"}, binary(complex_sqrt_gradient));
+  ops.add_complex({"RsqrtGrad"}, binary(complex_rsqrt_gradient));
   ops.add_complex({"Cast"}, complex_cast);
   ops.add_complex({"Equal", "NotEqual"}, compare);
   ops.add_complex({"OnesLike"}, complex_ones_like);

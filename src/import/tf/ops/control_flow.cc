@@ -3,6 +3,7 @@
 
 #include "import/tf/importer.h"
 #include "import/tf/registry.h"
+#include "import/tf/variants.h"
 #include "ir/axes.h"
 
 namespace tensorferry::tf {
@@ -58,6 +59,11 @@ Operands pass_to_every_branch(Builder& /*b*/, const SourceNode& node) {
   constexpr int64_t kMostBranches = 1 << 16;
   const int64_t count = node.integer("num_outs", 2);
   require(0 < count && count <= kMostBranches, "it has {} branches", count);
+  // Only a ControlTrigger waits for such a push or pop, and it lies outside the branch.
+  if (is_stack(node.operand(0))) {
+    throw Refusal("the gradient of a TF1 condition inside a loop is not supported",
+                  "build the graph after tf.compat.v1.enable_control_flow_v2()");
+  }
   return Operands(count, node.operand(0));
 }
 

@@ -3,6 +3,7 @@
 
 #include "import/lowering/arithmetic.h"
 #include "import/tf/registry.h"
+#include "import/tf/variants.h"
 #include "ir/arithmetic.h"
 #include "ir/axes.h"
 
@@ -98,8 +99,8 @@ void register_elementwise_ops(Registry& ops) {
   }
   // clang-format on
   const OpTraits linear{.partwise = true};
-  ops.add({"Add", "AddV2"}, same_as(Op::kAdd), linear);
-  ops.add("AddN", lowering::sum_of_operands, linear);
+  ops.add({"Add", "AddV2"}, or_sum_of_variants(same_as(Op::kAdd)), linear);
+  ops.add("AddN", or_sum_of_variants(lowering::sum_of_operands), linear);
   ops.add("Sub", same_as(Op::kSub), linear);
   ops.add("Neg", same_as(Op::kNeg), linear);
   ops.add("Square", on_operands(lowering::square));

@@ -1,4 +1,6 @@
 // Reading and writing at indices.
+#include <algorithm>
+
 #include "import/lowering/indexing.h"
 #include "import/tf/bad_indices.h"
 #include "import/tf/registry.h"
@@ -47,6 +49,22 @@ Values dynamic_partition(Builder& b, const SourceNode& node) {
   return pieces;
 }
 
+/// One more than the largest of the indices. The gradient of a reduction stitches its axes, modulo
+/// the rank, over a whole shape, and then this is known whatever the axes are.
+Dim stitched_length(Builder& b, const Values& places) {
+  const auto end_of = [&](Value rows) {
+    return b.reduce(Op::kReduceMax, b.pad_axis(rows + 1, 0, 0, 1), {0});
+  };
+  const Value first_end = end_of(places.front());
+  const auto lies_below = [&](Value rows) {
+    while (rows.is(Op::kReshape) || rows.is(Op::kCast)) rows = rows.input(0);
+    return first_end.constant() && rows.is(Op::kFloorMod) &&
+           rows.input(1).single_number() == first_end.single_number();
+  };
+  const bool is_covered = std::all_of(places.begin() + 1, places.end(), lies_below);
+  return b.dims_of(is_covered ? first_end : end_of(b.concat(places, 0)), {.lower = 0}).front();
+}
+
 Value dynamic_stitch(Builder& b, const SourceNode& node) {
   const int64_t count = node.input_count() / 2;
   Values places;
@@ -58,9 +76,14 @@ Value dynamic_stitch(Builder& b, const SourceNode& node) {
   }
   const Value rows = b.concat(places, 0);
   const Value updates = b.concat(pieces, 0);
-  const Value end = b.reduce(Op::kReduceMax, b.pad_axis(rows + 1, 0, 0, 1), {0});
   Dims shape = updates.shape();
-  shape.front() = b.dims_of(end, {.lower = 0}).front();
+  shape.front() = stitched_length(b, places);
+  // Gradients stitch shapes together, whose sizes stay known through a gather.
+  if (known_dims(updates) && rows.constant()) {
+    const Value sources = scatter_rows(b, b.full(DType::kI64, {shape.front()}, rows.size()), rows,
+                                       b.iota(rows.size()), Combine::kReplace);
+    return b.gather(b.pad_axis(updates, 0, 0, 1), sources, 0);
+  }
   return scatter_rows(b, b.full(updates.dtype(), shape, 0), rows, updates, Combine::kReplace);
 }
 

@@ -42,7 +42,7 @@ void register_graph_ops(Registry& ops) {
           {.forwards_failures = true});
   ops.add({"CheckNumerics", "CheckNumericsV2"}, identity, {.limits = "the check is dropped"});
   ops.add("IdentityN", identity_n, {.outputs = "output*", .forwards_failures = true});
-  ops.add({"NoOp", "PrintV2"}, nothing, {.forwards_failures = true});
+  ops.add({"NoOp", "ControlTrigger", "PrintV2"}, nothing, {.forwards_failures = true});
   ops.add("DisableCopyOnRead", nothing);
   ops.add("Assert", nothing, {.forwards_failures = true, .limits = "the check is dropped"});
   ops.add({"PartitionedCall", "StatefulPartitionedCall"}, call,

@@ -1,6 +1,6 @@
 // TensorLists, and TF1's TensorArrays. The content of an array travels in its flow, and its handle
-// says only whether it may grow. Complex elements are stored as pairs.
-#include "import/common/list.h"
+// says only whether it may grow, or is a gradient. Complex elements are stored as pairs.
+#include "import/common/variants.h"
 #include "import/tf/constants.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
@@ -11,7 +11,19 @@ namespace {
 bool is_array(const SourceNode& node) { return node.op().starts_with("TensorArray"); }
 
 List list_in(Builder& b, const SourceNode& node) {
-  return {b, node.operand(is_array(node) ? node.input_count() - 1 : 0)};
+  return as_list(b, node.operand(is_array(node) ? node.input_count() - 1 : 0));
+}
+
+/// Such a handle is a number, where that of an array is a boolean.
+bool is_array_gradient(const SourceNode& node) {
+  return is_array(node) && node.input(0).dtype() != DType::kBool;
+}
+
+/// A write to a gradient is given the flow of the array itself. It starts from zeros, and the
+/// graph adds up the flows of all such writes.
+List writable_list(Builder& b, const SourceNode& node) {
+  const List list = list_in(b, node);
+  return is_array_gradient(node) ? list.zeroed() : list;
 }
 
 DataType element_type(const SourceNode& node) {
@@ -62,6 +74,10 @@ Operands new_array(Builder& b, const SourceNode& node) {
           List::blank(b, declared, node.dim(0, {.lower = 0})).operand()};
 }
 
+Operands array_gradient(Builder& b, const SourceNode& node) {
+  return {b.scalar(DType::kI32, 0), node.operand(1)};
+}
+
 Operand from_tensor(Builder& b, const SourceNode& node) {
   const Value rows = to_pairs(b, node.operand(0));
   return List::blank(b, node.input(1), 0).written(b.iota(rows.dim(0)), rows, true).operand();
@@ -84,7 +100,7 @@ Operand list_split(Builder& b, const SourceNode& node) {
 
 Operand set_item(Builder& b, const SourceNode& node) {
   const Value item = to_pairs(b, node.operand(2));
-  return list_in(b, node).written(index_in(b, node), item, may_grow(node)).operand();
+  return writable_list(b, node).written(index_in(b, node), item, may_grow(node)).operand();
 }
 
 Operand scatter_into_list(Builder& b, const SourceNode& node) {
@@ -93,18 +109,22 @@ Operand scatter_into_list(Builder& b, const SourceNode& node) {
 
 Operand scatter_into_array(Builder& b, const SourceNode& node) {
   const Value items = to_pairs(b, node.operand(2));
-  return list_in(b, node).written(node.input(1), items, may_grow(node)).operand();
+  const Combine combine = is_array_gradient(node) ? Combine::kAdd : Combine::kReplace;
+  return writable_list(b, node).written(node.input(1), items, may_grow(node), combine).operand();
 }
 
 Operand push_back(Builder& b, const SourceNode& node) {
-  return list_in(b, node).appended(to_pairs(b, node.operand(1))).operand();
+  const Operand& item = node.operand(1);
+  return pushed(b, node.operand(0), item.is_data() ? to_pairs(b, item) : item);
 }
 
 Operands pop_back(Builder& b, const SourceNode& node) {
   const List::Hint hint = hint_of(b, node, 1);
-  const Dim last = max(list_in(b, node).length() - 1, 0);
-  const Value item = readable_list(b, node, hint).element(b.scalar(DType::kI64, last), hint);
-  return {list_in(b, node).resized(last).operand(), as_read(b, node, item)};
+  const Operand& list = node.operand(0);
+  const bool is_ready = is_bundle(list) || element_type(node) == DataType::kVariant;
+  const auto [rest, item] =
+      popped(b, is_ready ? list : readable_list(b, node, hint).operand(), hint);
+  return {rest, item.is_data() ? as_read(b, node, item.tensor()) : item};
 }
 
 Operand list_resize(Builder& b, const SourceNode& node) {
@@ -132,16 +152,16 @@ Operand stack(Builder& b, const SourceNode& node) {
 }
 
 Operands list_concat(Builder& b, const SourceNode& node) {
-  if (node.op() == "TensorListConcatV2") {
-    require(node.input(2).size() == 0, "leading_dims, which gradients use, is not supported");
-  }
   List::Hint hint = hint_of(b, node, 1);
   if (const List::Hint rest = hint_in_attribute(node, "element_shape_except0")) {
     hint = chain({-1}, *rest);
   }
-  // Without elements, their first size does not matter.
-  if (hint && !hint->empty() && list_in(b, node).length() == 0) hint->front() = 0;
-  const Values results = readable_list(b, node, hint).concatenated(hint);
+  const bool has_sizes = node.op() == "TensorListConcatV2" && node.input(2).size() != 0;
+  // With those, or without elements, their first size does not matter.
+  if (hint && !hint->empty() && (has_sizes || list_in(b, node).length() == 0)) hint->front() = 0;
+  const List list = readable_list(b, node, hint);
+  const Values results =
+      (has_sizes ? list.with_leading_sizes(node.input(2)) : list).concatenated(hint);
   return {as_read(b, node, results[0]), results[1]};
 }
 
@@ -161,21 +181,21 @@ void register_list_ops(Registry& ops) {
   const OpTraits stores{.limits = "the elements are tensors of one rank"};
   ops.add({"EmptyTensorList", "TensorListReserve"}, reserve);
   ops.add("TensorArrayV3", new_array, {.outputs = "handle flow"});
+  ops.add("TensorArrayGradV3", array_gradient, {.outputs = "grad_handle flow_out"});
   ops.add("TensorListFromTensor", from_tensor);
   ops.add({"TensorListScatter", "TensorListScatterV2"}, scatter_into_new);
   ops.add({"TensorListSplit", "TensorArraySplitV3"}, list_split);
   ops.add({"TensorListSetItem", "TensorArrayWriteV3"}, set_item, stores);
   ops.add("TensorListScatterIntoExistingList", scatter_into_list, stores);
   ops.add("TensorArrayScatterV3", scatter_into_array, stores);
-  ops.add("TensorListPushBack", push_back, stores);
+  ops.add("TensorListPushBack", push_back,
+          {.limits = "the elements have one rank; lists and optionals can only be popped again"});
   ops.add("TensorListPopBack", pop_back, {.outputs = "output_handle tensor"});
   ops.add("TensorListResize", list_resize);
   ops.add({"TensorListGetItem", "TensorArrayReadV3"}, get_item);
   ops.add({"TensorListGather", "TensorArrayGatherV3"}, list_gather);
   ops.add("TensorListStack", stack);
-  ops.add("TensorListConcat", list_concat, {.outputs = "tensor lengths"});
-  ops.add("TensorListConcatV2", list_concat,
-          {.outputs = "tensor lengths", .limits = "leading_dims is empty"});
+  ops.add({"TensorListConcat", "TensorListConcatV2"}, list_concat, {.outputs = "tensor lengths"});
   ops.add("TensorArrayConcatV3", list_concat, {.outputs = "value lengths"});
   ops.add({"TensorListLength", "TensorArraySizeV3"}, length);
   ops.add("TensorListElementShape", element_shape);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "import/lowering/reductions.h"
+#include "import/tf/broadcasting.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
 
@@ -14,6 +15,25 @@ Value reduce(Builder& b, const SourceNode& node, Op op, Value x) {
 
 Translator reduction(Op op) {
   return [op](Builder& b, const SourceNode& node) { return reduce(b, node, op, node.input(0)); };
+}
+
+/// Real or complex. If the number of axes is not known, nor is the rank, but the gradient of a
+/// broadcast goes on to a Reshape, which needs only the elements.
+Operand sum(Builder& b, const SourceNode& node) {
+  Operand total = node.operand(0).kind == Operand::Kind::kComplex ? node.operand(0) : node.input(0);
+  const Value axes = node.input(1);
+  const bool keeps_dims = node.flag("keep_dims");
+  const bool lacks_rank = !keeps_dims && !axes.size().is_constant() && total.any_part().rank() > 0;
+  for (Value& x : total.parts) {
+    const Value summed =
+        keeps_dims || lacks_rank ? sum_stretched_axes(b, x, node.operand(1)) : Value();
+    x = summed ? summed : lowering::reduce(b, Op::kReduceSum, x, axes, keeps_dims || lacks_rank);
+  }
+  if (!lacks_rank) return total;
+  Operand refused =
+      node.import().fail({node.op(), node.def().name}, lowering::unknown_rank_of_reduction());
+  refused.parts = total.parts;
+  return refused;
 }
 
 /// Rounded down. Newton's step on the exact remainder makes up for the digits that float32 lacks.
@@ -74,7 +94,9 @@ void register_reduction_ops(Registry& ops) {
   constexpr std::string_view kAxes = "the number of axes must be fixed, unless keep_dims is set";
   const OpTraits any{.limits = kAxes};
   const OpTraits linear{.partwise = true, .limits = kAxes};
-  ops.add("Sum", reduction(Op::kReduceSum), linear);
+  ops.add(
+      "Sum", sum,
+      {.limits = "the number of axes must be fixed, unless keep_dims is set or a Reshape follows"});
   ops.add("Mean", reduction(Op::kReduceMean), linear);
   ops.add("Prod", reduction(Op::kReduceProd), any);
   ops.add({"Min", "All"}, reduction(Op::kReduceMin), any);

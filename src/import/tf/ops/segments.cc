@@ -3,6 +3,7 @@
 #include "import/tf/patches.h"
 #include "import/tf/registry.h"
 #include "import/tf/row_splits.h"
+#include "ir/axes.h"
 #include "ir/families/indexing.h"
 
 namespace tensorferry::tf {
@@ -25,6 +26,26 @@ Translator sparse_segments(Scale scale) {
         node.input_count() > 3 ? node.dim(3, {.lower = 0}) : lowering::segment_count(b, ids);
     return lowering::reduce_segments(b, b.gather(node.input(0), node.input(1), 0), ids, count,
                                      Combine::kAdd, scale);
+  };
+}
+
+/// Each row that was read gets its segment's gradient. V2 gives only those rows, and their numbers.
+Translator sparse_segments_gradient(Scale scale) {
+  return [=](Builder& b, const SourceNode& node) -> Values {
+    const Value dy = node.input(0);
+    const Value indices = node.input(1);
+    const Value ids = node.input(2);
+    const Dim rows = node.dim(3, {.lower = 0});
+    const Value shares = b.gather(lowering::scaled_by_size(b, dy, ids, scale), ids, 0);
+    const auto sums = [&](Value places, Dim count) {
+      const Dims shape = chain({count}, part(dy.shape(), 1, dy.rank()));
+      return scatter_rows(b, b.full(dy.dtype(), shape, 0), places, shares, Combine::kAdd);
+    };
+    if (!node.op().ends_with("V2")) return {sums(indices, rows)};
+    const Value is_read = b.less(0, count_occurrences(b, indices, rows));
+    const Value numbers = true_places(b, is_read);
+    const Value places = b.gather(b.cumsum(b.cast(is_read, DType::kI64), 0, true), indices, 0);
+    return {sums(places, numbers.dim(0)), b.cast(numbers, indices.dtype())};
   };
 }
 
@@ -87,6 +108,13 @@ void register_segment_ops(Registry& ops) {
   ops.add({"SparseSegmentMean", "SparseSegmentMeanWithNumSegments"}, sparse_segments(Scale::kMean));
   ops.add({"SparseSegmentSqrtN", "SparseSegmentSqrtNWithNumSegments"},
           sparse_segments(Scale::kSqrtN));
+  const OpTraits with_rows{.outputs = "output sorted_unique_indices"};
+  ops.add("SparseSegmentSumGrad", sparse_segments_gradient(Scale::kNone));
+  ops.add("SparseSegmentSumGradV2", sparse_segments_gradient(Scale::kNone), with_rows);
+  ops.add("SparseSegmentMeanGrad", sparse_segments_gradient(Scale::kMean));
+  ops.add("SparseSegmentMeanGradV2", sparse_segments_gradient(Scale::kMean), with_rows);
+  ops.add("SparseSegmentSqrtNGrad", sparse_segments_gradient(Scale::kSqrtN));
+  ops.add("SparseSegmentSqrtNGradV2", sparse_segments_gradient(Scale::kSqrtN), with_rows);
   ops.add({"Bincount", "DenseBincount"}, bincount);
   ops.add("RaggedBincount", ragged_bincount);
 }

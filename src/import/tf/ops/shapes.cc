@@ -2,8 +2,10 @@
 #include "import/lowering/shapes.h"
 #include "import/lowering/arithmetic.h"
 #include "import/lowering/indexing.h"
+#include "import/tf/broadcasting.h"
 #include "import/tf/edge.h"
 #include "import/tf/registry.h"
+#include "import/tf/variants.h"
 #include "ir/axes.h"
 
 namespace tensorferry::tf {
@@ -18,18 +20,19 @@ Values shape(Builder& b, const SourceNode& node) {
   return shapes;
 }
 
-/// The first operand, for ops to which only its elements matter. They can use those of a Squeeze
-/// that was refused because its rank is not known.
-Value elements(const SourceNode& node) {
+/// The first operand, for ops to which only its elements matter. They can use those of a Squeeze or
+/// a Sum that was refused because its rank is not known.
+Operand elements(const SourceNode& node) {
   const Operand& operand = node.operand(0);
-  const bool is_squeezed = operand.failed() && !operand.parts.empty() &&
-                           operand.failure->origin.op == "Squeeze" &&
-                           operand.failure->origin.name == Edge(node.def().inputs.front()).node;
-  return is_squeezed ? operand.parts.front() : node.operand(0).any_part();
+  const bool lacks_rank = operand.failed() && !operand.parts.empty() &&
+                          operand.failure->origin.name == Edge(node.def().inputs.front()).node;
+  if (!lacks_rank) return operand;
+  return {operand.parts.size() == 1 ? Operand::Kind::kTensor : Operand::Kind::kComplex,
+          operand.parts};
 }
 
 Value size(Builder& b, const SourceNode& node) {
-  return b.scalar(node.dtype("out_type", DataType::kInt32), elements(node).size());
+  return b.scalar(node.dtype("out_type", DataType::kInt32), elements(node).any_part().size());
 }
 
 Value rank(Builder& b, const SourceNode& node) {
@@ -38,6 +41,11 @@ Value rank(Builder& b, const SourceNode& node) {
 
 Value broadcast_args(Builder& b, const SourceNode& node) {
   return b.vector(broadcast_shapes(node.sizes(0), node.sizes(1)), node.input(0).dtype());
+}
+
+Operands broadcast_gradient_args(Builder& b, const SourceNode& node) {
+  const Dims first = node.sizes(0);
+  return stretched_axes(b, first, node.sizes(1), node.input(0).dtype());
 }
 
 Value ensure_shape(Builder& b, const SourceNode& node) {
@@ -51,9 +59,13 @@ Value ensure_shape(Builder& b, const SourceNode& node) {
   return b.assume(x, shape);
 }
 
-Value reshape(Builder& b, const SourceNode& node) {
-  const Value x = elements(node);
-  return b.reshape(x, lowering::resolve_wildcard(b, node.dims(1, {.lower = -1}), x.shape()));
+Operand reshape(Builder& b, const SourceNode& node) {
+  Operand x = elements(node);
+  const Dims from = x.any_part().shape();
+  const Dims shape = lowering::resolve_wildcard(b, node.dims(1, {.lower = -1}), from);
+  if (x.kind != Operand::Kind::kComplex) return b.reshape(x.tensor(), shape);
+  for (Value& each : x.parts) each = b.reshape(each, shape);
+  return x;
 }
 
 Operand squeeze(Builder& b, const SourceNode& node) {
@@ -96,15 +108,17 @@ void register_shape_ops(Registry& ops) {
   ops.add("Size", size, {.forwards_failures = true});
   ops.add("Rank", rank);
   ops.add("BroadcastArgs", broadcast_args);
+  ops.add("BroadcastGradientArgs", broadcast_gradient_args, {.outputs = "r0 r1"});
   ops.add("EnsureShape", ensure_shape, {.partwise = true, .limits = "the check is dropped"});
-  ops.add("Reshape", reshape, {.partwise = true, .forwards_failures = true});
+  ops.add("Reshape", reshape, {.forwards_failures = true});
   ops.add("ExpandDims", on_operands(lowering::unsqueeze), {.partwise = true});
   ops.add("Squeeze", squeeze,
           {.partwise = true,
            .limits = "without axes, it must be known which sizes are 1, unless a Reshape follows"});
   ops.add("Transpose", on_operands(lowering::transpose), {.partwise = true});
   ops.add("Fill", fill, {.partwise = true});
-  ops.add("ZerosLike", on_operands(lowering::zeros_like), {.partwise = true});
+  ops.add("ZerosLike", or_zeros_like_variant(on_operands(lowering::zeros_like)),
+          {.partwise = true});
   ops.add("OnesLike", ones_like);
   ops.add("BroadcastTo", broadcast_to, {.partwise = true});
   ops.add("Tile", tile, {.partwise = true});

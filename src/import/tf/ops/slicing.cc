@@ -74,15 +74,23 @@ Values concat(Builder& b, const SourceNode& node) {
   return lowering::along_axis(b, node.dim(axis_first ? 0 : last), rank, join, fits);
 }
 
+/// 1 if `named`, which may count from the end, is `axis`; otherwise 0.
+Dim is_axis(Dim named, int64_t axis, int64_t rank) {
+  if (named.is_constant()) return normalize_axis(named.value(), rank) == axis ? 1 : 0;
+  return 1 - min(floor_mod(named - axis, rank), 1);
+}
+
 /// Where each part starts in a concatenation of tensors of these shapes.
 Values concat_offsets(Builder& b, const SourceNode& node) {
   Dims start(node.sizes(1).size(), 0);
-  const int64_t axis = normalize_axis(node.constant_integer(0), std::ssize(start));
+  const int64_t rank = std::ssize(start);
   Values starts;
   for (int64_t i = 1; i < node.input_count(); ++i) {
     starts.push_back(b.vector(start, node.input(i).dtype()));
     require(node.sizes(i).size() == start.size(), "the parts have different ranks");
-    start[axis] = start[axis] + node.sizes(i)[axis];
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      start[axis] = start[axis] + node.sizes(i)[axis] * is_axis(node.dim(0), axis, rank);
+    }
   }
   return starts;
 }
@@ -115,12 +123,6 @@ Value mirror_pad_grad(Builder& b, const SourceNode& node) {
     x = sum;
   }
   return x;
-}
-
-/// 1 if `named`, which may count from the end, is `axis`; otherwise 0.
-Dim is_axis(Dim named, int64_t axis, int64_t rank) {
-  if (named.is_constant()) return normalize_axis(named.value(), rank) == axis ? 1 : 0;
-  return 1 - min(floor_mod(named - axis, rank), 1);
 }
 
 Value roll(Builder& b, const SourceNode& node) {
@@ -162,7 +164,7 @@ void register_slicing_ops(Registry& ops) {
   ops.add({"Concat", "ConcatV2"}, concat, linear);
   ops.add({"Pad", "PadV2", "MirrorPad"}, pad, linear);
   ops.add("MirrorPadGrad", mirror_pad_grad, linear);
-  ops.add("ConcatOffset", concat_offsets, {.outputs = "offset*", .limits = "constant axis"});
+  ops.add("ConcatOffset", concat_offsets, {.outputs = "offset*"});
   ops.add("Roll", roll, linear);
   ops.add("Reverse", on_operands(lowering::reverse_flagged), linear);
   ops.add("ReverseV2", on_operands(lowering::reverse), linear);

@@ -36,6 +36,17 @@ Values sparse_slice(Builder& b, const SourceNode& node) {
           b.min(b.max(node.input(2) - start, 0), size)};
 }
 
+/// Each element of the input gets the gradient of the one in the slice that it became, if any.
+Value sparse_slice_gradient(Builder& b, const SourceNode& node) {
+  const Value dy = node.input(0);
+  const Value given = node.input(1);
+  const Value kept = node.input(3) + node.input(2);
+  const Groups groups = group_equals(b, b.concat({kept, given}, 0));
+  const Value places =
+      b.gather(groups.first, b.slice_axis(groups.group_of, 0, kept.dim(0), given.dim(0)), 0);
+  return gather_or(b, dy, places, b.less(places, kept.dim(0)), 0, 0);
+}
+
 Values fill_empty_rows(Builder& b, const SourceNode& node) {
   const Dims shape = node.sizes(2);
   require(!shape.empty(), "a scalar has no rows");
@@ -48,6 +59,13 @@ Values fill_empty_rows(Builder& b, const SourceNode& node) {
   const Value order = stable_order(b, b.take(coordinates, 1, 0));
   return {b.gather(coordinates, order, 0), b.gather(values, order, 0), is_empty,
           b.slice_axis(invert_order(b, order), 0, 0, given.dim(0))};
+}
+
+Values fill_empty_rows_gradient(Builder& b, const SourceNode& node) {
+  const Value places = node.input(0);
+  const Value dy = node.input(1);
+  const Value was_added = b.equal(count_occurrences(b, places, dy.dim(0)), 0);
+  return {b.gather(dy, places, 0), b.reduce(Op::kReduceSum, b.select(was_added, dy, 0), {0})};
 }
 
 Value add_to_dense(Builder& b, const SourceNode& node) {
@@ -78,6 +96,9 @@ void register_sparse_ops(Registry& ops) {
   ops.add("SparseSlice", sparse_slice, {.outputs = "output_indices output_values output_shape"});
   ops.add("SparseFillEmptyRows", fill_empty_rows,
           {.outputs = "output_indices output_values empty_row_indicator reverse_index_map"});
+  ops.add("SparseSliceGrad", sparse_slice_gradient, {.partwise = true});
+  ops.add("SparseFillEmptyRowsGrad", fill_empty_rows_gradient,
+          {.outputs = "d_values d_default_value", .partwise = true});
   ops.add("SparseTensorDenseAdd", add_to_dense, {.partwise = true});
   ops.add("SparseTensorDenseMatMul", multiply_by_dense);
 }

@@ -1,25 +1,31 @@
 // Ops that read images at places that depend on data.
 #include "import/tf/registry.h"
+#include "ir/axes.h"
+#include "ir/families/indexing.h"
 #include "ir/families/sampling.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tf {
 namespace {
 
-/// The pixels at whole places, which are moved inside the image. The three coordinates broadcast,
-/// and the channels follow their axes.
-Value read_pixels(Builder& b, Value images, Value image, Value y, Value x) {
-  const Dim height = images.dim(1);
-  const Dim width = images.dim(2);
-  const Value rows = (image * height + clamped_index(b, y, height)) * width;
-  return b.gather(b.reshape_axes(images, 0, 3, {images.dim(0) * height * width}),
-                  rows + clamped_index(b, x, width), 0);
+/// The numbers, in a batch of this shape, of the pixels at whole places, which are moved inside the
+/// image. The three coordinates broadcast.
+Value pixel_numbers(Builder& b, const Dims& shape, Value image, Value y, Value x) {
+  const Value rows = (image * shape[1] + clamped_index(b, y, shape[1])) * shape[2];
+  return rows + clamped_index(b, x, shape[2]);
 }
 
-Value is_inside(Builder& b, Value images, Value y, Value x) {
+/// Those pixels. The channels follow the axes of the coordinates.
+Value read_pixels(Builder& b, Value images, Value image, Value y, Value x) {
+  return b.gather(b.reshape_axes(images, 0, 3, {product(part(images.shape(), 0, 3))}),
+                  pixel_numbers(b, images.shape(), image, y, x), 0);
+}
+
+Value is_inside(Builder& b, const Dims& shape, Value y, Value x) {
   const auto within = [&](Value places, Dim size) {
     return b.less_equal(0, places) & b.less_equal(places, size - 1);
   };
-  return b.unsqueeze(within(y, images.dim(1)) & within(x, images.dim(2)), -1);
+  return b.unsqueeze(within(y, shape[1]) & within(x, shape[2]), -1);
 }
 
 Dims result_sizes(const SourceNode& node, int64_t position) {
@@ -29,29 +35,53 @@ Dims result_sizes(const SourceNode& node, int64_t position) {
   return sizes;
 }
 
-/// [boxes, count]: evenly spaced places from one edge of each box to the other.
-Value places_across(Builder& b, Value boxes, int64_t axis, Dim length, Dim count) {
+/// [boxes, count]: evenly spaced places from one edge of each box to the other. The gradient for
+/// the boxes `divides_first`, which can round a place at the edge out of the image.
+Value places_across(Builder& b, Value boxes, int64_t axis, Dim length, Dim count,
+                    bool divides_first) {
   const Value first = b.slice_axis(boxes, 1, axis, 1);
   const Value last = b.slice_axis(boxes, 1, axis + 2, 1);
-  const Value step = (last - first) * (length - 1) / max(count - 1, 1);
+  const Value step = divides_first
+                         ? (last - first) * (b.scalar(DType::kF32, length - 1) / max(count - 1, 1))
+                         : (last - first) * (length - 1) / max(count - 1, 1);
   return b.select(b.less(1, b.scalar(DType::kI64, count)),
                   first * (length - 1) + b.iota(count, DType::kF32) * step,
                   (first + last) * 0.5 * (length - 1));
 }
 
+/// The coordinates of the pixels of crops. They broadcast to [boxes, height, width].
+struct CropPlaces {
+  Value image;
+  Value y;
+  Value x;
+};
+
+/// The node's operands have the boxes at `position`, and then the image of each.
+CropPlaces crop_places(Builder& b, const SourceNode& node, int64_t position, const Dims& images,
+                       const Dims& sizes) {
+  require(images.size() == 4 && sizes.size() == 2, "cannot crop {} to {}", to_string(images),
+          to_string(sizes));
+  const Value boxes = node.input(position);
+  const bool divides_first = node.op() == "CropAndResizeGradBoxes";
+  return {b.reshape(b.cast(node.input(position + 1), DType::kI64), {boxes.dim(0), 1, 1}),
+          b.unsqueeze(places_across(b, boxes, 0, images[1], sizes[0], divides_first), 2),
+          b.unsqueeze(places_across(b, boxes, 1, images[2], sizes[1], divides_first), 1)};
+}
+
+/// How far each place lies past a pixel, with an axis for the channels.
+Value fraction_of(Builder& b, Value places) {
+  return b.unsqueeze(places - b.apply(Op::kFloor, places), -1);
+}
+
 Value crop_and_resize(Builder& b, const SourceNode& node) {
   const Value images = node.input(0);
-  const Dims sizes = result_sizes(node, 3);
-  const Value y = b.unsqueeze(places_across(b, node.input(1), 0, images.dim(1), sizes[0]), 2);
-  const Value x = b.unsqueeze(places_across(b, node.input(1), 1, images.dim(2), sizes[1]), 1);
-  const Value image = b.reshape(b.cast(node.input(2), DType::kI64), {y.dim(0), 1, 1});
+  const auto [image, y, x] = crop_places(b, node, 1, images.shape(), result_sizes(node, 3));
   const auto read = [&](Value row, Value column) {
     return b.cast(read_pixels(b, images, image, row, column), DType::kF32);
   };
   const auto between = [&](Value places, const auto& read_at) {
-    const Value below = b.apply(Op::kFloor, places);
-    return lerp(read_at(below), read_at(b.apply(Op::kCeil, places)),
-                b.unsqueeze(places - below, -1));
+    return lerp(read_at(b.apply(Op::kFloor, places)), read_at(b.apply(Op::kCeil, places)),
+                fraction_of(b, places));
   };
   const auto read_row = [&](Value row) {
     return between(x, [&](Value column) { return read(row, column); });
@@ -59,7 +89,64 @@ Value crop_and_resize(Builder& b, const SourceNode& node) {
   const Value crops = node.text("method", "bilinear") == "nearest"
                           ? read(round_half_away(b, y), round_half_away(b, x))
                           : between(y, read_row);
-  return b.select(is_inside(b, images, y, x), crops, node.real("extrapolation_value", 0.0F));
+  return b.select(is_inside(b, images.shape(), y, x), crops,
+                  node.real("extrapolation_value", 0.0F));
+}
+
+Value crop_gradient_for_images(Builder& b, const SourceNode& node) {
+  const Dims shape = node.sizes(3);
+  const auto [image, y, x] = crop_places(b, node, 1, shape, spatial_sizes(node.input(0)));
+  const DType dtype = node.dtype("T");
+  const Value inside = is_inside(b, shape, y, x);
+  Value sums = b.full(dtype, {product(part(shape, 0, 3)), shape[3]}, 0);
+  const auto add = [&](Value row, Value column, Value share) {
+    const Value terms = b.cast(b.select(inside, share, 0), dtype);
+    const Value rows =
+        b.broadcast_to(pixel_numbers(b, shape, image, row, column), part(terms.shape(), 0, 3));
+    sums = scatter_rows(b, sums, rows, terms, Combine::kAdd);
+  };
+  const auto between = [&](Value places, Value share, const auto& add_at) {
+    add_at(b.apply(Op::kFloor, places), share * (1 - fraction_of(b, places)));
+    add_at(b.apply(Op::kCeil, places), share * fraction_of(b, places));
+  };
+  if (node.text("method", "bilinear") == "nearest") {
+    add(round_half_away(b, y), round_half_away(b, x), node.input(0));
+  } else {
+    between(y, node.input(0), [&](Value row, Value of_row) {
+      between(x, of_row, [&](Value column, Value share) { add(row, column, share); });
+    });
+  }
+  return b.reshape(sums, shape);
+}
+
+Value crop_gradient_for_boxes(Builder& b, const SourceNode& node) {
+  const Value dy = node.input(0);
+  const Value images = node.input(1);
+  const auto [image, y, x] = crop_places(b, node, 2, images.shape(), spatial_sizes(dy));
+  const auto corner = [&](Op vertical, Op horizontal) {
+    const Value pixels =
+        read_pixels(b, images, image, b.apply(vertical, y), b.apply(horizontal, x));
+    return b.cast(pixels, DType::kF32);
+  };
+  const Value top_left = corner(Op::kFloor, Op::kFloor);
+  const Value top_right = corner(Op::kFloor, Op::kCeil);
+  const Value bottom_left = corner(Op::kCeil, Op::kFloor);
+  const Value bottom_right = corner(Op::kCeil, Op::kCeil);
+  // Each place moves with the two edges of its box, the more so the nearer it is.
+  const auto for_edges = [&](int64_t axis, Value slope) -> Values {
+    const Dim count = dy.dim(axis);
+    const Value terms = b.select(is_inside(b, images.shape(), y, x), dy * slope, 0);
+    const Value pulls = b.reduce(Op::kReduceSum, terms, {3 - axis, 3}) * (images.dim(axis) - 1);
+    const Value nearness = b.select(b.less(1, b.scalar(DType::kI64, count)),
+                                    b.iota(count, DType::kF32) / max(count - 1, 1), 0.5);
+    return {b.reduce(Op::kReduceSum, pulls * (1 - nearness), {1}),
+            b.reduce(Op::kReduceSum, pulls * nearness, {1})};
+  };
+  const Values down =
+      for_edges(1, lerp(bottom_left - top_left, bottom_right - top_right, fraction_of(b, x)));
+  const Values across =
+      for_edges(2, lerp(top_right - top_left, bottom_right - bottom_left, fraction_of(b, y)));
+  return b.stack({down[0], across[0], down[1], across[1]}, 1);
 }
 
 Value reflected(Builder& b, Value places, Dim size) {
@@ -104,8 +191,8 @@ Value projective_transform(Builder& b, const SourceNode& node) {
 
   const Value image = b.reshape(b.iota(images.dim(0)), {images.dim(0), 1, 1});
   const auto read = [&](Value row, Value column) {
-    return b.select(is_inside(b, images, row, column), read_pixels(b, images, image, row, column),
-                    filler);
+    return b.select(is_inside(b, images.shape(), row, column),
+                    read_pixels(b, images, image, row, column), filler);
   };
   // Not a lerp: integer results are truncated, so the last bit matters.
   const auto between = [&](Value places, const auto& read_at) {
@@ -127,6 +214,8 @@ Value projective_transform(Builder& b, const SourceNode& node) {
 
 void register_warping_ops(Registry& ops) {
   ops.add("CropAndResize", crop_and_resize);
+  ops.add("CropAndResizeGradImage", crop_gradient_for_images);
+  ops.add("CropAndResizeGradBoxes", crop_gradient_for_boxes);
   ops.add({"ImageProjectiveTransformV2", "ImageProjectiveTransformV3"}, projective_transform);
 }
 
