@@ -4,6 +4,7 @@ import zlib
 
 import pytest
 from outcomes.rewriting import Rewriter
+from outcomes.table import GRADIENTS, PATH
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -38,7 +39,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption(
         "--rewrite-outcomes",
         action="store_true",
-        help="put what the cases do into tests/outcomes/table.md, and list the changes",
+        help="put what the cases do into the tables of tests/outcomes, and list the changes",
     )
     parser.addoption(
         "--because",
@@ -94,7 +95,8 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("every_size"):
         os.environ["TENSORFERRY_EVERY_SIZE"] = "1"
     if config.getoption("rewrite_outcomes") and not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Rewriter())
+        for table in PATH, GRADIENTS:
+            config.pluginmanager.register(Rewriter(table))
 
 
 # TensorFlow reads these as it loads, which a test module may make it do before the harness can.

@@ -6,14 +6,14 @@ from harness.reference import Reference
 
 
 @pytest.fixture(scope="session")
-def shared_reference(tmp_path_factory: pytest.TempPathFactory) -> Callable[[str, Case], Reference]:
+def shared_reference(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Reference]:
     """Keeps the last one, since the tests of one case follow each other, on a worker too."""
     last: dict[str, Reference] = {}
 
-    def reference(key: str, case: Case) -> Reference:
+    def reference(key: str, case: Case, kind: type[Reference] = Reference) -> Reference:
         if key not in last:
             last.clear()
-            last[key] = Reference(case, tmp_path_factory.mktemp("source"))
+            last[key] = kind(case, tmp_path_factory.mktemp("source"))
         return last[key]
 
     return reference

@@ -2,23 +2,18 @@
 
 import dataclasses
 import zlib
-from functools import cache
 
 import pytest
-from harness import DESTINATIONS, TARGETS, families, load_family
+from harness import DESTINATIONS, TARGETS, families
 from harness.checking import observe, ops_in
+from harness.discovery import cases_of
 from harness.target import runs_every_size
 from outcomes.cell import Cell
 from outcomes.reasons import is_erratic
-from outcomes.rewriting import ALL_CASES, NEW_CELL
-from outcomes.table import COLUMNS, OPS, read_table
+from outcomes.rewriting import ALL_CASES, TABLE_NAME, hold_to
+from outcomes.table import COLUMNS, OPS, PATH, read_table
 
 TABLE = read_table()
-
-
-@cache
-def cases_of(family):
-    return {f"{family}/{case.name}": case for case in load_family(family)}
 
 
 def has_cell(case, column):
@@ -47,7 +42,6 @@ def pytest_generate_tests(metafunc):
 
 def test_case(name, case, column, shared_reference, tmp_path, request):
     reference, listed = shared_reference(name, case), TABLE[name][column]
-    new_reasons = set()
     if column == OPS:
         found = " ".join(ops_in(reference)) or "-"
     else:
@@ -60,18 +54,8 @@ def test_case(name, case, column, shared_reference, tmp_path, request):
             after = dataclasses.replace(after, agreement=before.agreement)
         is_same = after.without_refused_ops() == before.without_refused_ops()
         found = listed if is_same and request.config.getoption("other_tensorflow") else str(after)
-        new_reasons = {entry.reason for entry in after.entries - before.entries}
         print(*seen.shortfalls, sep="\n")
-    if found == listed:
-        return
-
-    change = f"the table has: {listed}\nbut this run:  {found}"
-    if not request.config.getoption("rewrite_outcomes"):
-        pytest.fail(f"{change}\nIf that is right, pass --rewrite-outcomes.", pytrace=False)
-    if unstated := sorted(new_reasons.difference(request.config.getoption("because"))):
-        flags = " ".join(f"--because {reason}" for reason in unstated)
-        pytest.fail(f"{change}\nIf reasons.toml says why rightly, pass {flags}.", pytrace=False)
-    request.node.user_properties.append((NEW_CELL, (name, column, found)))
+    hold_to(PATH, request, name, column, listed, found)
 
 
 @pytest.mark.parametrize("opset", [24, 26, 28])
@@ -93,6 +77,6 @@ def test_every_row_has_a_case(request):
         pytest.skip("only some families are loaded")
     names = [name for family in families() for name in cases_of(family)]
     if request.config.getoption("rewrite_outcomes"):
-        request.node.user_properties.append((ALL_CASES, names))
+        request.node.user_properties += [(TABLE_NAME, PATH.name), (ALL_CASES, names)]
     else:
         assert sorted(read_table().keys() - names) == [], "pass --rewrite-outcomes"

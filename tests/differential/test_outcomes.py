@@ -13,7 +13,7 @@ from harness.target import RunFailure
 from outcomes.cell import Cell
 from outcomes.observation import Observation, Shortfall
 from outcomes.reasons import reasons_of
-from outcomes.rewriting import ALL_CASES, NEW_CELL, Rewriter
+from outcomes.rewriting import ALL_CASES, NEW_CELL, TABLE_NAME, Rewriter
 from outcomes.table import PATH, read_table
 
 DOUBLED = case("doubled", lambda x: x * 2, f32("N"), sizes=[{"N": 3}], empty=True)
@@ -102,6 +102,7 @@ def test_rewriting_touches_only_what_changed(tmp_path):
     gone, changed, *others = expected = read_table()
     rewriter, lines = Rewriter(path), []
     recorded = [(NEW_CELL, (changed, "onnx", "-")), (ALL_CASES, [changed, *others])]
+    recorded.append((TABLE_NAME, PATH.name))
     report = SimpleNamespace(when="call", passed=True, user_properties=recorded)
     rewriter.pytest_runtest_logreport(report)
     rewriter.pytest_terminal_summary(SimpleNamespace(section=len, line=lines.append))

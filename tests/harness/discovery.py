@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 from collections import Counter
+from functools import cache
 
 import cases
 
@@ -25,3 +26,9 @@ def load_family(family: str) -> list[Case]:
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise ValueError(f"tests/cases/{family}.py repeats the names {repeated}")
     return found
+
+
+@cache
+def cases_of(family: str) -> dict[str, Case]:
+    """By the names that the tables of outcomes use."""
+    return {f"{family}/{case.name}": case for case in load_family(family)}
