@@ -67,7 +67,7 @@ def measure(arguments: argparse.Namespace, name: str, scratch: Path) -> bool:
     best_cost(1, own, *command, "--output")
     cost = best_cost(arguments.rounds, fixed, *command, *shapes, "--output")
     error = max(largest_error(own, references), largest_error(fixed, references[:1]))
-    row = [name, f"{error:.0e}", "{} ({})".format(*count_nodes(own)), f"{cost.seconds:.3f}"]
+    row = [name, f"{error:.0e}", "{} ({})".format(*count_nodes(own)), f"{cost.cpu_seconds:.3f}"]
     try:
         theirs, their_cost = onnx2tf.convert(model, inputs, arguments.reuse)
         require_match(theirs, references[0])
@@ -78,8 +78,8 @@ def measure(arguments: argparse.Namespace, name: str, scratch: Path) -> bool:
         beats_peer = True
     else:
         latencies = best_latencies(arguments.rounds, [own, fixed, theirs], inputs)
-        speedup = their_cost.seconds / cost.seconds
-        row += [f"{their_cost.seconds:.1f} ({speedup:.0f}x)"]
+        speedup = their_cost.cpu_seconds / cost.cpu_seconds
+        row += [f"{their_cost.cpu_seconds:.1f} ({speedup:.0f}x)"]
         row += [f"{each * 1e3:.1f}" for each in latencies]
         beats_peer = speedup >= LEAST_SPEEDUP and latencies[1] <= latencies[2] * MOST_LATENCY_RATIO
     print(f"| {' | '.join(row)} |", flush=True)
@@ -89,7 +89,7 @@ def measure(arguments: argparse.Namespace, name: str, scratch: Path) -> bool:
 def main() -> int:
     arguments = parse_arguments()
     print(
-        "| Model | Error | Operators (transposes) | Seconds | onnx2tf "
+        "| Model | Error | Operators (transposes) | Processor seconds | onnx2tf "
         "| Latency, ms: open sizes | fixed | onnx2tf's |"
     )
     print("| --- |" + " ---: |" * 7)

@@ -99,5 +99,5 @@ ONNX_MODELS = {
     ),
     "detr-dynamo": OnnxModel(_exported("detr", "dynamo"), _image, _IMAGES),
     "detr-torchscript": OnnxModel(_exported("detr", "torchscript"), _image, _IMAGES),
-    "whisper-dynamo": OnnxModel(_exported("whisper", "dynamo"), _speech, ((1, 8), (2, 3), (1, 1))),
+    "whisper-dynamo": OnnxModel(_exported("whisper", "dynamo"), _speech, ((1, 8), (2, 3), (3, 1))),
 }
