@@ -199,6 +199,8 @@ void register_normalization(Registry& ops) {
   ops.add("GroupNormalization", group_normalization, stashes);
   ops.add("LayerNormalization", layer_normalization);
   ops.add("RMSNormalization", rms_normalization, stashes);
+  // ONNX Runtime gave it this name, in the default domain, before the standard had it.
+  ops.add("SimplifiedLayerNormalization", rms_normalization, stashes);
   ops.add("MeanVarianceNormalization", mean_variance_normalization);
   ops.add("LpNormalization", lp_normalization);
   ops.add("LRN", local_response_normalization);
