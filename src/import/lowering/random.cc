@@ -12,7 +12,7 @@ namespace {
 
 Value draw(Import& import, DType dtype, const Dims& shape, bool is_normal = false) {
   import.note(
-      "the model draws random numbers: they have TensorFlow's distribution but not its values, "
+      "the model draws random numbers: they have the source's distribution but not its values, "
       "and each session of the runtime starts the same sequence");
   return import.builder().make(Op::kRandom, {},
                                RandomAttrs{.dtype = dtype == DType::kF64 ? dtype : DType::kF32,

@@ -55,6 +55,8 @@ struct Builder::State {
     Region region;
     FlatMap<const Node*, std::monostate, ByContent, ByContent> nodes;
     std::unordered_map<Value, Dims, ValueHash> bound_symbols;
+    /// How many elements of each mask are true.
+    std::unordered_map<Value, Dim, ValueHash> counts;
   };
 
   Graph graph;
@@ -195,6 +197,13 @@ Region Builder::region(const Types& params, const Body& body) {
 size_t Builder::depth() const { return state_->scopes.size() - 1; }
 
 Dim Builder::fresh_size(int64_t most) { return state_->graph.symbols->fresh("n", {0, most}); }
+
+Value Builder::nonzero(Value mask) {
+  // Within a scope, one mask has one count, so what it selects twice has one size.
+  const auto [count, is_new] = state_->scopes.back().counts.try_emplace(mask);
+  if (is_new) count->second = fresh_size(mask.size().bounds().upper);
+  return make(Op::kNonZero, {mask}, CountAttrs{.count = count->second});
+}
 
 Dim Builder::opaque_size(Dim size) {
   return size.is_constant() ? size : bind(vector({size}), {0, size.bounds().upper}).front();

@@ -215,10 +215,6 @@ Value Builder::softmax(Value x, int64_t axis, Op op) {
 
 Value Builder::matmul(Value x, Value y) { return make(Op::kMatMul, {x, y}); }
 
-Value Builder::nonzero(Value mask) {
-  return make(Op::kNonZero, {mask}, CountAttrs{.count = fresh_size(mask.size().bounds().upper)});
-}
-
 Value Builder::conv(Value x, Value filter, Window window, int64_t groups) {
   return make(Op::kConv, {x, filter}, ConvAttrs{.window = std::move(window), .groups = groups});
 }
