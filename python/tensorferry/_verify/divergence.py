@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from tensorferry._errors import Error
 from tensorferry._verify.comparing import Tolerance
 from tensorferry._verify.pairing import Pairing
-from tensorferry._verify.protocols import Arrays, Converted, CrashError, Port, RunError, Source
+from tensorferry._verify.protocols import (
+    Arrays,
+    Converted,
+    CrashError,
+    Port,
+    RunError,
+    Source,
+    node_of,
+)
 from tensorferry._verify.reconverting import EXACT, Reconverter
 from tensorferry._verify.runtimes import RemoteConverted
 
@@ -29,7 +37,7 @@ class Investigation:
             return None
         if not is_sound:
             tensor = self._first_wrong_tensor(self.pairing.source.outputs[output].tensor)
-            return tensor.rpartition(":")[0]
+            return node_of(tensor)
         # The file is not what the model converts to, so one of the two has changed.
         inputs = self.pairing.converted_inputs(self.inputs)
         try:
@@ -76,7 +84,7 @@ class Investigation:
 
     def _path_of(self, node: str) -> str:
         """A converted node has the source node's name, without the calls that lead to it."""
-        nodes = {tensor.rpartition(":")[0] for tensor in self.source.dataflow()}
+        nodes = {node_of(tensor) for tensor in self.source.dataflow()}
         paths = [path for path in nodes if path.endswith(f"/{node}")]
         return paths[0] if len(paths) == 1 and node not in nodes else node
 

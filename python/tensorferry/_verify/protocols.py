@@ -1,5 +1,6 @@
 """What a source and a converted file must offer to be verified."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -103,6 +104,11 @@ class Converted(Protocol):
         self, sound: bytes, inputs: Arrays, agree: Callable[[Array, Array], bool]
     ) -> str | None:
         """The first source node at which it departs from a sound conversion of the same model."""
+
+
+def node_of(tensor: str) -> str:
+    """Its name without the number of the result. One of ONNX has none, and stands for its node."""
+    return re.sub(r":#?\d+$", "", tensor)
 
 
 def decoded(array: Array) -> Array:

@@ -25,6 +25,9 @@ class RemoteSource:
     def __init__(self, source: SourceMap) -> None:
         if source.report.format == "tflite":
             runtime, recipe = "LiteRT", Recipe(".tflite_source", "TfliteSource", (source,))
+        elif source.report.format == "onnx":
+            require("verify", "verify", "onnx", "onnxruntime")
+            runtime, recipe = "ONNX Runtime", Recipe(".onnx_source", "OnnxSource", (source,))
         else:
             require("verify", "verify", "tensorflow")
             runtime = "TensorFlow"

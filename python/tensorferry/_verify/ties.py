@@ -12,7 +12,16 @@ import numpy as np
 
 from tensorferry._errors import Error
 from tensorferry._verify.comparing import Tolerance
-from tensorferry._verify.protocols import Array, Arrays, Converted, Port, Ranking, RunError, Source
+from tensorferry._verify.protocols import (
+    Array,
+    Arrays,
+    Converted,
+    Port,
+    Ranking,
+    RunError,
+    Source,
+    node_of,
+)
 from tensorferry._verify.reconverting import Reconverter
 from tensorferry._verify.runtimes import RemoteConverted
 from tensorferry._verify.trials import Trial
@@ -39,7 +48,7 @@ class Ties:
                     arrays = self._source.run(trial.inputs, ports, given | choice)
                     expected = dict(zip(expected, arrays, strict=True))
                     given |= choice
-                    self._tied[ranking.indices.rpartition(":")[0]] = None
+                    self._tied[node_of(ranking.indices)] = None
         return expected
 
     def warnings(self) -> Iterator[str]:
@@ -72,8 +81,9 @@ class Ties:
             theirs = indices.astype(ours.dtype)
             if axes:
                 scores_last = np.moveaxis(scores, axes[0].item(), -1)
+                one_each = (*scores_last.shape[:-1], 1)
                 chosen = self._scores_if_tied(
-                    ranking, scores_last, theirs[..., None], ours[..., None]
+                    ranking, scores_last, theirs.reshape(one_each), ours.reshape(one_each)
                 )
             else:
                 chosen = self._scores_if_tied(ranking, scores, theirs, ours)

@@ -25,7 +25,7 @@ Value unpack_bits(Builder& b, Value bytes, int64_t bits) {
     rest = higher;
   }
   numbers.push_back(rest);
-  return b.reshape_axes(b.stack(numbers, -1), bytes.rank() - 1, 1, {bytes.dim(-1) * (8 / bits)});
+  return b.reshape_axes(b.stack(numbers, -1), bytes.rank() - 1, 2, {bytes.dim(-1) * (8 / bits)});
 }
 
 /// `scales` and `zeros` have an element for each block along `axis`. Of `zeros`, a scalar will do.
