@@ -20,6 +20,7 @@ from harness.oracle import open_session, v1_graph
 from harness.reference import Reference
 from harness.tfjs_files import write_tfjs
 from keras_seeds import Seed, config_seeds, hdf5_seeds
+from onnx_seeds import onnx_seeds
 
 LARGEST_SEED = 24_000
 # Field 1000, in which targets/conversion.cc finds --shape flags.
@@ -91,6 +92,7 @@ def all_seeds() -> Iterator[Seed]:
         yield from checkpoint_seeds(Path(folder))
         yield from hdf5_seeds(Path(folder))
     yield from config_seeds()
+    yield from onnx_seeds()
     for family in families():
         for case in load_family(family):
             with tempfile.TemporaryDirectory() as folder:

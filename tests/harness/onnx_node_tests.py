@@ -32,7 +32,7 @@ def _is_plain(graph: onnx.GraphProto) -> bool:
     return all(v.type.tensor_type.elem_type in _OUR_DTYPES for v in (*graph.input, *graph.output))
 
 
-def _as_array(value: object) -> np.ndarray:
+def as_array(value: object) -> np.ndarray:
     return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
 
 
@@ -44,10 +44,10 @@ def check_node_test(case: TestCase, target: str, folder: Path) -> None:
     tensorferry.convert(source, result)
     converted, graph = TARGETS[target](result), case.model.graph
     for inputs, outputs in case.data_sets:
-        feeds = {v.name: _as_array(x) for v, x in zip(graph.input, inputs, strict=True)}
+        feeds = {v.name: as_array(x) for v, x in zip(graph.input, inputs, strict=True)}
         for run in converted.runners().values():
             results = run(feeds)
-            for value, expected in zip(graph.output, map(_as_array, outputs), strict=True):
+            for value, expected in zip(graph.output, map(as_array, outputs), strict=True):
                 if "bernoulli" in case.name:
                     assert_same_type(results[value.name], expected)
                 else:

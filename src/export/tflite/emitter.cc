@@ -48,6 +48,7 @@ Model Emitter::run(std::vector<std::string>& notes) {
   tidy(main, model_.tensors, checks_);
   StoredForms stored(model_);
   if (profile_.before_fusing != nullptr) profile_.before_fusing(model_);
+  if (profile_.is_litert() && mixes_signs(model_)) sign_bytes(model_);
   use_integer_kernels(model_, stored, profile_);
   if (profile_.after_fusing != nullptr) profile_.after_fusing(model_, options_);
   settle_small_weights(model_, stored);

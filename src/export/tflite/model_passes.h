@@ -25,6 +25,13 @@ inline ReaderCounts count_readers(const Subgraph& subgraph) {
 /// builtin has a kernel for their dtypes and scales. The others go on computing in float32.
 void use_integer_kernels(Model& model, StoredForms& stored, const Profile& profile);
 
+/// Makes uint8 travel as int8, less 128, between the endpoints.
+void sign_bytes(Model& model);
+
+/// Whether layers take uint8 with int8 weights, as ONNX Runtime's quantizer can write them, and
+/// `sign_bytes` is safe. No integer kernel takes that mix.
+bool mixes_signs(const Model& model);
+
 /// Drops the operators that neither an output nor one of `checks` needs, and fuses biases and
 /// activations into those before.
 void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors, const Ids& checks = {});

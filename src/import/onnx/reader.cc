@@ -125,6 +125,10 @@ class OnnxSource final : public Source {
     input.sizes = to_size_specs(sizes);
   }
 
+  [[nodiscard]] Metadata metadata(const Plan& /*plan*/, const Options& /*options*/) const override {
+    return {.properties = model_.metadata};
+  }
+
  private:
   /// Before version 4 of the format every initializer had to be an input, and some exporters still
   /// list them all.

@@ -84,6 +84,12 @@ Value average_windows(Builder& b, const SourceNode& node, Value images) {
   for (size_t i = 0; i < window.size(); ++i) {
     window[i].low = 0;
     window[i].high = window[i].high - counted[i].high;
+    if (window[i].rate > 1 && window[i].high != 0) {
+      throw Refusal(
+          "with dilations and count_include_pad, ONNX Runtime and ONNX's own tests disagree "
+          "on whether the padding that ceil_mode adds counts",
+          "pad the input in the model, and leave ceil_mode out");
+    }
   }
   return b.pool(Op::kAvgPool, pad_for_window(b, images, counted), window);
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "export/common/narrowing.h"
+#include "export/tflite/model_passes.h"
 #include "export/tflite/profiles/fixed_forms.h"
 #include "export/tflite/profiles/micro/parts.h"
 #include "export/tflite/rules.h"
@@ -104,7 +105,7 @@ constexpr Profile kMicro{
                .narrows_integers = true},
     .kernels = kMicroKernels,
     .check = micro::check_operator,
-    .before_fusing = micro::sign_bytes,
+    .before_fusing = sign_bytes,  // Micro only converts uint8.
     .after_fusing = micro::substitute_operators,
     .advise = check_and_advise};
 

@@ -68,6 +68,11 @@ Value clip(Builder& b, const SourceNode& node) {
   return highest ? b.min(x, highest) : x;
 }
 
+/// Some kernels that the decomposition ends in give the largest float for infinity.
+Value exp_minus_one(Builder& b, Value x) {
+  return b.select(b.equal(x, HUGE_VAL), x, b.apply(Op::kExpm1, x));
+}
+
 Value is_infinite(Builder& b, const SourceNode& node) {
   const Value x = node.input(0);
   const bool upwards = node.flag("detect_positive", true);
@@ -105,7 +110,7 @@ void register_elementwise(Registry& ops) {
   const std::pair<std::string_view, Op> same_ops[] = {
       {"Abs", kAbs}, {"Neg", kNeg}, {"Sign", kSign}, {"Floor", kFloor}, {"Ceil", kCeil},
       {"Round", kRound}, {"Sqrt", kSqrt}, {"Reciprocal", kReciprocal}, {"Exp", kExp},
-      {"Expm1", kExpm1}, {"Log", kLog}, {"Log1p", kLog1p}, {"Erf", kErf}, {"Sin", kSin},
+      {"Log", kLog}, {"Log1p", kLog1p}, {"Erf", kErf}, {"Sin", kSin},
       {"Cos", kCos}, {"Tan", kTan}, {"Asin", kAsin}, {"Acos", kAcos}, {"Atan", kAtan},
       {"Sinh", kSinh}, {"Cosh", kCosh}, {"Tanh", kTanh}, {"Asinh", kAsinh}, {"Acosh", kAcosh},
       {"Atanh", kAtanh}, {"IsNaN", kIsNan}, {"Not", kNot}, {"BitwiseNot", kBitNot},
@@ -121,6 +126,7 @@ void register_elementwise(Registry& ops) {
   ops.add("Mean", mean_of_operands);
   ops.add("Min", over_all_operands(kMin));
   ops.add("Max", over_all_operands(kMax));
+  ops.add("Expm1", on_operands(exp_minus_one));
   ops.add("Mod", modulo);
   ops.add("Pow", power);
   ops.add("BitShift", bit_shift);

@@ -177,7 +177,11 @@ Value count_ngrams(Builder& b, const SourceNode& node) {
   }
   counts = b.slice_axis(b.reshape(counts, {rows, width + 1}), 1, 0, width);
   const auto mode = node.choice("mode", {"TF", "IDF", "TFIDF"});
-  const Value weights = float_list(b, node, "weights", 1);
+  Value weights = float_list(b, node, "weights", 1);
+  if (weights.rank() > 0) {
+    const Value ones = b.full(DType::kF32, {width}, 1);
+    weights = scatter_rows(b, ones, b.vector(to_dims(columns)), weights, Combine::kReplace);
+  }
   if (mode != "TF") counts = (mode == "IDF" ? b.min(counts, 1) : counts) * weights;
   return x.rank() == 1 ? b.flatten(counts) : counts;
 }

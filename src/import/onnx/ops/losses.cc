@@ -5,6 +5,26 @@
 namespace tensorferry::onnx {
 namespace {
 
+/// A log_softmax that keeps the digits of a logarithm near 0, which is all there is to a small
+/// loss.
+Value precise_log_softmax(Builder& b, Value x, int64_t axis) {
+  const Value shifted = x - b.reduce(Op::kReduceMax, x, {axis}, true);
+  const Value is_largest = b.equal(shifted, 0);
+  const auto total = [&](Value terms) { return b.reduce(Op::kReduceSum, terms, {axis}, true); };
+  const Value smaller = total(b.select(is_largest, 0, b.apply(Op::kExp, shifted)));
+  const Value ties = total(b.cast(is_largest, x.dtype())) - 1;
+  return shifted - b.apply(Op::kLog1p, smaller + ties);
+}
+
+/// `x` again, with that in the place of a log_softmax just before it.
+Value with_precise_logarithms(Builder& b, Value x, int moves = 2) {
+  if (x.is(Op::kLogSoftmax)) {
+    return precise_log_softmax(b, lowering::widened(b, x.input(0)), x.as<AxisAttrs>().axis);
+  }
+  if (moves == 0 || !(x.is(Op::kReshape) || x.is(Op::kTranspose))) return lowering::widened(b, x);
+  return b.make(x.node->op, {with_precise_logarithms(b, x.input(0), moves - 1)}, x.attrs());
+}
+
 /// The classes are along the second axis of `logarithms`.
 Value likelihood_loss(Builder& b, const SourceNode& node, Value logarithms) {
   const DType dtype = logarithms.dtype();
@@ -25,11 +45,11 @@ Value likelihood_loss(Builder& b, const SourceNode& node, Value logarithms) {
 }
 
 Value negative_log_likelihood(Builder& b, const SourceNode& node) {
-  return likelihood_loss(b, node, lowering::widened(b, node.input(0)));
+  return likelihood_loss(b, node, with_precise_logarithms(b, node.input(0)));
 }
 
 Values softmax_cross_entropy(Builder& b, const SourceNode& node) {
-  const Value logarithms = b.softmax(lowering::widened(b, node.input(0)), 1, Op::kLogSoftmax);
+  const Value logarithms = precise_log_softmax(b, lowering::widened(b, node.input(0)), 1);
   return {likelihood_loss(b, node, logarithms), b.cast(logarithms, node.input(0).dtype())};
 }
 

@@ -100,9 +100,9 @@ Value running_product(Builder& b, const SourceNode& node) {
 Value running_log_sum_exp(Builder& b, const SourceNode& node) {
   const Value x = lowering::widened(b, node.input(0));
   const auto join = [&](Value one, Value other) {
-    // Equal infinities have no difference.
-    const Value gap = b.select(b.equal(one, other), 0, b.apply(Op::kAbs, one - other));
-    return b.max(one, other) + b.apply(Op::kLog1p, b.apply(Op::kExp, -gap));
+    const Value larger = b.max(one, other);
+    const Value ratio = b.apply(Op::kExp, b.min(one, other) - larger);
+    return b.select(b.apply(Op::kIsInf, larger), larger, larger + b.apply(Op::kLog1p, ratio));
   };
   const int64_t axis = normalize_axis(node.integer("axis", 0), x.rank());
   return b.cast(running_totals(b, x, axis, join), node.input(0).dtype());

@@ -210,15 +210,22 @@ class Resizer {
     if (transform_ == "half_pixel") return centres - 0.5;
     if (transform_ == "pytorch_half_pixel") return b_.select(has_several, centres - 0.5, 0);
     const Value left_over = 1 - axis.to / (axis.scale * axis.from);
-    return left_over * (real_size(b_, axis.from) / 2) + centres - 0.5;
+    const Value offset = left_over * (real_size(b_, axis.from) / 2);
+    if (mode_ != "nearest" || axis.scale_is_ratio) return offset + centres - 0.5;
+    // Symmetry puts places right between two pixels, and ONNX Runtime decides those in float64.
+    const auto wide = [&](Value x) { return b_.cast(x, DType::kF64); };
+    const Value stretched = (b_.iota(axis.to, DType::kF64) + 0.5) / wide(axis.scale);
+    return b_.cast(wide(offset) + stretched - 0.5, DType::kF32);
   }
 
   [[nodiscard]] Value nearest(Value x, const ResizedAxis& axis, Value at) const {
     const Value below = b_.apply(Op::kFloor, at);
     const Value fraction = at - below;
     Value goes_up = b_.less(0, fraction);
-    if (rounding_ == "round_prefer_floor") goes_up = b_.less(0.5, fraction);
-    if (rounding_ == "round_prefer_ceil") goes_up = b_.less_equal(0.5, fraction);
+    // ONNX Runtime takes what is this near to the middle for a tie.
+    constexpr double kTie = 1e-6;
+    if (rounding_ == "round_prefer_floor") goes_up = b_.less(kTie, fraction - 0.5);
+    if (rounding_ == "round_prefer_ceil") goes_up = b_.less_equal(-kTie, fraction - 0.5);
     // Before opset 11, ONNX Runtime rounds up where it shrinks.
     if (rounding_.empty()) goes_up = goes_up & b_.less(axis.scale, 1);
     const Value whole = rounding_ == "floor" ? below : below + b_.cast(goes_up, DType::kF32);

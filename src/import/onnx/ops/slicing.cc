@@ -87,9 +87,9 @@ Value pad_with_copies(Builder& b, Value x, std::string_view mode, const Dims& lo
   return x;
 }
 
-/// A negative amount cuts, and that comes first.
+/// A negative amount cuts. What is cut off is not copied, but a filler may be cut too.
 Value pad(Builder& b, const SourceNode& node) {
-  Value x = node.input(0);
+  const Value x = node.input(0);
   const Value pads = node.list("pads", 1);
   require(static_cast<bool>(pads), "it has no pads");
   const Dims amounts = b.dims_of(pads);
@@ -107,12 +107,13 @@ Value pad(Builder& b, const SourceNode& node) {
     low[axis] = max(low[axis], 0);
     high[axis] = max(high[axis], 0);
   }
-  x = b.slice(x, start, kept);
   const std::string_view mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"});
   const double filler = node.real("value", 0);
-  if (mode != "constant") return pad_with_copies(b, x, mode, low, high);
+  if (mode != "constant") return pad_with_copies(b, b.slice(x, start, kept), mode, low, high);
   const bool has_filler = node.has_input(2) && node.input(2).size() != 0;
-  return b.pad(x, low, high, has_filler ? Arg(node.input(2)) : Arg(filler));
+  const Value padded = b.pad(x, low, high, has_filler ? Arg(node.input(2)) : Arg(filler));
+  for (int64_t axis = 0; axis < x.rank(); ++axis) kept[axis] = kept[axis] + low[axis] + high[axis];
+  return b.slice(padded, start, kept);
 }
 
 Value center_crop_pad(Builder& b, const SourceNode& node) {

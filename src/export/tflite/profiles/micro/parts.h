@@ -19,9 +19,6 @@ void add_arithmetic_forms(Restrictions& restrictions);
 void add_movement_forms(Restrictions& restrictions);
 void add_reduction_forms(Restrictions& restrictions);
 
-/// Micro only converts uint8, so between the endpoints those travel as int8, less 128.
-void sign_bytes(Model& model);
-
 /// Respells what the emitter has written for LiteRT's kernels, and Micro's lack or do at a cost.
 void substitute_operators(Model& model, const Options& options);
 

@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "export/tflite/model_passes.h"
 #include "export/tflite/operator_list.h"
-#include "export/tflite/profiles/micro/parts.h"
 
-namespace tensorferry::tflite::micro {
+namespace tensorferry::tflite {
 namespace {
 
 constexpr int64_t kByteOffset = 128;
@@ -84,9 +86,33 @@ class ByteSigner {
 
 }  // namespace
 
+bool mixes_signs(const Model& model) {
+  using enum Builtin;
+  constexpr Builtin kIndifferent[] = {kQuantize, kDequantize,   kReshape, kTranspose,
+                                      kSlice,    kStridedSlice, kGather,  kShape,
+                                      kPad,      kPadV2,        kCast,    kConcatenation};
+  const auto is_unsigned = [&](Id id) {
+    return id != kAbsent && model.tensors[id].dtype == DType::kU8;
+  };
+  bool mixes = false;
+  for (const Subgraph& subgraph : model.subgraphs) {
+    std::unordered_set<Id> were_unsigned;
+    for (const Operator& op : subgraph.operators) {
+      const bool takes_unsigned = std::ranges::any_of(op.inputs, is_unsigned);
+      if (takes_unsigned && std::ranges::count(kIndifferent, op.builtin) == 0) return false;
+      if (takes_unsigned && op.builtin == kDequantize) were_unsigned.insert(op.outputs[0]);
+      const auto slots = layer_slots_of(op.builtin);
+      if (!slots || !were_unsigned.contains(op.inputs[slots->data])) continue;
+      const TensorInfo& weights = model.tensors[op.inputs[slots->weights]];
+      mixes = mixes || (is_small_weights(weights) && weights.data.value().dtype() == DType::kI8);
+    }
+  }
+  return mixes;
+}
+
 void sign_bytes(Model& model) {
   for (Subgraph& subgraph : model.subgraphs)
     ByteSigner(model, subgraph).run(&subgraph == model.subgraphs.data());
 }
 
-}  // namespace tensorferry::tflite::micro
+}  // namespace tensorferry::tflite
