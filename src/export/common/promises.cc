@@ -4,6 +4,13 @@
 
 namespace tensorferry {
 
+std::string Promise::demand() const {
+  return (kind == Kind::kAtMost    ? "at most "
+          : kind == Kind::kAtLeast ? "at least "
+                                   : "") +
+         size.str();
+}
+
 std::vector<Promise> promises_of(const Values& inputs) {
   std::vector<Promise> promises;
   std::unordered_set<const Atom*> defined;
@@ -15,7 +22,11 @@ std::vector<Promise> promises_of(const Values& inputs) {
       const bool is_new = defined.insert(size.symbols().front()).second;
       if (!is_new || size.as_atom() == nullptr) promises.push_back({input, axis, size});
       if (const int64_t most = size.bounds().upper; most != Bounds::kNoUpper) {
-        promises.push_back({input, axis, most, true, !is_new});
+        promises.push_back({input, axis, most, Promise::Kind::kAtMost, !is_new});
+      }
+      // JAX asks of every size that it is not 0, which is not worth a check in every run.
+      if (size.symbols().front()->bounds.lower > 1) {
+        promises.push_back({input, axis, size.bounds().lower, Promise::Kind::kAtLeast, !is_new});
       }
     }
   }

@@ -4,19 +4,21 @@
 
 namespace tensorferry {
 
-/// What --shape says of an open size, which no runtime checks by itself: that it is a multiple,
-/// equals another, or has a bound. Other sizes were worked out from it, so a breach must fail.
+/// What --shape or the model says of an open size, which no runtime checks by itself: that it is a
+/// multiple, equals another, or has a bound. Other sizes were worked out from it, so a breach must
+/// fail.
 struct Promise {
+  enum class Kind { kExactly, kAtMost, kAtLeast };
+
   size_t input = 0;
   int64_t axis = 0;
   Dim size;
-  /// Whether the axis must be at most `size`, rather than just that.
-  bool is_bound = false;
+  Kind kind = Kind::kExactly;
   /// Whether it is a bound that follows from the promises before it.
   bool is_implied = false;
 
   /// Such as "32*h" or "at most 8".
-  [[nodiscard]] std::string demand() const { return (is_bound ? "at most " : "") + size.str(); }
+  [[nodiscard]] std::string demand() const;
 };
 
 std::vector<Promise> promises_of(const Values& inputs);

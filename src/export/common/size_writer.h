@@ -67,8 +67,13 @@ class SizeWriter {
   /// A size that is 0 just if `input` keeps the promise.
   Handle breach_of(const Promise& promise, const Handle& input) {
     const Handle actual = element_of(shape_of(input), promise.axis);
-    return promise.is_bound ? combine_sizes(SizeOp::kQuotient, actual, size(promise.size + 1))
-                            : combine_sizes(SizeOp::kSub, actual, size(promise.size));
+    if (promise.kind == Promise::Kind::kAtMost) {
+      return combine_sizes(SizeOp::kQuotient, actual, size(promise.size + 1));
+    }
+    const Handle wanted = size(promise.size);
+    const bool is_least = promise.kind == Promise::Kind::kAtLeast;
+    return combine_sizes(SizeOp::kSub,
+                         is_least ? combine_sizes(SizeOp::kMin, actual, wanted) : actual, wanted);
   }
 
   /// What is computed inside a region is not there after it.

@@ -7,6 +7,10 @@ namespace {
 
 Type sizes_type(Dim count) { return {DType::kI64, {count}}; }
 
+std::string_view direction_of(Promise::Kind kind) {
+  return kind == Promise::Kind::kAtMost ? "LE" : kind == Promise::Kind::kAtLeast ? "GE" : "EQ";
+}
+
 }  // namespace
 
 Id Emitter::fixed_sizes(const Ints& values) {
@@ -81,7 +85,7 @@ void Emitter::assert_size(const Id& x, std::string_view direction, const Id& y,
 void Emitter::learn_input_shapes(const Ids& arguments, const Values& inputs) {
   for (const Id& argument : arguments) learn_shape(argument.type.shape, argument);
   for (const Promise& promise : promises_of(inputs)) {
-    assert_size(extent(arguments[promise.input], promise.axis), promise.is_bound ? "LE" : "EQ",
+    assert_size(extent(arguments[promise.input], promise.axis), direction_of(promise.kind),
                 size(promise.size),
                 fmt::format("axis {} of argument {} is {{0}}, but must be {}", promise.axis,
                             promise.input, promise.demand()));
