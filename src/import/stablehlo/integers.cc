@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "import/stablehlo/expansions.h"
 #include "ir/arithmetic.h"
 #include "ir/families/float_format.h"
 #include "support/errors.h"
 
 namespace tensorferry::stablehlo {
 namespace {
-
-std::optional<Dim> single_size(Value x) {
-  const auto known = is_index(x.dtype()) ? known_dims(x) : std::nullopt;
-  return known && known->size() == 1 ? std::optional(known->front()) : std::nullopt;
-}
 
 /// Runtimes stop at a division by 0, and at that of the lowest integer by -1. A module never
 /// divides by a size of 0.
@@ -48,43 +44,6 @@ Value shift_in_zeros(Builder& b, Op op, Value x, Value amount, DType as) {
   return b.select(in_range, b.cast(shifted, x.dtype()), 0);
 }
 
-/// The operand of `x != number`, or a null Value.
-Value compared_with(Value condition, double number) {
-  if (!condition.is(Op::kNot) || !condition.input(0).is(Op::kEqual)) return {};
-  const Value equal = condition.input(0);
-  return equal.input(1).single_number() == number ? equal.input(0) : Value();
-}
-
-/// Whether these are `sign(a) != 1` and `r != 0` for sizes with 0 <= r <= a.
-bool exclude_each_other(Value first, Value second) {
-  const Value sign = compared_with(first, 1);
-  const Value rest = compared_with(second, 0);
-  if (!sign || !rest || !sign.is(Op::kSign)) return false;
-  const auto a = single_size(sign.input(0));
-  const auto r = single_size(rest);
-  return a && r && always_le(0, *r) && always_le(*r, *a);
-}
-
-/// What the select gives if `truncated` is a quotient or a remainder, and the rest is the way in
-/// which JAX floors that. Equal nodes are shared, so it is enough to build that way and compare.
-Value floored(Builder& b, Value condition, Value corrected, Value truncated) {
-  if (!is_integer(truncated.dtype()) || !(truncated.is(Op::kDiv) || truncated.is(Op::kRem))) {
-    return {};
-  }
-  const Value x = truncated.input(0);
-  const Value y = truncated.input(1);
-  const Value rest = b.apply(Op::kRem, x, y);
-  const Value is_inexact = b.not_equal(rest, 0);
-  if (truncated.is(Op::kDiv)) {
-    const Value signs_differ = b.not_equal(sign(b, x), sign(b, y));
-    const bool matches = condition == (signs_differ & is_inexact) && corrected == truncated - 1;
-    return matches ? b.apply(Op::kFloorDiv, x, y) : Value();
-  }
-  const Value signs_differ = b.not_equal(b.less(rest, 0), b.less(y, 0));
-  const bool matches = condition == (signs_differ & is_inexact) && corrected == rest + y;
-  return matches ? b.apply(Op::kFloorMod, x, y) : Value();
-}
-
 }  // namespace
 
 Value quotient(Builder& b, Value x, Value y) {
@@ -105,11 +64,6 @@ Value power(Builder& b, Value x, Value y) {
   const Value is_negative = b.less(y, 0);
   const Value whole = b.apply(Op::kPow, x, b.select(is_negative, b.apply(Op::kFloorMod, y, 2), y));
   return b.select(logical_and(b, is_negative, b.not_equal(b.apply(Op::kAbs, x), 1)), 0, whole);
-}
-
-Value sign(Builder& b, Value x) {
-  const auto size = single_size(x);
-  return size && always_lt(0, *size) ? b.full(x.dtype(), x.shape(), 1) : b.apply(Op::kSign, x);
 }
 
 Value shift_left(Builder& b, Value x, Value amount) {
@@ -150,17 +104,6 @@ Value saturating_cast(Builder& b, Value x, DType dtype) {
       b.cast(b.clamp(number, lowest, end - std::ldexp(1, std::max(spare_bits, 0))), dtype);
   if (spare_bits <= 0) return whole;
   return b.select(b.less_equal(end, x), static_cast<int64_t>(UINT64_MAX >> (64 - bits)), whole);
-}
-
-Value logical_and(Builder& b, Value x, Value y) {
-  const bool is_false =
-      x.single_number() == 0.0 || y.single_number() == 0.0 || exclude_each_other(x, y);
-  return is_false ? b.scalar(DType::kBool, 0) : x & y;
-}
-
-Value select(Builder& b, Value condition, Value then, Value otherwise) {
-  const Value whole = floored(b, condition, then, otherwise);
-  return whole ? whole : b.select(condition, then, otherwise);
 }
 
 }  // namespace tensorferry::stablehlo

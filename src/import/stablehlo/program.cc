@@ -22,8 +22,9 @@ std::string plain_name(std::string_view text) {
   std::string name;
   // The end of a path tells most.
   for (const char letter : text.substr(text.size() - std::min(text.size(), kLongestName))) {
-    const bool is_plain = std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-                          std::string_view("_./").find(letter) != std::string_view::npos;
+    const bool is_plain =
+        std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+        std::string_view(name.empty() ? "_." : "_./-").find(letter) != std::string_view::npos;
     if (is_plain || (letter != ')' && !name.empty())) name += is_plain ? letter : '_';
   }
   return name;

@@ -5,6 +5,7 @@
 #include "import/lowering/complex_math.h"
 #include "import/lowering/float_steps.h"
 #include "import/lowering/hlo/sort.h"
+#include "import/stablehlo/expansions.h"
 #include "import/stablehlo/integers.h"
 #include "import/stablehlo/raising.h"
 #include "import/stablehlo/registry.h"
@@ -197,7 +198,7 @@ void register_elementwise_ops(Registry& ops) {
   add("round_nearest_afz", of_one(round_half_away));
   add("round_nearest_even", of_one(one_node<kRound>));
   add("rsqrt", of_one(one_node<kRsqrt>, math::rsqrt));
-  add("select", raising(on_operands(select)), kLinear);
+  add("select", raising(on_operands(select_or_expanded)), kLinear);
   add("shift_left", of_two(shift_left));
   add("shift_right_arithmetic", of_two(shift_right_arithmetic));
   add("shift_right_logical", of_two(shift_right_logical));
