@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 def convert(model: object, output: FilePath | None = None, **options: Unpack[Options]) -> Report:
     """Converts a model, and writes `output` whole or not at all.
 
-    `model` is a path, a Keras model, a tf.function, a concrete function or a GraphDef. With no
-    `output`, the report's `content` holds the file. One that ends in .cc is an array for TFLite
-    Micro, and gets a header beside it. Raises ConversionError, with every obstacle, if the result
-    would not compute what the model does.
+    `model` is a path, a Keras model, a tf.function, a concrete function, a GraphDef or a
+    jax.export.Exported. With no `output`, the report's `content` holds the file. One that ends in
+    .cc is an array for TFLite Micro, and gets a header beside it. Raises ConversionError, with
+    every obstacle, if the result would not compute what the model does.
     """
     protect_source(model, output)
     with staged(model, options) as source:

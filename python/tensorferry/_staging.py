@@ -1,6 +1,7 @@
 """Turns whatever the user calls a model into files that the native library reads."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -107,6 +108,18 @@ def stage(
         or options.get("tags")
     ):
         raise UsageError("only a SavedModel has signatures and tags")
+    if kind == "jax_exported" or (kind == "keras" and _keras_backend(model) == "jax"):
+        from tensorferry import _exporting
+
+        if kind == "keras":
+            model, order = _exporting.export_keras(model, specs, options.get("shapes", []))
+            options = {**options, **{key: options.get(key) or order[key] for key in order}}
+        else:
+            _reject_specs(specs)
+        path.write_bytes(_exporting.serialized(model))
+        return Staged(str(path), options, kind)
+    if kind == "keras" and (backend := _keras_backend(model)) != "tensorflow":
+        raise UsageError(f"Keras runs on {backend}; set KERAS_BACKEND=tensorflow or jax")
     from tensorferry import _tracing
 
     if kind == "keras":
@@ -127,6 +140,11 @@ def _reject_specs(specs: Sequence[Any] | None) -> None:
         raise UsageError("input_signature is for live Keras models and tf.functions; pass shapes")
 
 
+def _keras_backend(model: object) -> str:
+    is_of_keras = any(kind.__module__.startswith("keras.") for kind in type(model).__mro__)
+    return str(sys.modules["keras"].backend.backend()) if is_of_keras else "tensorflow"
+
+
 def _kind_of(model: object) -> str:
     """Judges by names, so that nothing has to be imported."""
     classes = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__}
@@ -134,9 +152,11 @@ def _kind_of(model: object) -> str:
         return "keras"
     if ("tensorflow", "GraphDef") in classes:
         return "graphdef"
+    if ("jax", "Exported") in classes:
+        return "jax_exported"
     if hasattr(model, "get_concrete_function") or ("tensorflow", "ConcreteFunction") in classes:
         return "function"
     raise TypeError(
-        "the model must be a path, a Keras model, a tf.function, a concrete function or a "
-        f"GraphDef, not {type(model).__name__}"
+        "the model must be a path, a Keras model, a tf.function, a concrete function, a "
+        f"GraphDef or a jax.export.Exported, not {type(model).__name__}"
     )

@@ -31,7 +31,6 @@ def trace_function(function: Any, specs: Sequence[Any] | None) -> Trace:
 
 
 def trace_keras(model: Any, specs: Sequence[Any] | None) -> Trace:
-    _require_tensorflow_backend(model)
     declared = getattr(model, "inputs", None) or []
     if specs is None:
         specs = [_declared_specs(model, declared)]
@@ -148,12 +147,6 @@ def _concrete(function: Any, specs: Sequence[Any] | None) -> Any:
         raise UsageError(
             f"pass input_signature=[tf.TensorSpec(...), ...] for this function: {gist(error)}"
         ) from error
-
-
-def _require_tensorflow_backend(model: Any) -> None:
-    is_of_keras = any(kind.__module__.startswith("keras.") for kind in type(model).__mro__)
-    if is_of_keras and (backend := sys.modules["keras"].backend.backend()) != "tensorflow":
-        raise UsageError(f"Keras runs on {backend}; set KERAS_BACKEND=tensorflow")
 
 
 def _declared_specs(model: Any, declared: Sequence[Any]) -> Any:

@@ -35,6 +35,8 @@ class Investigation:
             is_sound = self._matches(fresh, self.pairing.source.outputs[output], output)
         except (Error, RunError):
             return None
+        if not is_sound and not self.source.dataflow():
+            return None
         if not is_sound:
             tensor = self._first_wrong_tensor(self.pairing.source.outputs[output].tensor)
             return node_of(tensor)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tensorferry._errors import FileError, UsageError
 from tensorferry._options import NativeOptions
@@ -19,19 +20,31 @@ from tensorferry._verify.worker import Recipe
 _MOST_CRASHES = 8
 
 
+class _SourceRuntime(NamedTuple):
+    title: str
+    module: str
+    name: str
+    # The packages that it needs, and the extra that installs them.
+    extra: str = "verify"
+    packages: tuple[str, ...] = ("tensorflow",)
+
+
+_TENSORFLOW = _SourceRuntime("TensorFlow", ".tensorflow_source", "TensorFlowSource")
+_SOURCES = {
+    "jax_exported": _SourceRuntime("JAX", ".jax_source", "JaxSource", "jax", ("jax",)),
+    "onnx": _SourceRuntime("ONNX Runtime", ".onnx_source", "OnnxSource", packages=("onnx", "onnxruntime")),
+    "stablehlo": _SourceRuntime("XLA", ".stablehlo_source", "StablehloSource"),
+    "tflite": _SourceRuntime("LiteRT", ".tflite_source", "TfliteSource", packages=()),
+}
+
+
 class RemoteSource:
     """A Source, chosen by the report's format."""
 
     def __init__(self, source: SourceMap) -> None:
-        if source.report.format == "tflite":
-            runtime, recipe = "LiteRT", Recipe(".tflite_source", "TfliteSource", (source,))
-        elif source.report.format == "onnx":
-            require("verify", "verify", "onnx", "onnxruntime")
-            runtime, recipe = "ONNX Runtime", Recipe(".onnx_source", "OnnxSource", (source,))
-        else:
-            require("verify", "verify", "tensorflow")
-            runtime = "TensorFlow"
-            recipe = Recipe(".tensorflow_source", "TensorFlowSource", (source,))
+        runtime, module, name, extra, packages = _SOURCES.get(source.report.format, _TENSORFLOW)
+        require("verify", extra, *packages)
+        recipe = Recipe(module, name, (source,))
         self._remote = Remote(runtime, "the source", recipe)
         self.rounding: float | None = self._remote.attribute("rounding")
         self.crashes: list[str] = []

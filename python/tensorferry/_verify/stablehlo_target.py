@@ -1,7 +1,7 @@
 """Runs StableHLO modules in XLA on the CPU, through TensorFlow."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,25 +46,37 @@ class StablehloModel:
         self.own_options: NativeOptions | None = {"to": "stablehlo"}
 
     def run(self, inputs: Arrays, resume: bool = False) -> Arrays:
-        try:
-            with tf.device("CPU"):
-                results = xla.call_module(
-                    [tf.constant(inputs[port.name], port.dtype) for port in self.inputs],
-                    version=_CALLING_CONVENTION,
-                    module=self._content,
-                    Tout=[tf.as_dtype(port.dtype) for port in self._results],
-                    Sout=[None] * len(self._results),
-                    platforms=["CPU"],
-                )
-        except tf.errors.OpError as error:
-            raise RunError(_reason(error)) from error
-        return {name: np.asarray(y.numpy()) for name, y in zip(self.outputs, results, strict=True)}
+        arguments = [(inputs[port.name], str(port.dtype)) for port in self.inputs]
+        results = call_module(self._content, arguments, [port.dtype for port in self._results])
+        return dict(zip(self.outputs, results, strict=True))
 
     def first_departure(
         self, sound: bytes, inputs: Arrays, agree: Callable[[Array, Array], bool]
     ) -> str | None:
         """XLA keeps no tensors in between."""
         return None
+
+
+def call_module(
+    content: bytes,
+    arguments: Sequence[tuple[Array, str]],
+    result_dtypes: Sequence[str],
+    platforms: Sequence[str] = ("CPU",),
+) -> list[Array]:
+    """Each argument comes with its dtype. Raises RunError."""
+    try:
+        with tf.device("CPU"):
+            results = xla.call_module(
+                [tf.constant(array, dtype) for array, dtype in arguments],
+                version=_CALLING_CONVENTION,
+                module=content,
+                Tout=list(map(tf.as_dtype, result_dtypes)),
+                Sout=[None] * len(result_dtypes),
+                platforms=list(platforms),
+            )
+    except tf.errors.OpError as error:
+        raise RunError(_reason(error)) from error
+    return [np.asarray(result.numpy()) for result in results]
 
 
 def _ports_in(text: bytes) -> list[_Port]:
