@@ -8,7 +8,7 @@ target_link_libraries(fuzz_harness PUBLIC tensorferry fmt::fmt-header-only nlohm
 target_link_options(fuzz_harness INTERFACE -fsanitize=fuzzer LINKER:--wrap=mmap,--wrap=munmap)
 
 add_custom_target(fuzzers)
-foreach(name checkpoint conversion hdf5 keras onnx text tfjs tflite)
+foreach(name checkpoint conversion hdf5 keras mlir_bytecode mlir_text onnx text tfjs tflite)
   add_executable(fuzz_${name} targets/${name}.cc)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_harness)
   add_dependencies(fuzzers fuzz_${name})

@@ -19,6 +19,7 @@ from harness import families, load_family, run_command, tf
 from harness.oracle import open_session, v1_graph
 from harness.reference import Reference
 from harness.tfjs_files import write_tfjs
+from jax_seeds import jax_seeds
 from keras_seeds import Seed, config_seeds, hdf5_seeds
 from onnx_seeds import onnx_seeds
 
@@ -45,6 +46,11 @@ def graph_seeds(name: str, case: Any, folder: Path) -> Iterator[Seed]:
     run_command("convert", model, "-o", lite, *endpoints, *flags, status=range(3))
     if lite.exists():
         yield "tflite", name, lite.read_bytes()
+
+    module = folder / "model.mlir"
+    run_command("convert", model, "-o", module, *endpoints, *flags, status=range(3))
+    if module.exists():
+        yield "mlir_text", name, module.read_bytes()
 
     json = write_tfjs(folder, source.graph_def()).read_bytes()
     shards = sorted(folder.glob("*.bin"))
@@ -93,6 +99,7 @@ def all_seeds() -> Iterator[Seed]:
         yield from hdf5_seeds(Path(folder))
     yield from config_seeds()
     yield from onnx_seeds()
+    yield from jax_seeds()
     for family in families():
         for case in load_family(family):
             with tempfile.TemporaryDirectory() as folder:

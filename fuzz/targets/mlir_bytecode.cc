@@ -1,0 +1,6 @@
+// A portable artifact or a serialized jax.export.Exported, from its bytes to those of the result.
+#include "../harness.h"
+
+void tensorferry::fuzz::run(std::string_view input) {
+  convert_somehow(write_file("model.mlirbc", input), input);
+}
