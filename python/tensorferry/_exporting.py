@@ -63,8 +63,8 @@ def export_keras(
         else:
             return exported, {"inputs": inputs, "outputs": outputs}
     raise UsageError(
-        f"JAX cannot trace the Keras model '{model.name}' at these sizes; pass shapes, with numbers "
-        f"or multiples such as 32*h, or convert its .keras file. It says: {gist(failure)}"
+        f"JAX cannot trace the Keras model '{model.name}' at these sizes; pass shapes, with "
+        f"numbers or multiples such as 32*h, or convert its .keras file. It says: {gist(failure)}"
     ) from failure
 
 

@@ -109,8 +109,6 @@ def generic_text(text: str) -> str:
 
 
 def portable_artifact(text: str, version: str | None = None) -> bytes:
-    with make_ir_context():
-        module = ir.Module.parse(text)
-        return stablehlo.serialize_portable_artifact(
-            module, version or stablehlo.get_current_version(), True
-        )
+    """Of a module without Shardy's ops."""
+    version = version or stablehlo.get_current_version()
+    return stablehlo.serialize_portable_artifact_str(text, version)

@@ -1,4 +1,4 @@
-"""What the sources that are one StableHLO module share: they run whole, from endpoint to endpoint."""
+"""What the sources that are one StableHLO module share: they run only whole."""
 
 import re
 from abc import ABC, abstractmethod

@@ -32,7 +32,9 @@ class _SourceRuntime(NamedTuple):
 _TENSORFLOW = _SourceRuntime("TensorFlow", ".tensorflow_source", "TensorFlowSource")
 _SOURCES = {
     "jax_exported": _SourceRuntime("JAX", ".jax_source", "JaxSource", "jax", ("jax",)),
-    "onnx": _SourceRuntime("ONNX Runtime", ".onnx_source", "OnnxSource", packages=("onnx", "onnxruntime")),
+    "onnx": _SourceRuntime(
+        "ONNX Runtime", ".onnx_source", "OnnxSource", packages=("onnx", "onnxruntime")
+    ),
     "stablehlo": _SourceRuntime("XLA", ".stablehlo_source", "StablehloSource"),
     "tflite": _SourceRuntime("LiteRT", ".tflite_source", "TfliteSource", packages=()),
 }

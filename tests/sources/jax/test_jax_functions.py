@@ -7,7 +7,9 @@ import jax
 import pytest
 from harness import run_command
 from harness.jax_programs import Program, generic_text, portable_artifact
-from jax_models.functions import PROGRAMS
+from jax_models import all_programs
+
+PROGRAMS = all_programs()
 
 
 @pytest.mark.parametrize(
