@@ -16,12 +16,14 @@ from google.protobuf.text_format import MessageToString
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from harness import families, load_family, run_command, tf
+from harness.handmade import EXAMPLE
 from harness.oracle import open_session, v1_graph
 from harness.reference import Reference
 from harness.tfjs_files import write_tfjs
 from jax_seeds import jax_seeds
 from keras_seeds import Seed, config_seeds, hdf5_seeds
 from onnx_seeds import onnx_seeds
+from tflite_models.described import bundle, described
 
 LARGEST_SEED = 24_000
 # Field 1000, in which targets/conversion.cc finds --shape flags.
@@ -93,9 +95,17 @@ def checkpoint_seeds(folder: Path) -> Iterator[Seed]:
         yield "checkpoint", "v2", index + Path(f"{prefix}.data-00000-of-00001").read_bytes()
 
 
+def metadata_seeds(folder: Path) -> Iterator[Seed]:
+    run_command("convert", EXAMPLE, "-o", folder / "plain.tflite")
+    model = described((folder / "plain.tflite").read_bytes())
+    yield "tflite", "metadata", model
+    yield "tflite", "bundle", bundle({"inner.task": bundle({"model.tflite": model}), "notes": b"1"})
+
+
 def all_seeds() -> Iterator[Seed]:
     with tempfile.TemporaryDirectory() as folder:
         yield from checkpoint_seeds(Path(folder))
+        yield from metadata_seeds(Path(folder))
         yield from hdf5_seeds(Path(folder))
     yield from config_seeds()
     yield from onnx_seeds()

@@ -66,12 +66,7 @@ nb::tuple to_bytes(const nb::bytes& model, const std::string& options, int64_t l
 Json encoded_json(const EncodedInput& input) {
   Json parts = Json::array();
   for (const DecodedPart& part : input.parts) {
-    Json sizes = Json::array();
-    for (const auto& size : part.sizes) sizes.push_back(size->symbol.empty() ? size->number : -1);
-    parts.push_back({{"role", part.role},
-                     {"feature", part.feature},
-                     {"tensor", part.tensor},
-                     {"sizes", sizes}});
+    parts.push_back({{"role", part.role}, {"feature", part.feature}, {"tensor", part.tensor}});
   }
   return {{"tensor", input.tensor}, {"rank", input.rank}, {"parts", parts}};
 }

@@ -73,11 +73,12 @@ def verify(
     up from `seed`. A mismatch is returned, not raised.
     """
     require("verify", "verify", "numpy")
-    from tensorferry._verify.run import verify_source
+    from tensorferry._verify.signatures import verify_signatures
 
-    if isinstance(converted, Report):
-        if converted.content is None:
+    files: list[FilePath | bytes] = []
+    for each in (converted, *converted.others) if isinstance(converted, Report) else [converted]:
+        if (file := each.content if isinstance(each, Report) else each) is None:
             raise TypeError("this report holds no content; give the path of the converted file")
-        converted = converted.content
+        files.append(file)
     with staged(model, options, to_run=True) as source:
-        return verify_source(source, converted, data=data, seed=seed, rtol=rtol, atol=atol)
+        return verify_signatures(source, files, data=data, seed=seed, rtol=rtol, atol=atol)

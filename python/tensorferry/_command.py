@@ -46,11 +46,13 @@ def _verify(
 ) -> object:
     """`model` is the one that the user has `given`, or its stand-in."""
     require("verify", "verify", "numpy")
-    from tensorferry._verify.run import verify_source
+    from tensorferry._verify.signatures import verify_signatures
 
     source = Staged(model, request["options"], original=native_original(given))
     settings = {key: request[key] for key in ("seed", "rtol", "atol")}
-    result = verify_source(source, converted, data=data or None, progress=progress, **settings)
+    result = verify_signatures(
+        source, [converted], data=data or None, progress=progress, **settings
+    )
     return {"json": asdict(result), "table": table(result), "conclusion": conclusion(result)}
 
 

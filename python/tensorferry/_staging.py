@@ -26,6 +26,8 @@ class Staged:
     format: str | None = None
     # The Keras file that it stands in for, if the library converts that as it is.
     original: str | None = None
+    # If `options` are those of one signature among several that were converted, those of all.
+    together: NativeOptions | None = None
 
     def relabel(self, report: Report) -> Report:
         if self.format is None:

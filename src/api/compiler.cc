@@ -65,10 +65,12 @@ Compiled Compiler::compile(const Source& source, const std::vector<Options>& sig
   };
   report_progress("importing", 0.1);
   auto [imported, reports, plans] = import_module(source, signatures, destination);
-  note_signatures_left_out(reports);
+  note_signatures_left_out(reports, source);
 
+  // Even those that will share a file are exported alone, so that each has its own obstacles.
+  const bool are_joined = back_end_.joins_signatures && signatures.size() > 1;
   std::vector<Writer> files;
-  Module file;
+  Module whole;
   for (size_t i = 0; i < signatures.size(); ++i) {
     if (profile_ != nullptr && profile_->assumes_finite) {
       reports[i].notes.push_back(fmt::format(
@@ -76,16 +78,24 @@ Compiled Compiler::compile(const Source& source, const std::vector<Options>& sig
           profile_->title));
     }
     try {
-      auto& [key, graph] = imported.functions[i];
-      if (!back_end_.joins_signatures) file = {};
-      file.functions.push_back({key, make_legal(std::move(graph), reports[i], signatures[i])});
-      if (back_end_.joins_signatures && file.functions.size() < signatures.size()) continue;
-      const size_t first = i + 1 - file.functions.size();
-      const Metadata metadata = source.metadata(plans[first], signatures[first]);
-      files.push_back(export_file(file, metadata, reports[first], signatures[first]));
+      Module::Function& function = imported.functions[i];
+      function.graph = make_legal(std::move(function.graph), reports[i], signatures[i]);
+      Module alone;
+      alone.functions.push_back(std::move(function));
+      const Metadata metadata =
+          are_joined && i > 0 ? Metadata() : source.metadata(plans[i], signatures[i]);
+      files.push_back(export_file(alone, metadata, reports[i], signatures[i]));
+      if (are_joined) whole.functions.push_back(std::move(alone.functions.front()));
     } catch (const ConversionError& error) {
       reports[i].obstacles = error.obstacles();
     }
+  }
+  if (files.size() < signatures.size()) {
+    files.clear();
+  } else if (are_joined) {
+    Report repeated;
+    files = {export_file(whole, source.metadata(plans.front(), signatures.front()), repeated,
+                         signatures.front())};
   }
   return {std::move(reports), std::move(files)};
 }

@@ -8,7 +8,7 @@ namespace tensorferry {
 struct Compiled {
   /// For each signature.
   std::vector<Report> reports;
-  /// One that holds them all, or one for each. Whole only if no report has an obstacle.
+  /// One that holds them all, or one for each. None if any report has an obstacle.
   std::vector<Writer> files;
 };
 

@@ -43,6 +43,8 @@ SourceMap map_signature(const Source& source, const Report& report, const Plan& 
   std::ranges::transform(plan.inputs, std::back_inserter(map.inputs), in_runtime);
   std::ranges::transform(plan.outputs, std::back_inserter(map.outputs), in_runtime);
   map.encoded_inputs = plan.encoded_inputs;
+  for (EncodedInput& input : map.encoded_inputs)
+    input.tensor = source.runtime_name(plan, input.tensor);
   return map;
 }
 

@@ -119,10 +119,12 @@ Report check(const std::string& model, const Options& options) {
       content.write(discard);
       return std::string();
     };
-    try {
-      for (const Writer& write : files) write({discard, discard_data_file});
-    } catch (const ConversionError& error) {
-      reports.front().obstacles = error.obstacles();
+    for (size_t i = 0; i < files.size(); ++i) {
+      try {
+        files[i]({discard, discard_data_file});
+      } catch (const ConversionError& error) {
+        reports[i].obstacles = error.obstacles();
+      }
     }
     return joined(std::move(reports));
   });

@@ -21,6 +21,10 @@ std::unique_ptr<Source> open_tflite(const std::string& path, const Options& opti
   return tflite::open_model(path, options, tf::embedded_ops());
 }
 
+std::unique_ptr<Source> open_task(const std::string& path, const Options& options) {
+  return tflite::open_bundle(path, options, tf::embedded_ops());
+}
+
 std::unique_ptr<Source> open_tensorflow(const std::string& path, const Options& options) {
   return tf::open_model(path, options, stablehlo::read_program);
 }
@@ -31,6 +35,7 @@ constexpr Reader kReaders[] = {
     {"a Keras model", keras::is_model_file, open_keras},
     {"a TensorFlow.js model", tf::is_tfjs_model, tf::open_tfjs_model},
     {"a TFLite model", tflite::is_model_file, open_tflite},
+    {"a MediaPipe bundle", tflite::is_bundle_file, open_task, true},
     {"an ONNX model", onnx::is_model_file, onnx::open_model},
     {"a StableHLO module", stablehlo::is_model_file, stablehlo::open_model},
     {"a TensorFlow model", [](const std::string& /*path*/) { return true; }, open_tensorflow, true},

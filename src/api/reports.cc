@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "import/common/source.h"
 #include "support/text.h"
 
 namespace tensorferry {
@@ -29,10 +30,14 @@ std::vector<Obstacle> all_obstacles(const Report& report) {
   return all;
 }
 
-void note_signatures_left_out(std::vector<Report>& reports) {
+void note_signatures_left_out(std::vector<Report>& reports, const Source& source) {
   Report& first = reports.front();
   std::vector<std::string> keys = first.signatures;
-  for (const Report& report : reports) std::erase(keys, report.signature);
+  for (const Report& report : reports) {
+    std::erase_if(keys, [&](const std::string& key) {
+      return key == report.signature || source.are_aliases(key, report.signature);
+    });
+  }
   // Without a signature, the user has named the endpoints.
   if (keys.empty() || first.signature.empty()) return;
   first.notes.push_back(

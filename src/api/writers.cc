@@ -22,6 +22,11 @@ Writer writer_of(Model model) {
   return [model = std::move(model)](const Output& output) { write_model(model, output); };
 }
 
+void leave_behind(const Metadata& metadata, std::string_view why, std::vector<std::string>& notes) {
+  if (!metadata.task && metadata.files.empty() && metadata.properties.empty()) return;
+  notes.push_back(fmt::format("the model's metadata is left behind, {}", why));
+}
+
 // Both record --for and --weights, for verify.
 
 Writer export_onnx(const Module& module, const Metadata& metadata, const Options& options,
@@ -36,7 +41,11 @@ Writer export_onnx(const Module& module, const Metadata& metadata, const Options
 Writer export_tflite(const Module& module, const Metadata& metadata, const Options& options,
                      std::vector<std::string>& notes) {
   tflite::Model model = tflite::export_module(module, options, notes);
-  tflite::add_metadata(model, metadata, notes);
+  if (options.runtime == kMicroRuntime) {
+    leave_behind(metadata, "since it would only take up flash", notes);
+  } else {
+    tflite::add_metadata(model, metadata, notes);
+  }
   if (!options.runtime.empty()) model.description += " --for " + options.runtime;
   if (!options.weights.empty()) model.description += " --weights " + options.weights;
   return writer_of(std::move(model));
@@ -44,9 +53,7 @@ Writer export_tflite(const Module& module, const Metadata& metadata, const Optio
 
 Writer export_stablehlo(const Module& module, const Metadata& metadata, const Options& /*options*/,
                         std::vector<std::string>& notes) {
-  if (metadata.task || !metadata.files.empty() || !metadata.properties.empty()) {
-    notes.emplace_back("StableHLO has no place for the model's metadata, so it is left behind");
-  }
+  leave_behind(metadata, "since StableHLO has no place for it", notes);
   return writer_of(stablehlo::export_graph(module.functions.front().graph, notes));
 }
 

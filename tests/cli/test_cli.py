@@ -138,6 +138,8 @@ def test_json(command):
         "notes": [],
         "state": [],
         "layers": [],
+        "file": None,
+        "others": [],
         "obstacles": [],
     }
 

@@ -78,7 +78,9 @@ def test_inputs_may_cut_at_any_tensor(tmp_path):
 def test_the_advised_cut_removes_the_obstacle(tmp_path):
     path = tmp_path / "decoding.pb"
     with graph_written_to(path):
-        pixels = tf.io.decode_png(placeholder("file", [], tf.string), 3, name="decode")
+        pixels = tf.io.decode_and_crop_jpeg(
+            placeholder("file", [], tf.string), [0, 0, 2, 4], 3, name="decode"
+        )
         tf.cast(pixels, tf.float32, "y")
     assert "--inputs decode:0" in refusal(path, status=1)
     model = convert(path, tmp_path, "--inputs", "decode:0", "--shape", "H,W,3")

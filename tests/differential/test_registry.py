@@ -73,6 +73,13 @@ LOADING_OPS = {
     *("InitializeTableFromTextFile", "InitializeTableFromTextFileV2", "MutableHashTableV2"),
     *("Restore", "RestoreSlice", "RestoreV2", "Placeholder", "PlaceholderV2"),
 }
+# The result starts behind these, so it has other inputs than a case would give it. They are tested
+# in test_decoders.py and test_examples.py.
+DECODING_OPS = {
+    *("DecodeBase64", "DecodeBmp", "DecodeGif", "DecodeImage", "DecodeJpeg", "DecodePng"),
+    *("DecodeRaw", "DecodeWav", "ParseExample", "ParseExampleV2", "ParseSingleExample"),
+    *("ParseSequenceExample", "ParseSequenceExampleV2", "ParseSingleSequenceExample"),
+}
 # TensorFlow's Python API cannot make these, so test_tfjs.py writes them by hand.
 FUSED_OPS = {
     *("_FusedConv2D", "_FusedMatMul", "_FusedDepthwiseConv2dNative"),
@@ -204,7 +211,7 @@ def test_result_names_are_those_of_tensorflow(registry):
 
 
 def test_every_op_has_a_case(registry, outcomes):
-    assert sorted(registry.keys() - outcomes.keys() - LOADING_OPS - FUSED_OPS) == []
+    assert sorted(registry.keys() - outcomes.keys() - LOADING_OPS - DECODING_OPS - FUSED_OPS) == []
 
 
 @pytest.mark.parametrize("name", TARGETS)

@@ -39,6 +39,21 @@ def pack(model: Any) -> bytes:
     return bytes(builder.Output())
 
 
+def signature_keys(content: bytes) -> list[str]:
+    root = schema().Model.GetRootAs(content)
+    signatures = map(root.SignatureDefs, range(root.SignatureDefsLength()))
+    return [(each.SignatureKey() or b"").decode(errors="replace") for each in signatures]
+
+
+def with_one_signature(content: bytes, key: str) -> bytes:
+    """The same model, but with this signature's subgraph first, where every runtime looks."""
+    model = unpack(content)
+    signature = model.signatureDefs[signature_keys(content).index(key)]
+    model.subgraphs[0], signature.subgraphIndex = model.subgraphs[signature.subgraphIndex], 0
+    model.signatureDefs = [signature]
+    return pack(model)
+
+
 def places(indices: Any) -> list[int]:
     """Those of a list of tensors that are not left out."""
     return [] if indices is None else [int(index) for index in indices if index >= 0]
@@ -117,4 +132,5 @@ class Runner:
 def _encoded(array: Array) -> Array:
     if array.dtype.kind != "O":
         return array
-    return np.array([text.encode() for text in array.flat], object).reshape(array.shape)
+    texts = [text.encode() if isinstance(text, str) else text for text in array.flat]
+    return np.array(texts, object).reshape(array.shape)

@@ -49,6 +49,11 @@ def pair(staged: Staged, converted: Converted, warnings: list[str]) -> Pairing:
         native = map_source(staged.original, options)
         if any(item.output in converted.outputs for item in native.report.state):
             path, stateful = staged.original, native
+    stateful_options = options
+    if staged.together:
+        # The other signatures may make state of what this one alone would not.
+        stateful_options = staged.together | {key: options[key] for key in ("to", "state")}
+        stateful = map_source(path, stateful_options, source.report.signature)
     state = [item.name for item in stateful.report.outputs if item.name not in stateful.outputs]
     output_names = [name for name in converted.outputs if name not in state]
     variables = [item.name for item in stateful.report.inputs if item.name not in stateful.inputs]
@@ -65,7 +70,7 @@ def pair(staged: Staged, converted: Converted, warnings: list[str]) -> Pairing:
         for item in stateful.report.state
         if item.input and item.output in converted.outputs
     }
-    saved = _saved_values(path, options, unfed)
+    saved = _saved_values(path, stateful_options, unfed)
     return Pairing(source, options, inputs, outputs, saved, feedback)
 
 
@@ -76,8 +81,8 @@ def _saved_values(path: str, options: NativeOptions, variables: set[str]) -> Arr
     require("verify", "verify", "onnx")
     import onnx
 
-    content = _native.convert_to_bytes(os.fsencode(path), encode(options | {"to": "onnx"}))[1]
-    tensors = onnx.load_from_string(content).graph.initializer
+    _, *contents = _native.convert_to_bytes(os.fsencode(path), encode(options | {"to": "onnx"}))
+    tensors = (x for content in contents for x in onnx.load_from_string(content).graph.initializer)
     return {
         item.name: onnx.numpy_helper.to_array(item) for item in tensors if item.name in variables
     }

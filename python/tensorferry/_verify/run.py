@@ -63,7 +63,8 @@ def verify_source(
         comparer = _Comparer(pairing, source, converted, tolerance, cost, ties, warnings)
         trials: dict[str, Trial] = {}
         comparisons: list[Comparison] = []
-        for trial in comparer.trials(data, seed):
+        for made in comparer.trials(data, seed):
+            trial = replace(made, inputs=pairing.source.encoding.representable(made.inputs))
             trials[trial.name] = trial
             progress("running the models", 0.3 + 0.15 * len(trials))
             comparisons += comparer.compare(trial)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,8 @@ class RemoteSource:
     """A Source, chosen by the report's format."""
 
     def __init__(self, source: SourceMap) -> None:
+        self._encoding = source.encoding
+        source = replace(source, inputs=self._encoding.source_ports(), encoded=())
         runtime, module, name, extra, packages = _SOURCES.get(source.report.format, _TENSORFLOW)
         require("verify", extra, *packages)
         recipe = Recipe(module, name, (source,))
@@ -58,6 +61,7 @@ class RemoteSource:
         given: Arrays | None = None,
         resume: bool = False,
     ) -> list[Array]:
+        inputs = self._encoding.source_inputs(inputs)
         try:
             return list(self._remote.call("run", inputs, outputs, given, resume))
         except CrashError as crash:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from tensorferry import _native
 from tensorferry._options import NativeOptions, encode
 from tensorferry._report import Endpoint, Report, report_from
+from tensorferry._verify.encoded import EncodedInput, Encoding
 from tensorferry._verify.protocols import Port
 
 
@@ -24,11 +25,18 @@ class SourceMap:
     outputs: dict[str, Port]
     # Whether quantized tensors are taken and given as the reals that they stand for.
     dequantized: bool
+    # What the source takes in the place of some of those inputs.
+    encoded: Sequence[EncodedInput] = ()
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(self.inputs, self.encoded)
 
 
-def map_source(path: str, options: NativeOptions) -> SourceMap:
+def map_source(path: str, options: NativeOptions, key: str | None = None) -> SourceMap:
+    """`key` chooses among several signatures that the options ask for."""
     text, graph_file, checkpoint = _native.source_map(os.fsencode(path), encode(options))
-    facts = json.loads(text)[0]
+    facts = next(each for each in json.loads(text) if key in (None, each["report"]["signature"]))
     report = report_from(facts["report"])
 
     def ports(side: str, endpoints: Sequence[Endpoint]) -> dict[str, Port]:
@@ -41,6 +49,13 @@ def map_source(path: str, options: NativeOptions) -> SourceMap:
 
     files = os.fsdecode(graph_file), os.fsdecode(checkpoint)
     inputs, outputs = ports("inputs", report.inputs), ports("outputs", report.outputs)
-    return SourceMap(
-        report, *files, facts["tags"], inputs, outputs, bool(options.get("dequantize"))
-    )
+    encoded = [
+        EncodedInput(
+            each["tensor"],
+            each["rank"],
+            {part["tensor"]: (part["role"], part["feature"]) for part in each["parts"]},
+        )
+        for each in facts["encoded"]
+    ]
+    dequantized = bool(options.get("dequantize"))
+    return SourceMap(report, *files, facts["tags"], inputs, outputs, dequantized, encoded)

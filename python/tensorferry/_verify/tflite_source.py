@@ -1,6 +1,8 @@
 """Runs a TFLite model in LiteRT, cut at whichever tensors are asked for."""
 
 import copy
+import io
+import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,7 @@ _COMPLEX = _TYPES.COMPLEX64, _TYPES.COMPLEX128
 class TfliteSource:
     def __init__(self, source: SourceMap) -> None:
         self._source = source
-        self._model = litert.unpack(Path(source.graph_file).read_bytes())
+        self._model = litert.unpack(_content_of(source))
         key = (source.report.signature or "").encode()
         signatures = self._model.signatureDefs or []
         self._main = next((s.subgraphIndex for s in signatures if s.signatureKey == key), 0)
@@ -132,6 +134,14 @@ class TfliteSource:
 
     def _takes_resource(self, op: Any) -> bool:
         return any(self._graph.tensors[index].type == _TYPES.RESOURCE for index in _inputs(op))
+
+
+def _content_of(source: SourceMap) -> bytes:
+    """The tags of a model in a bundle are its path there."""
+    content = Path(source.graph_file).read_bytes()
+    for name in source.tags:
+        content = zipfile.ZipFile(io.BytesIO(content)).read(name)
+    return content
 
 
 def _inputs(op: Any) -> list[int]:

@@ -142,12 +142,8 @@ Model export_module(const Module& module, const Options& options, std::vector<st
   if (module.functions.size() == 1)
     return Emitter(module.functions.front().graph, options).run(notes);
   Joiner joiner;
-  for (const auto& [key, graph] : module.functions) {
-    std::vector<std::string> own_notes;
-    joiner.add(key, Emitter(graph, options).run(own_notes));
-    for (const std::string& note : own_notes)
-      notes.push_back(fmt::format("in '{}', {}", key, note));
-  }
+  for (const auto& [key, graph] : module.functions)
+    joiner.add(key, Emitter(graph, options).run(notes));
   return std::move(joiner).finish();
 }
 

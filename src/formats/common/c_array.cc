@@ -33,7 +33,7 @@ extern const size_t {0}_size = sizeof {0};
 )";
 
 /// The suffix keeps it from being a keyword. Leading and doubled underscores are reserved.
-std::string identifier_for(const std::filesystem::path& path) {
+std::string array_name_for(const std::filesystem::path& path) {
   std::string name;
   for (const char letter : path.stem().string() + "_") {
     const bool is_digit = '0' <= letter && letter <= '9';
@@ -55,7 +55,7 @@ bool is_cpp_source(const std::string& path) {
 }
 
 CArrayFiles::CArrayFiles(const std::string& path, const std::vector<std::string>& source_files)
-    : identifier_(identifier_for(path)),
+    : identifier_(array_name_for(path)),
       source_(other_than(source_files, path)),
       header_(other_than(source_files, std::filesystem::path(path).replace_extension(".h"))) {}
 

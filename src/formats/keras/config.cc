@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "formats/common/unpacking.h"
 #include "formats/keras/calls.h"
 #include "formats/keras/keras1.h"
-#include "formats/keras/limits.h"
 #include "formats/keras/python_json.h"
 #include "support/text.h"
 

@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "formats/common/archive.h"
 #include "formats/common/weights_manifest.h"
-#include "formats/keras/archive.h"
 #include "formats/keras/config.h"
 #include "formats/keras/h5_format.h"
 #include "formats/keras/locate.h"
@@ -201,7 +201,8 @@ Model read_model(const std::string& path) {
       return reading_json(
           [&] { return ModelReader(location->file, content).read(location->kind); });
     } catch (const Unsupported& feature) {
-      throw FileError(fmt::format("'{}' {}; {}", path, feature.what(), feature.cure()));
+      throw FileError(fmt::format("'{}' {}; {}", path, feature.what(),
+                                  feature.cure("save the model again with model.save")));
     }
   });
 }

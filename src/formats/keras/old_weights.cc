@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/keras/limits.h"
+#include "formats/common/unpacking.h"
 #include "formats/keras/python_json.h"
 #include "ir/axes.h"
 #include "ir/constants/strided.h"

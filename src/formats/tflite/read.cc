@@ -32,9 +32,12 @@ class Reader {
     for (const FlatTable& table : root_.tables(kSignatures)) {
       model_.signatures.push_back(read_signature(table));
     }
-    model_.has_task_metadata = std::ranges::any_of(
-        root_.tables(kMetadata),
-        [](const FlatTable& entry) { return entry.bytes(0) == "TFLITE_METADATA"; });
+    enum { kName, kBuffer };
+    for (const FlatTable& entry : root_.tables(kMetadata)) {
+      const Bytes content = tensors_.buffer_content(entry.scalar<uint32_t>(kBuffer));
+      budget_.spend(content.size());
+      model_.metadata.emplace_back(budget_.counted(entry.bytes(kName)), content);
+    }
     return std::move(model_);
   }
 

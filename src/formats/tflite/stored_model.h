@@ -71,8 +71,7 @@ struct StoredModel {
   Bytes content;
   std::vector<StoredSubgraph> subgraphs;  // At least one.
   std::vector<StoredSignature> signatures;
-  /// Whether it describes its endpoints for TFLite's task libraries, perhaps with files appended.
-  bool has_task_metadata = false;
+  std::vector<std::pair<std::string, Bytes>> metadata;
 };
 
 bool is_model(std::string_view content);

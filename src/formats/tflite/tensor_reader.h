@@ -35,10 +35,10 @@ class TensorReader {
       : file_(std::move(file)), buffers_(std::move(buffers)), budget_(budget) {}
 
   StoredTensor read(const FlatTable& table);
+  [[nodiscard]] Bytes buffer_content(uint32_t index) const;
 
  private:
   void read_quantization(const FlatTable& table, StoredTensor& tensor);
-  [[nodiscard]] Bytes buffer_content(uint32_t index) const;
   void find_newer_fields(const FlatTable& table, std::string& obstacle);
   std::optional<Tensor> read_data(const FlatTable& table, const Ints& shape);
 

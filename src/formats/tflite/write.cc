@@ -8,6 +8,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "formats/common/archive.h"
 #include "formats/tflite/model.h"
 #include "support/errors.h"
 
@@ -309,6 +310,7 @@ void write_model(const Model& model, const Output& output) {
     file.append(encoder.appended());
   }
   file.tail().append(kSlack, '\0');
+  if (!model.metadata.files.empty()) append_archive(file, model.metadata.files);
   file.write(output.file);
 }
 

@@ -1,5 +1,6 @@
 #include "import/common/attempt.h"
 
+#include "import/common/decoding.h"
 #include "import/common/obstacles.h"
 #include "import/common/report.h"
 #include "ir/axes.h"
@@ -56,6 +57,7 @@ Attempt::Attempt(const Source& source, const Options& options, const Plan& plan)
   source.initialize(import_, plan);
   import_.forget_nodes();
   add_planned_inputs();
+  feed_stand_ins(import_, plan);
   add_state_inputs();
   initial_state_ = import_.state();
 

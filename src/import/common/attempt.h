@@ -12,6 +12,7 @@ class Attempt {
   Attempt(const Source& source, const Options& options, const Plan& plan);
 
   [[nodiscard]] const Tensors& tensors() const { return import_.tensors(); }
+  [[nodiscard]] const std::vector<EncodedInput>& undecoded() { return import_.undecoded(); }
   /// Each variable whose content the run changed, in order of name.
   [[nodiscard]] std::vector<std::string> changed_state();
   /// The fixed axes of the plan's state whose size is another after the run.

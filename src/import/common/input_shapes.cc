@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "import/common/attempt.h"
+#include "import/common/plain_ranks.h"
 #include "ir/axes.h"
 #include "support/text.h"
 
@@ -174,6 +175,9 @@ bool settle_some_ranks(Plan& plan, const Source& source) {
       possible_scalars.push_back(unknown[i]);
     }
   }
+  for (size_t i = 0; !learnt && i < std::min(unknown.size(), kFewInputs); ++i) {
+    learnt = take_plain_rank(plan, unknown[i], ranks[i], source);
+  }
   if (learnt || possible_scalars.empty()) return learnt;
   // The last few are taken one at a time, since each may settle the others.
   for (size_t i = std::min(possible_scalars.size() - 1, kFewInputs); i < possible_scalars.size();
@@ -187,13 +191,13 @@ bool settle_some_ranks(Plan& plan, const Source& source) {
   return true;
 }
 
+}  // namespace
+
 std::string identifier_for(std::string name) {
   if (name.ends_with(":0")) name.resize(name.size() - 2);
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   return name.empty() || std::isdigit(name.front()) != 0 ? "_" + name : name;
 }
-
-}  // namespace
 
 void apply_shape_options(Plan& plan, const Options& options) {
   std::map<std::string, SymbolFacts> symbols;

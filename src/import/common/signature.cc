@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "import/common/attempt.h"
+#include "import/common/decoding.h"
+#include "import/common/encoded_inputs.h"
 #include "import/common/endpoints.h"
 #include "import/common/fixed_sizes.h"
 #include "import/common/input_shapes.h"
@@ -48,6 +50,7 @@ void import_into(Imported& imported, const Source& source, const Options& option
   plan.notes = chain(source.describe().notes, plan.notes);
   plan.loops_may_remain = destination.loops_may_remain;
   if (shared != nullptr) plan.state = *shared;
+  if (destination.starts_behind_decoders) start_behind_decoders(plan, source, options);
   apply_shape_options(plan, options);
   Report& report = imported.report;
   report.signature = plan.signature;
@@ -75,6 +78,11 @@ void import_into(Imported& imported, const Source& source, const Options& option
     plan.state = named.state;
     report.layers = source.layers(attempt->tensors());
     imported.graph = attempt->finish(report, imported.cuts);
+    if (!remove_stand_ins(imported.graph) && report.obstacles.empty()) {
+      report.obstacles.push_back({"(input)", "the model both decodes an input and reads its bytes",
+                                  "start behind both with --inputs"});
+    }
+    report.notes = chain(notes_on_decoding(plan), report.notes);
     require_endpoints(options.inputs_as_nchw, report.inputs, "--inputs-as-nchw");
     require_endpoints(options.outputs_as_nchw, report.outputs, "--outputs-as-nchw");
     require_endpoints(options.inputs_as_nhwc, report.inputs, "--inputs-as-nhwc");

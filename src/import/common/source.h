@@ -54,6 +54,11 @@ class Source {
   /// input at a cut, as behind a node that was refused.
   virtual void complete_cut(PlannedInput& /*input*/, const Plan& /*plan*/,
                             const Tensors& /*tensors*/) const {}
+  /// For a format that can tell: whether two keys stand for one signature.
+  [[nodiscard]] virtual bool are_aliases(const std::string& /*one*/,
+                                         const std::string& /*other*/) const {
+    return false;
+  }
   /// For a format that records shapes: the ranks of tensors, by path.
   [[nodiscard]] virtual std::map<std::string, int64_t> recorded_ranks(const Plan& /*plan*/) const {
     return {};

@@ -46,6 +46,8 @@ constexpr HarmlessAttr kHarmlessAttrs[] = {
     // The operands are counted, and a fused batch normalization is refused.
     {"num_args", "Fused"}, {"epsilon", "FusedConv"}, {"epsilon", "FusedDepthwise"},
     {"epsilon", "FusedMatMul"},
+    // A feature list that is missing is fed as one of no steps.
+    {"feature_list_dense_missing_assumed_empty"},
     // They apply to only some types, or some columns, and are read for those.
     {"Truncate", "Cast"}, {"offset", "FromTextFile"},
 };

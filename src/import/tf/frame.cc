@@ -1,6 +1,9 @@
 #include "import/tf/frame.h"
 
+#include <algorithm>
+
 #include "formats/tf/data_type.h"
+#include "formats/tf/op_defs.h"
 #include "import/common/control_flow.h"
 #include "import/tf/declared_types.h"
 #include "import/tf/edge.h"
@@ -15,8 +18,13 @@ constexpr const char* kRepair = "export the model again; if a tool edited it, ch
 constexpr int kDeepestConstruct = 200;
 
 /// The position of a result that a function names, such as the "indices" of "top_k:indices:0".
-int64_t result_position(const Edge& edge, std::string_view outputs, int64_t count) {
+int64_t result_position(const NodeDef& def, const Edge& edge, std::string_view outputs,
+                        int64_t count) {
   if (edge.output.empty() || outputs.empty()) return edge.index;
+  if (std::ranges::count(outputs, '*') > 1) {
+    const int64_t first = first_result_of(def, edge.output);
+    return first < 0 ? first : first + edge.index;
+  }
   const std::vector<std::string_view> names = split(outputs, ' ');
   int64_t first = 0;
   for (std::string_view name : names) {
@@ -29,9 +37,9 @@ int64_t result_position(const Edge& edge, std::string_view outputs, int64_t coun
 }
 
 /// The same, or -1 if it depends on the length of a list.
-int64_t position_without_count(const Edge& edge, std::string_view outputs) {
+int64_t position_without_count(const NodeDef& def, const Edge& edge, std::string_view outputs) {
   const size_t list = outputs.find('*');
-  return list == outputs.npos || list + 1 == outputs.size() ? result_position(edge, outputs, 0)
+  return list == outputs.npos || list + 1 == outputs.size() ? result_position(def, edge, outputs, 0)
                                                             : -1;
 }
 
@@ -238,7 +246,7 @@ std::pair<Operand, std::string> Importer::Frame::resolve(std::string_view text) 
   const OpEntry* entry = importer_.source_.ops().find(def->op);
   if (results.size() == 1 && results.front().failed() && results.front().name.empty()) {
     // It keeps the name that it would have had, so that a cut there finds it.
-    const int64_t position = entry ? position_without_count(edge, entry->traits.outputs) : -1;
+    const int64_t position = entry ? position_without_count(*def, edge, entry->traits.outputs) : -1;
     return {results.front(),
             position < 0 ? name : fmt::format("{}{}:{}", prefix_, edge.node, position)};
   }
@@ -248,7 +256,7 @@ std::pair<Operand, std::string> Importer::Frame::resolve(std::string_view text) 
         "a function with several results is used as an op inside another function");
     return {import_.fail({def->op, def->name}, refusal), name};
   }
-  edge.index = result_position(edge, entry ? entry->traits.outputs : "", std::ssize(results));
+  edge.index = result_position(*def, edge, entry ? entry->traits.outputs : "", std::ssize(results));
   if (edge.index < 0 || edge.index >= std::ssize(results)) {
     return broken(def->op, fmt::format("its result '{}' is not available", text));
   }

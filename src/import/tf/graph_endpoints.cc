@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <unordered_set>
 
 #include "formats/tf/data_type.h"
@@ -82,6 +83,22 @@ void add_dataset_elements(const NodeDef& node, std::vector<PlannedInput>& inputs
   }
 }
 
+/// Some graphs, such as the first Inception, hold a sample image that their users feed over.
+std::vector<PlannedInput> sample_files(const GraphDef& graph) {
+  std::set<std::string_view> decoded;
+  for (const NodeDef& node : graph.nodes) {
+    if ((node.op == "DecodeJpeg" || node.op == "DecodePng") && !node.inputs.empty()) {
+      decoded.insert(Edge(node.inputs.front()).node);
+    }
+  }
+  std::vector<PlannedInput> inputs;
+  for (const NodeDef& node : graph.nodes) {
+    if (node.op != "Const" || !decoded.contains(node.name)) continue;
+    inputs.push_back({node.name + ":0", node.name + ":0", DType::kString, SizeSpecs()});
+  }
+  return inputs;
+}
+
 }  // namespace
 
 std::vector<PlannedInput> find_placeholders(const GraphDef& graph) {
@@ -104,7 +121,7 @@ std::vector<PlannedInput> find_placeholders(const GraphDef& graph) {
     }
     inputs.push_back(std::move(input));
   }
-  return inputs;
+  return inputs.empty() ? sample_files(graph) : inputs;
 }
 
 std::vector<const NodeDef*> find_final_nodes(const GraphDef& graph) {

@@ -10,6 +10,7 @@
 #include "import/tf/graph_endpoints.h"
 #include "import/tf/importer.h"
 #include "import/tf/resources.h"
+#include "ir/axes.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -54,6 +55,31 @@ void take_signature(const Signature& signature, const GraphDef& graph, Plan& pla
   for (const SignatureTensor& entry : signature.outputs) {
     plan.outputs.push_back({entry.key, Edge(entry.tensor).tensor()});
   }
+}
+
+/// Null unless the node calls one.
+const FunctionDef* callee_of(const GraphDef& graph, const NodeDef* node) {
+  const AttrValue* name = node != nullptr ? node->find("f") : nullptr;
+  return name != nullptr && name->strings.size() == 1 ? graph.library.find(name->strings.front())
+                                                      : nullptr;
+}
+
+/// Its keys, and what computes its outputs. In TF2 that is the function inside the wrapper which
+/// each signature has to itself.
+std::vector<std::string> essence_of(const Signature& signature, const GraphDef& graph) {
+  std::vector<std::string> essence;
+  const std::vector<SignatureTensor> endpoints = chain(signature.inputs, signature.outputs);
+  for (const SignatureTensor& each : endpoints) essence.push_back(each.key);
+  const FunctionDef* wrapper =
+      callee_of(graph, producer_in(graph, signature.outputs.front().tensor));
+  if (wrapper == nullptr || wrapper->name.find("signature_wrapper") == std::string::npos) {
+    for (const SignatureTensor& each : endpoints) essence.push_back(each.tensor);
+    return essence;
+  }
+  for (const NodeDef& node : wrapper->nodes) {
+    if (const FunctionDef* inner = callee_of(graph, &node)) essence.push_back(inner->name);
+  }
+  return essence;
 }
 
 }  // namespace
@@ -170,6 +196,29 @@ void ModelSource::complete_cut(PlannedInput& input, const Plan& /*plan*/,
   if (shape != nullptr && !shape->shapes.empty() && shape->shapes.front()) {
     input.sizes = to_size_specs(shape->shapes.front());
   }
+}
+
+bool ModelSource::are_aliases(const std::string& one, const std::string& other) const {
+  const auto first = std::ranges::find(model_.signatures, one, &Signature::key);
+  const auto second = std::ranges::find(model_.signatures, other, &Signature::key);
+  const auto has_outputs = [&](auto found) {
+    return found != model_.signatures.end() && !found->outputs.empty();
+  };
+  return has_outputs(first) && has_outputs(second) &&
+         essence_of(*first, model_.graph) == essence_of(*second, model_.graph);
+}
+
+std::map<std::string, int64_t> ModelSource::recorded_ranks(const Plan& /*plan*/) const {
+  std::map<std::string, int64_t> ranks;
+  for (const NodeDef& node : model_.graph.nodes) {
+    const AttrValue* hints = node.find("_output_shapes");
+    for (size_t i = 0; hints != nullptr && i < hints->shapes.size(); ++i) {
+      // Old graphs record a scalar and an unknown rank alike.
+      const PartialShape& shape = hints->shapes[i];
+      if (shape && !shape->empty()) ranks[fmt::format("{}:{}", node.name, i)] = std::ssize(*shape);
+    }
+  }
+  return ranks;
 }
 
 }  // namespace tensorferry::tf

@@ -33,6 +33,8 @@ class ModelSource final : public Source {
   [[nodiscard]] std::optional<PlannedOutput> find_tensor(const Plan& plan,
                                                          const std::string& name) const override;
   void complete_cut(PlannedInput& input, const Plan& plan, const Tensors& tensors) const override;
+  [[nodiscard]] bool are_aliases(const std::string& one, const std::string& other) const override;
+  [[nodiscard]] std::map<std::string, int64_t> recorded_ranks(const Plan& plan) const override;
 
  private:
   [[nodiscard]] std::vector<PlannedOutput> final_tensors(Plan plan, const Options& options) const;

@@ -2,6 +2,7 @@
 
 #include "formats/common/damage.h"
 #include "import/tflite/importer.h"
+#include "import/tflite/metadata.h"
 #include "support/files.h"
 #include "support/paths.h"
 
@@ -19,14 +20,16 @@ std::optional<SizeSpecs> declared_sizes(const StoredTensor& tensor) {
 
 class TfliteSource final : public Source {
  public:
-  TfliteSource(std::string path, StoredModel model, bool dequantizes, const EmbeddedOps& tensorflow)
-      : path_(std::move(path)),
+  TfliteSource(Description description, StoredModel model, bool dequantizes,
+               const EmbeddedOps& tensorflow)
+      : description_(std::move(description)),
         model_(std::move(model)),
+        metadata_(model_, description_.notes),
         flows_(model_, dequantizes),
         tensorflow_(tensorflow) {}
 
   [[nodiscard]] Description describe() const override {
-    Description description{.format = "tflite", .files = {path_}};
+    Description description = description_;
     if (model_.signatures.empty()) return description;
     for (const StoredSignature& each : flows_.signatures())
       description.signatures.push_back(each.key);
@@ -60,22 +63,17 @@ class TfliteSource final : public Source {
   // The options of operators are read as they are imported, so damage shows that late.
 
   void initialize(Import& import, const Plan& plan) const override {
-    reading_file(path_, model_.content.view(),
+    reading_file(description_.files.front(), model_.content.view(),
                  [&] { Importer(flows_, plan.signature, tensorflow_, import).initialize(); });
   }
 
   Operands translate(Import& import, const Plan& plan) const override {
-    Operands results = reading_file(path_, model_.content.view(), [&] {
+    Operands results = reading_file(description_.files.front(), model_.content.view(), [&] {
       return Importer(flows_, plan.signature, tensorflow_, import).run(plan);
     });
     for (const PlannedInput& input : plan.inputs)
       note_scale(import, plan, input.name, input.tensor);
     for (const auto& [name, tensor] : plan.outputs) note_scale(import, plan, name, tensor);
-    if (model_.has_task_metadata) {
-      import.note(
-          "the model's metadata is left behind, with any files that are packed into it, such as "
-          "labels; unzip the model to get those");
-    }
     return results;
   }
 
@@ -112,6 +110,19 @@ class TfliteSource final : public Source {
     input.sizes = declared_sizes(*tensor);
   }
 
+  [[nodiscard]] std::map<std::string, int64_t> recorded_ranks(const Plan& plan) const override {
+    const Dataflow& flow = flows_.of_signature(plan.signature);
+    std::map<std::string, int64_t> ranks;
+    for (const auto& [path, link] : flow.by_path) {
+      if (const auto sizes = declared_sizes(flow.tensor_of(link))) ranks[path] = std::ssize(*sizes);
+    }
+    return ranks;
+  }
+
+  [[nodiscard]] Metadata metadata(const Plan& plan, const Options& options) const override {
+    return metadata_.for_result(flows_.of_signature(plan.signature), plan, options);
+  }
+
  private:
   /// Null for one inside a call.
   [[nodiscard]] const StoredTensor* tensor_at(const Plan& plan, const std::string& path) const {
@@ -141,8 +152,9 @@ class TfliteSource final : public Source {
         zero < 0 ? '+' : '-', std::abs(zero), is_real ? ", which it now holds as a float32" : ""));
   }
 
-  std::string path_;
+  Description description_;
   StoredModel model_;
+  StoredMetadata metadata_;
   mutable Dataflows flows_;
   const EmbeddedOps& tensorflow_;
 };
@@ -155,13 +167,18 @@ bool is_model_file(const std::string& path) {
 
 std::unique_ptr<Source> open_model(const std::string& path, const Options& options,
                                    const EmbeddedOps& tensorflow) {
-  const Bytes content = map_file(path);
-  return reading_file(path, content.view(), [&] {
+  return open_content(map_file(path), {.format = "tflite", .files = {path}}, options, tensorflow);
+}
+
+std::unique_ptr<Source> open_content(const Bytes& content, const Description& description,
+                                     const Options& options, const EmbeddedOps& tensorflow) {
+  return reading_file(description.files.front(), content.view(), [&] {
     StoredModel model = parse_model(content);
     if (model.signatures.empty() && !options.signature.empty()) {
       throw UsageError("the model has no signatures; drop --signature");
     }
-    return std::make_unique<TfliteSource>(path, std::move(model), options.dequantize, tensorflow);
+    return std::make_unique<TfliteSource>(description, std::move(model), options.dequantize,
+                                          tensorflow);
   });
 }
 

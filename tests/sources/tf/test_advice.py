@@ -33,13 +33,6 @@ def beam_search(logits):
 # Each gives the tensors that the cut must start at, those that it must end at, and the result.
 
 
-def parse_example(text):
-    specs = {"a": tf.io.FixedLenFeature([2], tf.float32), "b": tf.io.FixedLenFeature([], tf.int64)}
-    parsed = tf.io.parse_example(text, specs)
-    y = dense(tf.cast(parsed["b"], tf.float32)[:, None] + parsed["a"])
-    return [parsed["b"], parsed["a"]], [y], y
-
-
 def decode_csv(text):
     columns = tf.io.decode_csv(text, [0.0, 0.0])
     y = dense(tf.stack(columns, 1))
@@ -59,7 +52,7 @@ def as_string_at_the_end(x):
 
 def decode_in_map_fn(text):
     def decode(file):
-        return tf.ensure_shape(tf.io.decode_png(file, 3), [4, 4, 3])
+        return tf.ensure_shape(tf.io.decode_and_crop_jpeg(file, [0, 0, 4, 4], 3), [4, 4, 3])
 
     images = tf.map_fn(decode, text, fn_output_signature=tf.uint8)
     y = tf.nn.conv2d(tf.cast(images, tf.float32) / 255, weights(2, 2, 3, 2), 1, "VALID")
@@ -67,7 +60,7 @@ def decode_in_map_fn(text):
 
 
 def decode_before_rnn(text):
-    numbers = tf.io.decode_raw(text, tf.float32)
+    numbers = tf.io.decode_raw(text, tf.float32, fixed_length=48)
     y = recurrent(tf.reshape(numbers, [-1, 4, 3]))
     return [numbers], [y], y
 
@@ -78,24 +71,20 @@ def beam_search_behind_rnn(x):
 
 
 def both_ends(text):
-    numbers = tf.io.decode_raw(text, tf.float32)
+    numbers = tf.io.decode_raw(text, tf.float32, fixed_length=48)
     logits = recurrent(tf.reshape(numbers, [-1, 4, 3]))
     return [numbers], [logits], tf.strings.as_string(beam_search(logits))
-
-
-def example(a, b):
-    features = {"a": {"float_list": {"value": a}}, "b": {"int64_list": {"value": [b]}}}
-    return tf.train.Example(features={"feature": features}).SerializeToString()
 
 
 STEPS = RNG.standard_normal([2, 4, 3], np.float32)
 RAW_STEPS = [rows.tobytes() for rows in STEPS]
 MODELS = {
-    parse_example: lambda: [example([1, 2], 3), example([0, -1], 1)],
     decode_csv: lambda: [b"1,2", b"0.5,-3", b"0,1"],
     as_string: lambda: np.int64([3, 41, 592]),
     as_string_at_the_end: lambda: STEPS[0],
-    decode_in_map_fn: lambda: [tf.io.encode_png(RNG.integers(0, 255, [4, 4, 3], np.uint8)).numpy()],
+    decode_in_map_fn: lambda: [
+        tf.io.encode_jpeg(RNG.integers(0, 255, [4, 4, 3], np.uint8)).numpy()
+    ],
     decode_before_rnn: lambda: RAW_STEPS,
     beam_search_behind_rnn: lambda: STEPS,
     both_ends: lambda: RAW_STEPS,
@@ -139,7 +128,7 @@ def test_the_printed_cut_works(model, write, tmp_path):
 
 
 def test_a_cut_inside_a_function_verifies(tmp_path):
-    saved(parse_example, tf.constant([""]), tmp_path / "model")
+    saved(decode_csv, tf.constant([""]), tmp_path / "model")
     converted = convert(tmp_path / "model", tmp_path, *printed_flags(tmp_path / "model"))
     assert tensorferry.verify(tmp_path / "model", converted.path).ok
 

@@ -67,7 +67,7 @@ def test_one_tflite_file_shares_its_weights_and_state(model, tmp_path):
     run_command("convert", model, "-o", first, *ALL)
     run_command("convert", first, "-o", second, *ALL)
     for path in first, second:
-        assert path.stat().st_size < 1.3 * 64 * 256 * 4
+        assert path.stat().st_size < 1.5 * KERNEL.nbytes
         interpreter = Interpreter(str(path))
         runners = {
             key: interpreter.get_signature_runner(key) for key in inspect(model)["signatures"]
@@ -101,6 +101,13 @@ def test_those_left_out_are_named(model, tmp_path):
     summary = run_command("convert", model, "-o", tmp_path / "m.onnx").stdout
     assert "left out: ops/reset, train" in summary
     assert "left out" not in run_command("check", model, *ALL).stdout
+
+
+def test_an_alias_is_not_left_out(tmp_path):
+    negated, doubled = traced(lambda x: {"y": -x}, x=[3]), traced(lambda x: {"y": x + x}, x=[3])
+    signatures = {"serving_default": negated, "serve": negated, "twice": doubled}
+    tf.saved_model.save(tf.Module(), str(tmp_path / "m"), signatures)
+    assert "left out: twice;" in run_command("check", tmp_path / "m").stdout
 
 
 def test_a_flag_goes_to_those_that_have_its_endpoint_or_to_the_one_that_it_names(model):
@@ -147,3 +154,25 @@ def test_an_obstacle_in_one_leaves_no_file_and_its_advice_works(tmp_path):
     assert not report["obstacles"]
     cut = report["others"][0]["obstacles"][0]["advice"].rpartition("--outputs ")[2]
     run_command("check", tmp_path / "m", *ALL, "--outputs", cut)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("m.tflite", {}), ("m.onnx", {}), ("m.tflite", {"state": "inputs"})]
+)
+def test_verify_compares_each(model, tmp_path, name, options):
+    keys = ["train", "serving_default"]
+    tensorferry.convert(model, tmp_path / name, signature=keys, **options)
+    data = {"x": X, "target": TARGET}
+    result = tensorferry.verify(model, tmp_path / name, signature=keys, data=data, **options)
+    assert result.ok, result
+    assert {row.trial.partition(":")[0] for row in result.comparisons} == set(keys)
+
+
+def test_verify_finds_the_one_signature_that_is_wrong(tmp_path):
+    for name, factor in ("right", 2), ("wrong", 3):
+        scaled = traced(lambda x, factor=factor: {"y": x * factor}, x=[3])
+        signatures = {"a": traced(lambda x: {"y": -x}, x=[3]), "b": scaled}
+        tf.saved_model.save(tf.Module(), str(tmp_path / name), signatures)
+    content = tensorferry.convert(tmp_path / "wrong", to="tflite", signature="all").content
+    result = tensorferry.verify(tmp_path / "right", content)
+    assert {row.trial[0] for row in result.comparisons if row.problem} == {"b"}

@@ -179,7 +179,7 @@ def test_buffers_behind_the_flatbuffer_and_an_appended_archive(tmp_path):
     with zipfile.ZipFile(content, "a") as archive:
         archive.writestr("labels.txt", "cat\n")
     path = saved(content.getvalue(), tmp_path)
-    assert "metadata is left behind" in report_on(path)["notes"][0]
+    assert "metadata is left behind, as it cannot be read" in report_on(path)["notes"][0]
     result = convert(path, tmp_path).run({"image:0": IMAGE})["Call:1"]
     assert_matches(result, -abs(features_of(IMAGE)))
     assert tensorferry.verify(path, tmp_path / "converted.onnx")

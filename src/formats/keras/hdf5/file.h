@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/keras/limits.h"
+#include "formats/common/unpacking.h"
 #include "ir/tensor.h"
 
 // Reads what h5py writes, after the HDF5 File Format Specification 3.0.

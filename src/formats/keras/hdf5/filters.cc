@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "formats/keras/inflate.h"
+#include "formats/common/inflate.h"
 
 namespace tensorferry::keras::hdf5 {
 namespace {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string_view>
 
-#include "formats/keras/byte_reader.h"
-#include "formats/keras/limits.h"
+#include "formats/common/byte_reader.h"
+#include "formats/common/unpacking.h"
 #include "support/bytes.h"
 
 namespace tensorferry::keras::hdf5 {

@@ -1,11 +1,11 @@
-#include "formats/keras/inflate.h"
+#include "formats/common/inflate.h"
 
 #include <libdeflate.h>
 
 #include <memory>
 #include <new>
 
-namespace tensorferry::keras {
+namespace tensorferry {
 
 std::optional<std::string> inflate(std::string_view stream, Framing framing, size_t most) {
   const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> state(
@@ -23,4 +23,4 @@ std::optional<std::string> inflate(std::string_view stream, Framing framing, siz
   return content;
 }
 
-}  // namespace tensorferry::keras
+}  // namespace tensorferry

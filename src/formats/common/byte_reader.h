@@ -6,7 +6,7 @@
 
 #include "formats/common/damage.h"
 
-namespace tensorferry::keras {
+namespace tensorferry {
 
 /// Reads little-endian fields in turn. Throws Damage at the end of its bytes.
 class ByteReader {
@@ -36,4 +36,4 @@ class ByteReader {
   std::string_view rest_;
 };
 
-}  // namespace tensorferry::keras
+}  // namespace tensorferry

@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "formats/keras/byte_reader.h"
-#include "formats/keras/limits.h"
+#include "formats/common/byte_reader.h"
+#include "formats/common/file_content.h"
+#include "formats/common/unpacking.h"
 #include "support/bytes.h"
 
-namespace tensorferry::keras {
+namespace tensorferry {
 
 /// A zip archive in memory, after PKWARE's APPNOTE. All of it throws Damage or Unsupported.
 class Archive {
@@ -40,4 +41,10 @@ class Archive {
   std::map<std::string, Member> members_;
 };
 
-}  // namespace tensorferry::keras
+/// Whether an archive seems to be appended to it, or to be all of it.
+bool ends_in_archive(std::string_view content);
+
+/// Without compression, so that a reader can map each member.
+void append_archive(FileContent& file, const std::vector<std::pair<std::string, Bytes>>& members);
+
+}  // namespace tensorferry

@@ -5,16 +5,18 @@
 
 #include "formats/common/damage.h"
 
-namespace tensorferry::keras {
+namespace tensorferry {
 
 /// A file is sound, but has a feature that is not read. The text follows the file's name.
 class Unsupported : public FileError {
  public:
-  explicit Unsupported(const std::string& feature,
-                       const char* cure = "save the model again with model.save")
+  explicit Unsupported(const std::string& feature, const char* cure = nullptr)
       : FileError(feature), cure_(cure) {}
 
-  [[nodiscard]] const char* cure() const { return cure_; }
+  /// `usual` is the cure that the format has for a feature with none of its own.
+  [[nodiscard]] const char* cure(const char* usual) const {
+    return cure_ != nullptr ? cure_ : usual;
+  }
 
  private:
   const char* cure_;
@@ -40,4 +42,4 @@ class Allowance {
   uint64_t spent_ = 0;
 };
 
-}  // namespace tensorferry::keras
+}  // namespace tensorferry

@@ -1,14 +1,14 @@
-#include "formats/keras/archive.h"
+#include "formats/common/archive.h"
 
 #include <libdeflate.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "formats/keras/inflate.h"
+#include "formats/common/inflate.h"
 #include "support/pages.h"
 
-namespace tensorferry::keras {
+namespace tensorferry {
 namespace {
 
 constexpr const char* kUnpackIt = "unpack it and give the folder";
@@ -21,11 +21,20 @@ ByteReader record_at(std::string_view archive, uint64_t offset, std::string_view
   return record;
 }
 
+constexpr std::string_view kEndSignature = "PK\x05\x06";
+constexpr size_t kEndSize = 22;
+
+struct Directory {
+  ByteReader records;
+  /// The bytes ahead of the archive that its offsets do not count, if it was appended as it was.
+  uint64_t shift = 0;
+};
+
 /// The last record says where the directory is, unless a locator right before it points to a
 /// record with fields of 64 bits.
-ByteReader find_directory(std::string_view archive) {
+Directory find_directory(std::string_view archive) {
   constexpr size_t kLocatorSize = 20;
-  const size_t end = archive.rfind("PK\x05\x06");
+  const size_t end = archive.rfind(kEndSignature);
   if (end == archive.npos || end < kLocatorSize) {
     damaged("the list of members is missing from the end of its zip archive");
   }
@@ -36,9 +45,11 @@ ByteReader find_directory(std::string_view archive) {
     fields.skip(36);
   }
   const uint64_t size = fields.number(is_wide ? 8 : 4);
+  const uint64_t offset = fields.number(is_wide ? 8 : 4);
+  const uint64_t shift = !is_wide && offset + size < end ? end - offset - size : 0;
   ByteReader directory(archive);
-  directory.skip(fields.number(is_wide ? 8 : 4));
-  return ByteReader(directory.take(size));
+  directory.skip(offset + shift);
+  return {ByteReader(directory.take(size)), shift};
 }
 
 /// The extra field that holds those of a member's numbers that need 64 bits.
@@ -64,7 +75,61 @@ uint32_t zip_checksum(std::string_view bytes) {
   return crc;
 }
 
+/// Appends little-endian fields, each a width and a number.
+void put_fields(std::string& record, std::initializer_list<std::pair<int, uint64_t>> fields) {
+  for (const auto& [width, number] : fields) {
+    for (int i = 0; i < width; ++i) record += static_cast<char>(number >> (8 * i));
+  }
+}
+
 }  // namespace
+
+bool ends_in_archive(std::string_view content) {
+  const size_t longest = kEndSize + UINT16_MAX;  // With a comment.
+  return content.substr(content.size() - std::min(content.size(), longest)).rfind(kEndSignature) !=
+         content.npos;
+}
+
+void append_archive(FileContent& file, const std::vector<std::pair<std::string, Bytes>>& members) {
+  constexpr uint64_t kVersion = 20;
+  constexpr uint64_t kNameIsUtf8 = 1 << 11;
+  constexpr uint64_t kFirstDate = 0x21;
+  // Past 32 bits, offsets count from the archive's own start, which readers allow for.
+  const uint64_t origin = file.size() > INT32_MAX ? file.size() : 0;
+  std::string directory;
+  for (const auto& [name, content] : members) {
+    std::string shared;
+    put_fields(shared, {{2, kVersion},
+                        {2, kNameIsUtf8},
+                        {4, 0},
+                        {2, kFirstDate},
+                        {4, zip_checksum(content.view())},
+                        {4, content.size()},
+                        {4, content.size()},
+                        {2, name.size()},
+                        {2, 0}});
+    directory += "PK\x01\x02";
+    put_fields(directory, {{2, kVersion}});
+    directory += shared;
+    put_fields(directory, {{2, 0}, {8, 0}, {4, file.size() - origin}});
+    directory += name;
+    file.tail().append("PK\x03\x04").append(shared).append(name);
+    file.append(Tensor(DType::kU8, {std::ssize(content.view())}, content));
+  }
+  const uint64_t start = file.size() - origin;
+  if (start + directory.size() >= UINT32_MAX || members.size() >= UINT16_MAX) {
+    throw ConversionError(
+        {{"(model)", "the files that are packed into it are too many or too large",
+          "take them out of the model"}});
+  }
+  file.tail().append(directory).append(kEndSignature);
+  put_fields(file.tail(), {{4, 0},
+                           {2, members.size()},
+                           {2, members.size()},
+                           {4, directory.size()},
+                           {4, start},
+                           {2, 0}});
+}
 
 Archive::Member Archive::take_member(ByteReader& directory) {
   directory = record_at(directory.rest(), 0, "PK\x01\x02");
@@ -90,8 +155,10 @@ Archive::Member Archive::take_member(ByteReader& directory) {
 }
 
 Archive::Archive(Bytes content, Allowance& allowance) : content_(std::move(content)) {
-  for (ByteReader directory = find_directory(content_.view()); directory.left() > 0;) {
-    const Member member = take_member(directory);
+  auto [directory, shift] = find_directory(content_.view());
+  while (directory.left() > 0) {
+    Member member = take_member(directory);
+    member.offset += shift;
     if (leads_out(member.name)) damaged("its member '{}' leads out of it", member.name);
     allowance.spend(std::max(member.size, member.stored_size));
     // Of two with one name, Python reads the last.
@@ -129,4 +196,4 @@ std::optional<Bytes> Archive::find(const std::string& name) const {
   return content;
 }
 
-}  // namespace tensorferry::keras
+}  // namespace tensorferry
