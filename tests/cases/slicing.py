@@ -205,6 +205,7 @@ CASES = [
         AXIS,
         sizes=AXIS_SIZES,
     ),
+    case("reverse_empty_rows", lambda x: tf.reverse(x, [0]), f32(3, "N"), empty=True),
     case(
         "reverse_by_flags",
         lambda x, flags: [raw.Reverse(tensor=x, dims=dims) for dims in (flags, [True, False])],

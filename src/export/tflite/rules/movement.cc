@@ -72,13 +72,14 @@ Ids emit_reverse(Emitter& e, const Node& node) {
   Id x = e.id(node.input(0));
   const Dims& shape = node.type().shape;
   for (const int64_t axis : node.as<AxesAttrs>().axes) {
-    if (shape.size() <= 4) {
-      x = e.op(Builtin::kReverse, {x, e.vector({axis})}, node.type());
+    const Dim inner = product(part(shape, axis + 1, std::ssize(shape)));
+    if (shape.size() <= 4 && always_lt(0, inner)) {
+      x = e.op(Builtin::kReverse, {e.reshape(x, shape), e.vector({axis})}, node.type());
       continue;
     }
+    // The kernel takes an inner size of 0 for 1, and crashes unless the outer size is 0 too.
     const Type around{node.type().dtype,
-                      {product(part(shape, 0, axis)), shape[axis],
-                       product(part(shape, axis + 1, std::ssize(shape)))}};
+                      {product(part(shape, 0, axis)) * min(inner, 1), shape[axis], inner}};
     x = e.op(Builtin::kReverse, {e.reshape(x, around.shape), e.vector({1})}, around);
   }
   return {e.reshape(x, shape)};
