@@ -92,6 +92,15 @@ def constant_through_loop(x):
     return loop(count(x), turn, tf.zeros([3]), 0, invariants=[None, []])[0]
 
 
+def grows_from_nothing(x):
+    """Nothing else in its body has an open size."""
+    shapes = tf.TensorShape([]), tf.TensorShape([None, 3])
+    start = 0, tf.zeros([0, 3])
+    return tf.while_loop(
+        lambda i, _: i < 3, lambda i, rows: (i + 1, tf.concat([rows, x[None]], 0)), start, shapes
+    )
+
+
 def unsupported(x):
     return tf.strings.to_number(tf.strings.as_string(x))
 
@@ -248,6 +257,7 @@ CASES = [
         nodes={"Sin": 0},
     ),
     case("while_stateful", random_turns, X, opsets=[13, 21]),
+    case("while_grows_from_nothing", grows_from_nothing, f32(3)),
     case("while_reads_what_grows", grows_from_what_it_holds, X),
     case("while_keeps_constants", constant_through_loop, X),
     case("while_complex", lambda z: loop(count(z), lambda i, y: [y[::-1]], z), c64("N", 2)),

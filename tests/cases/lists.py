@@ -142,10 +142,22 @@ def element_shapes(x):
     ]
 
 
+def joined_with_gaps(x):
+    """Only `leading_dims` tells the sizes of the elements that are not set."""
+    empty = raw.TensorListReserve(element_shape=[-1, 3], num_elements=3, **FLOATS)
+    sizes = tf.stack([2, tf.shape(x, tf.int64)[0], 1])
+    handle = raw.TensorListSetItem(input_handle=empty, index=1, item=x)
+    return raw.TensorListConcatV2(
+        input_handle=handle, element_shape=[-1, 3], leading_dims=sizes, **FLOATS
+    )
+
+
 def list_of_lists(x):
     outer = raw.EmptyTensorList(element_shape=-1, max_num_elements=-1, element_dtype=tf.variant)
     outer = raw.TensorListPushBack(input_handle=outer, tensor=list_of(x))
-    return raw.TensorListLength(input_handle=outer)
+    _, inner = raw.TensorListPopBack(input_handle=outer, element_shape=-1, element_dtype=tf.variant)
+    rows = raw.TensorListStack(input_handle=inner, element_shape=-1, **FLOATS)
+    return raw.TensorListLength(input_handle=outer), rows
 
 
 X = f32("N", 3)
@@ -261,13 +273,6 @@ CASES = [
         X,
         refused="have ranks 2 and 1",
     ),
-    case("refuses_list_of_lists", list_of_lists, X, refused="a handle or a list"),
-    case(
-        "refuses_leading_dims",
-        lambda x: raw.TensorListConcatV2(
-            input_handle=list_of(x), element_shape=-1, leading_dims=[3], **FLOATS
-        ),
-        X,
-        refused="leading_dims",
-    ),
+    case("list_of_lists", list_of_lists, X),
+    case("leading_dims", joined_with_gaps, X),
 ]

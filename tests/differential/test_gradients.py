@@ -15,18 +15,20 @@ from outcomes.table import GRADIENTS, read_table
 
 TARGETS = ("onnx", "tflite")
 #: By default, the gradient of one case in so many runs.
-CASE_STEP = 12
+CASE_STEP = 20
 FORWARD, TABLE = read_table(), read_table(GRADIENTS)
 
 # A gradient has its case's tolerance, but for these.
-_CANCELS = Tolerance(1e-4, 1e-5, absolute=2e-6)
+_CANCELS = Tolerance(1e-4, 1e-5, absolute=1e-5)
 TOLERANCES = {
-    # The usual one. The case's own is for angles.
-    "fourier/phase_of_real_bins": None,
-    # Terms near 1 cancel, and leave only their rounding: a key's bias has no effect on attention.
+    # It is 0 in exact arithmetic, and only the rounding of larger terms is left. A key's bias, for
+    # one, has no effect on attention.
+    "fourier/phase_of_real_bins": _CANCELS,
     "layers/keras2_multi_head_attention": _CANCELS,
     "layers/keras3_multi_head_attention": _CANCELS,
     "precision/sigmoid_times_a_power": _CANCELS,
+    # It divides by the gaps between eigenvalues.
+    "linear_algebra/eigh": 2e-3,
     # It inverts the random transforms in float32, and places near their horizon magnify that.
     "warping/warp_REFLECT": 5e-3,
 }

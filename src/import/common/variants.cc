@@ -83,11 +83,12 @@ Operand optional_with(Value has_any, const ValuesByType& values) {
 }
 
 /// Has the form of `operand`, and is never read. It keeps the sizes that are known, so that they
-/// still are after a branch or a loop.
+/// still are after a branch or a loop. The others are 1: LiteRT also prepares a branch that is not
+/// taken, and 1 broadcasts.
 Operand stand_in(Builder& b, Operand operand, const List::IsKnown& is_known) {
   for (Value& x : operand.parts) {
     Dims shape = x.shape();
-    std::ranges::replace_if(shape, std::not_fn(is_known), Dim(0));
+    std::ranges::replace_if(shape, std::not_fn(is_known), Dim(1));
     const auto sizes = known_dims(x);
     x = sizes && std::ranges::all_of(*sizes, is_known) ? b.dims(x.dtype(), to_ints(shape), *sizes)
                                                        : b.full(x.dtype(), shape, 0);

@@ -44,6 +44,19 @@ Value spread_means(Builder& b, Value dy, int64_t at, const WindowAxis& axis, Dim
   return b.reduce(Op::kReduceSum, gather_or(b, shares, windows, covers, at, 0), {at + 1});
 }
 
+/// Puts each position of an axis at the last cell that its window reads, with zeros between. The
+/// reversed kernel then gives `size` cells.
+Value spaced_out(Builder& b, Value dy, int64_t at, const WindowAxis& axis, Dim size) {
+  const Dim before = axis.extent() - 1 - axis.low;
+  const Dim length = size + axis.extent() - 1;
+  if (axis.stride == 1) return pad_or_crop(b, dy, at, before, length - before - dy.dim(at));
+  const Value cells = b.iota(length) - before;
+  const Value positions = cells / axis.stride;
+  const Value is_position = b.less_equal(0, cells) & b.less(positions, dy.dim(at)) &
+                            b.equal(positions * axis.stride, cells);
+  return gather_or(b, dy, positions, is_position, at, 0);
+}
+
 }  // namespace
 
 Value window_taps(Builder& b, Value x, const Window& window) {
@@ -71,6 +84,17 @@ Value filter_gradient(Builder& b, Value x, Value dy, const Window& window, int64
       b.matmul(b.reshape(left, chain(batch, {outputs, rows})),
                b.reshape(b.move_axis(patches, 2, 0), chain(batch, {rows, taps * inputs})));
   return b.reshape(b.transpose(b.reshape(sums, {dy.dim(-1), taps * inputs}), {1, 0}), shape);
+}
+
+Value depthwise_input_gradient(Builder& b, Value dy, Value filter, Window window,
+                               const Dims& sizes) {
+  const int64_t count = std::ssize(window);
+  for (int64_t i = count - 1; i >= 0; --i) {
+    dy = spaced_out(b, dy, i + 1, window[i], sizes[i]);
+    window[i] = {.kernel = window[i].kernel, .rate = window[i].rate};
+  }
+  const Value reversed = b.reverse(b.move_axis(filter, -1, -2), axis_range(0, count));
+  return b.conv(dy, reversed, window, filter.dim(-2).value());
 }
 
 Value avg_pool_gradient(Builder& b, Value dy, const Window& window, const Dims& sizes) {

@@ -9,6 +9,11 @@ namespace tensorferry::lowering {
 /// [kernel..., channels / groups, output channels], as one matrix product over all windows.
 Value filter_gradient(Builder& b, Value x, Value dy, const Window& window, int64_t groups);
 
+/// For images with these spatial `sizes`, and a filter of [kernel..., channels, multiplier]. It is
+/// a convolution too, since runtimes have no fast kernel for a transposed one in groups.
+Value depthwise_input_gradient(Builder& b, Value dy, Value filter, Window window,
+                               const Dims& sizes);
+
 /// For images with these spatial `sizes`.
 Value avg_pool_gradient(Builder& b, Value dy, const Window& window, const Dims& sizes);
 

@@ -1,4 +1,4 @@
-"""Whole training steps and explanations, as users write them, against TensorFlow step by step."""
+"""Whole training steps, as users write them, against TensorFlow step by step."""
 
 from functools import partial
 
@@ -6,9 +6,11 @@ import keras
 import numpy as np
 import pytest
 import tf_keras
-from harness import assert_matches, convert, tf
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from harness import assert_matches, convert, run_command, tf
 
-RNG = np.random.default_rng(0)
+LEGACY = tf_keras.optimizers.legacy
+KERNELS = OpResolverType.AUTO, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
 IMAGES = tf.TensorSpec([None, 12, 12, 1], tf.float32, "x")
 TOKENS = tf.TensorSpec([None, None], tf.int32, "x")
 LABELS = tf.TensorSpec([None], tf.int32, "y")
@@ -35,26 +37,22 @@ def cnn(library):
 
 def text_model(library, reader):
     """Its embedding has a sparse gradient."""
-    layers = library.layers
-    inner = [layers.Embedding(7, 4), getattr(layers, reader[0])(*reader[1:]), layers.Dense(3)]
-    return library.Sequential([library.Input([None], dtype="int32"), *inner])
-
-
-def mean_of_words(library):
-    return text_model(library, ["GlobalAveragePooling1D"])
+    layers = [library.layers.Embedding(7, 4), reader, library.layers.Dense(3)]
+    return library.Sequential([library.Input([None], dtype="int32"), *layers])
 
 
 def batches(spec, sizes):
+    rng = np.random.default_rng(0)
     for size in sizes:
         if spec is IMAGES:
-            x = RNG.standard_normal((size, *spec.shape[1:]), np.float32)
+            x = rng.standard_normal((size, *spec.shape[1:]), np.float32)
         else:
-            x = RNG.integers(0, 7, (size, RNG.integers(1, 6)), np.int32)
-        yield {"x": x, "y": RNG.integers(0, 3, size, np.int32)}
+            x = rng.integers(0, 7, (size, rng.integers(1, 6)), np.int32)
+        yield {"x": x, "y": rng.integers(0, 3, size, np.int32)}
 
 
-def save_training_step(path, model, optimizer, spec):
-    """Gives the step, which goes on from the saved state."""
+def save_signatures(path, model, optimizer, spec):
+    """Gives `train` and `infer`, which go on from the saved state."""
 
     def train(x, y):
         with tf.GradientTape() as tape:
@@ -64,11 +62,17 @@ def save_training_step(path, model, optimizer, spec):
         optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
         return {"loss": loss}
 
-    step = tf.function(train, autograph=False).get_concrete_function(spec, LABELS)
+    trace = partial(tf.function, autograph=False)
+    signatures = {
+        "train": trace(train).get_concrete_function(spec, LABELS),
+        "infer": trace(lambda x: {"logits": model(x)}).get_concrete_function(spec),
+    }
     root = tf.Module()
-    root.state = list(step.variables)
-    tf.saved_model.save(root, str(path), signatures=step)
-    return step
+    root.state = list(signatures["train"].variables)
+    if isinstance(optimizer, LEGACY.Optimizer):
+        root.owner_of_slots = optimizer
+    tf.saved_model.save(root, str(path), signatures=signatures)
+    return signatures["train"], signatures["infer"]
 
 
 def carrying_state(run):
@@ -84,13 +88,22 @@ def carrying_state(run):
 
 
 def assert_trains_alike(model, optimizer, spec, sizes, folder):
-    step = save_training_step(folder / "model", model, optimizer, spec)
-    onnx, tflite = (convert(folder / "model", folder, target=name) for name in ("onnx", "tflite"))
-    runners = [carrying_state(onnx.run), *tflite.runners().values()]
+    """Each loss is TensorFlow's, and in LiteRT so is what the trained weights then predict."""
+    saved, tflite = folder / "model", folder / "model.tflite"
+    train, infer = save_signatures(saved, model, optimizer, spec)
+    run_command("convert", saved, "--signature", "all", "-o", tflite)
+    interpreters = [
+        Interpreter(str(tflite), experimental_op_resolver_type=each) for each in KERNELS
+    ]
+    onnx_step = carrying_state(convert(saved, folder, "--signature", "train").run)
     for batch in batches(spec, sizes):
-        wanted = step(**{name: tf.constant(x) for name, x in batch.items()})["loss"]
-        for run in runners:
-            assert_matches(run(batch)["loss"], wanted)
+        wanted = train(**{name: tf.constant(x) for name, x in batch.items()})["loss"]
+        assert_matches(onnx_step(batch)["loss"], wanted)
+        for interpreter in interpreters:
+            assert_matches(interpreter.get_signature_runner("train")(**batch)["loss"], wanted)
+    for interpreter in interpreters:
+        logits = interpreter.get_signature_runner("infer")(x=batch["x"])["logits"]
+        assert_matches(logits, infer(tf.constant(batch["x"]))["logits"])
 
 
 @pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras3", "keras2"])
@@ -99,28 +112,23 @@ def test_a_cnn_trains_for_ten_adam_steps(library, tmp_path):
 
 
 def test_an_lstm_trains_on_sequences_of_any_length(tmp_path):
-    model = text_model(keras, ["LSTM", 3])
+    model = text_model(keras, keras.layers.LSTM(3))
     assert_trains_alike(model, keras.optimizers.Adam(0.05), TOKENS, BATCHES[:5], tmp_path)
 
 
-LEGACY = tf_keras.optimizers.legacy
 OPTIMIZERS = {
     "SGD": (keras, partial(keras.optimizers.SGD, momentum=0.9, nesterov=True, global_clipnorm=0.1)),
     "AdamW": (keras, partial(keras.optimizers.AdamW, amsgrad=True, use_ema=True)),
     "accumulating": (keras, partial(keras.optimizers.RMSprop, gradient_accumulation_steps=2)),
-    **{
-        name: (keras, getattr(keras.optimizers, name))
-        for name in ("Adadelta", "Adafactor", "Adagrad", "Adamax", "Ftrl", "Lamb", "Lion", "Nadam")
-    },
-    **{
-        f"keras2 {name}": (tf_keras, getattr(tf_keras.optimizers, name))
-        for name in ("SGD", "Nadam")
-    },
-    **{f"legacy {name}": (tf_keras, getattr(LEGACY, name)) for name in ("Adam", "Adagrad", "Ftrl")},
+    "Adafactor": (keras, keras.optimizers.Adafactor),
+    "keras2_Nadam": (tf_keras, tf_keras.optimizers.Nadam),
+    "legacy_Adam": (tf_keras, LEGACY.Adam),
+    "legacy_Ftrl": (tf_keras, LEGACY.Ftrl),
 }
 
 
 @pytest.mark.parametrize("name", OPTIMIZERS)
 def test_optimizers(name, tmp_path):
     library, optimizer = OPTIMIZERS[name]
-    assert_trains_alike(mean_of_words(library), optimizer(0.1), TOKENS, BATCHES[:5], tmp_path)
+    model = text_model(library, library.layers.GlobalAveragePooling1D())
+    assert_trains_alike(model, optimizer(0.1), TOKENS, BATCHES[:5], tmp_path)

@@ -67,19 +67,21 @@ Value depthwise_conv(Builder& b, const SourceNode& node) {
 
 Value conv_backprop_input(Builder& b, const SourceNode& node) {
   const ImageLayout layout(b, node);
-  const bool depthwise = node.op().starts_with("Depthwise");
-  const Value filter = depthwise ? grouped_filter(b, node.input(1)) : node.input(1);
+  const Value filter = node.input(1);
   const Value y = layout.enter(node.input(2));
-  Dims sizes = node.sizes(0);
-  int64_t groups = depthwise ? node.input(1).dim(-2).value() : 1;
-  if (sizes.size() == y.rank()) {
-    const Dims spatial = layout.spatial(sizes);
-    const Dim channels = node.text("data_format", "").starts_with("NC") ? sizes[1] : sizes.back();
-    if (!depthwise) groups = group_count(node, channels, filter.dim(-2));
-    sizes = spatial;
+  const Dims shape = node.sizes(0);
+  const bool has_channels = shape.size() == y.rank();
+  const Dims sizes = has_channels ? layout.spatial(shape) : shape;
+  const Window window = filter_window(layout, node, sizes, filter.shape());
+  if (node.op().starts_with("Depthwise")) {
+    return layout.leave(lowering::depthwise_input_gradient(b, y, filter, window, sizes));
   }
-  return layout.leave(b.conv_transpose(
-      y, filter, filter_window(layout, node, sizes, filter.shape()), sizes, groups));
+  int64_t groups = 1;
+  if (has_channels) {
+    const Dim channels = node.text("data_format", "").starts_with("NC") ? shape[1] : shape.back();
+    groups = group_count(node, channels, filter.dim(-2));
+  }
+  return layout.leave(b.conv_transpose(y, filter, window, sizes, groups));
 }
 
 Value conv_backprop_filter(Builder& b, const SourceNode& node) {

@@ -166,7 +166,7 @@ Operands list_concat(Builder& b, const SourceNode& node) {
 }
 
 Value length(Builder& b, const SourceNode& node) {
-  return b.scalar(DType::kI32, list_in(b, node).length());
+  return b.scalar(DType::kI32, list_length(b, node.operand(is_array(node) ? 1 : 0)));
 }
 
 Value element_shape(Builder& b, const SourceNode& node) {

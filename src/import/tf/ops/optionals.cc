@@ -2,6 +2,7 @@
 #include "import/common/variants.h"
 #include "import/tf/constants.h"
 #include "import/tf/registry.h"
+#include "ir/families/spatial.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -36,11 +37,13 @@ Operand get_value(Builder& b, const SourceNode& node) {
   }
   Operand value = values.front();
   if (!value.is_data() || !shape) return value;
-  Dims sizes = value.any_part().shape();
-  for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    if ((*shape)[axis] >= 0) sizes[axis] = (*shape)[axis];
+  // LiteRT prepares this branch even for the other one's value, so the sizes are made to hold.
+  for (Value& x : value.parts) {
+    for (int64_t axis = 0; axis < x.rank(); ++axis) {
+      const Dim size = (*shape)[axis] < 0 ? x.dim(axis) : (*shape)[axis];
+      x = pad_or_crop(b, x, axis, 0, size - x.dim(axis));
+    }
   }
-  for (Value& each : value.parts) each = b.assume(each, sizes);
   return value;
 }
 
