@@ -45,14 +45,18 @@ Value part_for(Builder& b, Value whole, Value input, Value strings) {
 
 }  // namespace
 
+bool are_from_input(Value strings) {
+  return strings.dtype() == DType::kString && input_behind(strings);
+}
+
 std::string tensor_of_part(const std::string& encoded_tensor, const DecodedPart& part) {
   return fmt::format("{}#{}({})", encoded_tensor, part.role, part.feature);
 }
 
 Operands decode(Import& import, Value strings, std::string_view format,
                 const std::vector<DecodedPart>& parts) {
-  const Value input = strings.dtype() == DType::kString ? input_behind(strings) : Value();
-  require(static_cast<bool>(input), "it decodes bytes that are not an input of the model");
+  require(are_from_input(strings), "it decodes bytes that are not an input of the model");
+  const Value input = input_behind(strings);
   const std::string& name = input.node->origin->name;
   if (!is_stand_in(input)) {
     import.undecoded().push_back({.name = name, .format = std::string(format), .parts = parts});

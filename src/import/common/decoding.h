@@ -14,6 +14,9 @@ namespace tensorferry {
 Operands decode(Import& import, Value strings, std::string_view format,
                 const std::vector<DecodedPart>& parts);
 
+/// Whether the strings are elements of an input, so that they could be decoded.
+bool are_from_input(Value strings);
+
 /// Where a part of an encoded input is fed.
 std::string tensor_of_part(const std::string& encoded_tensor, const DecodedPart& part);
 

@@ -5,6 +5,7 @@
 #include "formats/tf/op_defs.h"
 #include "import/tf/edge.h"
 #include "import/tf/frame.h"
+#include "import/tf/image_sniffing.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -88,6 +89,7 @@ Operands Importer::translate(const NodeDef& def, const std::string& path, Operan
   return import_.run_node(run, std::move(operands), operand_names, [&](const Operands& ready) {
     std::optional<Nesting> compiling;
     if (must_compile(def)) compiling.emplace(compiled_depth_);
+    if (const Value known = sniffed(import_.builder(), def, ready)) return Operands{known};
     if (entry != nullptr) return entry->apply(import_.builder(), {*this, def, path, ready});
     require(model().graph.library.find(def.op) != nullptr, "this op is not supported");
     return call(def.op, ready, path);

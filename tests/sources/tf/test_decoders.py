@@ -83,6 +83,26 @@ def test_verify_writes_each_kind_of_file(tmp_path):
     assert result.ok and len(result.comparisons) == 4 * len(decoders), result
 
 
+def test_the_old_decode_image_chooses_among_decoders(tmp_path):
+    def decode(file):
+        with tf.name_scope("decode_image"):
+            is_gif = tf.equal(tf.strings.substr(file, 0, 3), b"GIF")
+
+            def other():
+                return tf.cond(is_gif, lambda: io.decode_gif(file), lambda: io.decode_png(file, 3))
+
+            image = tf.cond(io.is_jpeg(file), lambda: io.decode_jpeg(file, 3), other)
+        return tf.ensure_shape(image, [None, None, 3])
+
+    with graph_written_to(path := tmp_path / "graph.pb"):
+        images = tf.map_fn(decode, placeholder("files", [None], tf.string), tf.uint8)
+        tf.cast(images, tf.float32, "y")
+    expected = run_graph(path, "y:0", {"files:0": [io.encode_png(x).numpy() for x in IMAGES]})
+    assert_matches(
+        convert(path, tmp_path, "--outputs", "y").run({"files": IMAGES})["y:0"], expected
+    )
+
+
 def test_a_sample_image_in_the_graph_is_fed_over(tmp_path):
     sample = io.encode_png(IMAGES[0]).numpy()
     with graph_written_to(path := tmp_path / "graph.pb"):
