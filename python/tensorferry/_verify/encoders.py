@@ -14,7 +14,7 @@ from tensorferry._verify.protocols import Array, RunError
 # By role and feature; src/import/tf/ops/decoders.cc and features.cc name the roles.
 Parts = Mapping[tuple[str, str], Array]
 
-_USUAL_RATES = np.int32([16000, 8000, 22050, 44100])
+_USUAL_RATES = np.array([16000, 8000, 22050, 44100], np.int32)
 _LEAST_RATE = 1000
 _SAMPLE_SCALE = 2**15
 _PIXEL_SCALE = 2**16 - 1

@@ -56,6 +56,7 @@ def _pairs(staged: Staged, files: Sequence[File]) -> Iterator[tuple[Staged, File
     if output and not held and not os.path.isdir(output):
         files = [*map(os.fsdecode, paths)]
     for index, own in enumerate(signatures):
+        file: File
         if held:
             file = _one_signature_of(files[0], own["signature"], held)
         elif len(files) == len(signatures) or os.path.isdir(output):

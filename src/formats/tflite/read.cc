@@ -32,16 +32,24 @@ class Reader {
     for (const FlatTable& table : root_.tables(kSignatures)) {
       model_.signatures.push_back(read_signature(table));
     }
-    enum { kName, kBuffer };
-    for (const FlatTable& entry : root_.tables(kMetadata)) {
-      const Bytes content = tensors_.buffer_content(entry.scalar<uint32_t>(kBuffer));
-      budget_.spend(content.size());
-      model_.metadata.emplace_back(budget_.counted(entry.bytes(kName)), content);
-    }
+    read_metadata();
     return std::move(model_);
   }
 
  private:
+  /// Like LiteRT, this passes over an entry whose buffer an editor has removed.
+  void read_metadata() {
+    enum { kName, kBuffer };
+    const size_t buffers = root_.tables(kBuffers).size();
+    for (const FlatTable& entry : root_.tables(kMetadata)) {
+      const auto index = entry.scalar<uint32_t>(kBuffer);
+      if (index >= buffers) continue;
+      const Bytes content = tensors_.buffer_content(index);
+      budget_.spend(content.size());
+      model_.metadata.emplace_back(budget_.counted(entry.bytes(kName)), content);
+    }
+  }
+
   Ints read_places(const FlatTable& table, int slot, const StoredSubgraph& subgraph,
                    bool may_be_absent = false) {
     Ints places = budget_.counted(table.integers(slot));
