@@ -115,8 +115,10 @@ Value fold_axis(Builder& b, Value x, int64_t at, const WindowAxis& axis, Dim siz
   const Value position = cell / axis.stride - b.iota(ceil_div(axis.extent(), axis.stride));
   const Value offset = cell - position * axis.stride;
   const Value tap = offset / axis.rate;
-  const Value was_read = b.less_equal(0, position) & b.less(position, positions) &
-                         b.less(tap, axis.kernel) & b.equal(tap * axis.rate, offset);
+  Value was_read = b.less_equal(0, position) & b.less(position, positions) &
+                   b.less(tap, axis.kernel) & b.equal(tap * axis.rate, offset);
+  // With a negative padding, the first cells lie before every window.
+  if (!always_le(0, axis.low)) was_read = was_read & b.less_equal(0, cell);
   const Value slots = b.pad_axis(b.reshape_axes(x, at, 2, {zero_slot}), at, 0, 1);
   const Value taps =
       b.gather(slots, b.select(was_read, position * axis.kernel + tap, zero_slot), at);
