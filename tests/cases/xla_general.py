@@ -128,7 +128,7 @@ CASES = [
     xla_case("pad_complex", lambda x: xla.pad(x, x[0], [2], [-1], [1]), c64(3)),
     xla_case("argmax", argmax, f32("N", "W", **CORNERS), nodes={"ArgMax": 1, "Loop": 0}),
     xla_case("reductions", reductions, f32("N", 3, 4)),
-    xla_case("windows", windows, f32("N", 5, 6, 2), nodes={"MaxPool": 1, "Conv": 1}),
+    xla_case("windows", windows, f32("N", 5, 6, 2), nodes={"MaxPool": 2, "Conv": 1}),
     xla_case("running", running, f32("N", 3), nodes={"CumSum": 1}),
     xla_case("select_and_scatter", unpool, f32("N", 5, 3, **TIES)),
     xla_case("sort", xla.sort, f32("N", "W", **CORNERS), nodes={"TopK": 1}),
@@ -147,6 +147,7 @@ CASES = [
         f32("N", 2),
     ),
     xla_case("products", products, f32(4, "N"), f32(3, 4), nodes={"MatMul": at_most(2)}),
+    xla_case("reduce_precision", lambda x: xla.reduce_precision(x, 5, 3), f32("N", 3), exact=True),
     xla_case("plumbing", plumbing, f32("N", 3), f32("N")),
     xla_case("loop", loop, f32(3)),
 ]

@@ -4,6 +4,7 @@
 
 #include "formats/mlir/attributes.h"
 #include "import/stablehlo/numbers.h"
+#include "import/stablehlo/raising/raising.h"
 #include "ir/axes.h"
 
 namespace tensorferry::stablehlo {
@@ -156,6 +157,9 @@ Operands Translation::translate(const Operation& whole) const {
   op.require_all_read(chain(entry_->traits.harmless, envelope_of(op.stored())));
   require(std::ssize(results) == op.result_count(), "it has {} results, but declares {}",
           results.size(), op.result_count());
+  if (results.size() == 1 && results[0].kind == Operand::Kind::kTensor) {
+    results[0].parts = {raised(b, results[0].tensor())};
+  }
   return results;
 }
 

@@ -111,12 +111,33 @@ Value final_value(CountedLoop& loop, Sequences& sequences, Value variable) {
   return sequences.in_last_turn(next, initial);
 }
 
+/// JAX takes a layer's last output from among all of them, which then must all be kept.
+Values as_final_state(const Node& slice) {
+  const bool is_reversed = slice.input(0).is(Op::kReverse);
+  if (is_reversed && slice.input(0).as<AxesAttrs>().axes != Ints{0}) return {};
+  const Value steps = is_reversed ? slice.input(0).input(0) : slice.input(0);
+  if (!steps.is(Op::kReshape) || !steps.input(0).is(Trait::kRecurrent) ||
+      steps.input(0).index != 0) {
+    return {};
+  }
+  const Recurrent layer = Recurrent::of(*steps.input(0).node);
+  const Value state{steps.input(0).node, 1};
+  const Dim count = layer.x.dim(0);
+  const bool is_last =
+      !layer.lengths && always_lt(0, count) &&
+      layer.direction == (is_reversed ? Direction::kBackward : Direction::kForward) &&
+      steps.shape() == chain({count}, part(state.shape(), 1, 3)) && slice.type() == state.type() &&
+      slice.as<SliceAttrs>().start[0] == count - 1;
+  return is_last ? Values{state} : Values();
+}
+
 class LayerRaiser : public Rewriter {
  public:
   explicit LayerRaiser(const Graph& graph) : Rewriter(graph), outer_symbols_(graph.main) {}
 
  private:
   Values rewrite(const Node& node, const Node& old) override {
+    if (node.op == Op::kSlice) return as_final_state(node);
     if (node.op != Op::kWhile) return {};
     try {
       CountedLoop loop(b, node, outer_symbols_.ahead_of(old));

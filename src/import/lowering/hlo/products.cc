@@ -1,9 +1,11 @@
 #include "import/lowering/hlo/products.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "import/lowering/einsum.h"
 #include "import/lowering/hlo/computation.h"
+#include "import/lowering/hlo/placement.h"
 #include "ir/axes.h"
 
 namespace tensorferry::lowering::hlo {
@@ -24,6 +26,31 @@ Operand product_in(Builder& b, DType dtype, const Operand& x, const Operand& y,
   const Values parts = parts_of({x, y});
   require(parts.size() == 4, "only one of its operands is complex");
   return as_operand(bilinear({parts[0], parts[1]}, {parts[2], parts[3]}, of_reals));
+}
+
+/// Without its axes of size 1 that `others` lacks. They would only make transposes harder to read.
+Labelled without_own_units(Builder& b, const Labelled& x, const Ints& others) {
+  Ints units = without(x.labels, others);
+  std::erase_if(units, [&](int64_t label) { return x.sizes_of({label}).front() != 1; });
+  return {b.squeeze(x.value, x.axes_of(units)), without(x.labels, units)};
+}
+
+/// `x` has the batch and the `summed` labels in common with `y`.
+Value contracted(Builder& b, const Labelled& x, const Labelled& y, const Ints& summed,
+                 const Ints& result) {
+  // The rows of a plain matrix or vector keep their axes anyway.
+  const bool has_batch = without(x.labels, y.labels).size() + summed.size() < x.labels.size();
+  Labelled left = has_batch ? without_own_units(b, x, y.labels) : x;
+  Labelled right = without_own_units(b, y, x.labels);
+  // JAX's einsum orders its operands to suit the result, even if both then need transposing.
+  const auto ends_in_sum = [&](const Labelled& operand) {
+    return !operand.labels.empty() && contains(summed, operand.labels.back());
+  };
+  if (ends_in_sum(right) && !ends_in_sum(left)) std::swap(left, right);
+  const Ints batch = without(without(left.labels, without(left.labels, right.labels)), summed);
+  const Ints own =
+      chain(batch, without(left.labels, right.labels), without(right.labels, left.labels));
+  return in_order(b, {einsum(b, left, right, own), own}, result);
 }
 
 /// Each group of the batch meets its own share of the filters, just as a group of channels does.
@@ -98,13 +125,17 @@ Operand dot_general(Builder& b, const Operand& x, const Operand& y, const DotAxe
   const int64_t rank = x.any_part().rank();
   const Ints left_labels = axis_range(0, rank);
   Ints right_labels = axis_range(rank, rank + y.any_part().rank());
+  Ints right_axes;
   for (size_t i = 0; i < left.size(); ++i) {
-    right_labels[normalize_axis(right[i], std::ssize(right_labels))] =
-        normalize_axis(left[i], rank);
+    right_axes.push_back(normalize_axis(right[i], std::ssize(right_labels)));
+    right_labels[right_axes.back()] = normalize_axis(left[i], rank);
   }
-  const Ints result = chain(axes.left_batch, without(chain(left_labels, right_labels), left));
+  const Ints labels = pick(right_labels, right_axes);
+  const Ints summed = part(labels, std::ssize(axes.left_batch), std::ssize(labels));
+  const Ints result =
+      chain(without(labels, summed), without(chain(left_labels, right_labels), labels));
   return product_in(b, dtype, x, y, [&](Value one, Value other) {
-    return einsum(b, {one, left_labels}, {other, right_labels}, result);
+    return contracted(b, {one, left_labels}, {other, right_labels}, summed, result);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "import/lowering/hlo/windows.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "import/lowering/hlo/indexing.h"
 #include "import/lowering/hlo/reduce.h"
@@ -68,6 +69,40 @@ bool always_touches(const Slide& slide) {
   return slide.rate == 1 && always_lt(max(slide.padding.low, slide.padding.high), slide.size);
 }
 
+/// Whether `x` is a selection or a padding that puts in an infinity or a NaN.
+bool is_masked(Value x) {
+  return (x.is(Op::kSelect) || x.is(Op::kPad)) &&
+         std::ranges::any_of(x.node->inputs, [](Value each) {
+           return !std::isfinite(each.single_number().value_or(0));
+         });
+}
+
+/// Whether `x` is what a trained layer gives, after no more than activations, sums and other pools.
+bool is_feature_map(Value x) {
+  constexpr int kMostSteps = 32;
+  for (int step = 0; step < kMostSteps && !x.is(Trait::kProduct); ++step) {
+    const bool passes_on =
+        x.is(Trait::kElementwise | Trait::kMovesData) || x.is(Op::kMaxPool) || x.is(Op::kAvgPool);
+    if (!passes_on || is_masked(x)) return false;
+    const Values& inputs = x.node->inputs;
+    const auto whole =
+        std::ranges::find_if(inputs, [&](Value each) { return each.type() == x.type(); });
+    x = whole == inputs.end() ? inputs.front() : *whole;
+  }
+  return x.is(Trait::kProduct);
+}
+
+/// Runtimes' pools start from the lowest finite number, and may lose a NaN. Where either can
+/// matter, a second pool finds the windows that have a NaN, or nothing but minus infinity.
+Value max_pooled(Builder& b, Value x, const Slides& slides) {
+  const Value largest = pooled(b, Op::kMaxPool, x, slides);
+  if (is_feature_map(x)) return largest;
+  const Value counts = b.cast(b.less(-HUGE_VAL, x), x.dtype());
+  const Value mark = pooled(b, Op::kMaxPool, b.select(b.apply(Op::kIsNan, x), 2, counts), slides);
+  const Value number = b.select(b.less(mark, 1), -HUGE_VAL, largest);
+  return b.select(b.less(1, mark), NAN, number);
+}
+
 Value combine_windows(Builder& b, Value x, Slides slides, Combine combine) {
   const DType dtype = x.dtype();
   if (const auto prefixes = prefixes_in(slides, x.shape())) {
@@ -83,7 +118,8 @@ Value combine_windows(Builder& b, Value x, Slides slides, Combine combine) {
       is_pool && (combine == Combine::kAdd || std::ranges::all_of(slides, always_touches));
   x = apply_padding(b, x, slides, identity_of(b, combine, dtype), pads_itself);
   if (still_axes(slides).size() == slides.size()) return x;
-  if (is_pool) return pooled(b, combine == Combine::kAdd ? Op::kHlo1 : Op::kMaxPool, x, slides);
+  if (is_pool && combine == Combine::kAdd) return pooled(b, Op::kHlo1, x, slides);
+  if (is_pool && pads_itself) return max_pooled(b, x, slides);
   const Taps taps = taps_of(b, x, slides);
   return b.reduce(reduction_for(combine), taps.elements, taps.axes);
 }

@@ -7,7 +7,6 @@
 #include "import/lowering/hlo/sort.h"
 #include "import/stablehlo/expansions.h"
 #include "import/stablehlo/integers.h"
-#include "import/stablehlo/raising.h"
 #include "import/stablehlo/registry.h"
 #include "ir/axes.h"
 #include "ir/families/sampling.h"
@@ -41,15 +40,6 @@ Translator of_two(Value (*real)(Builder&, Value, Value),
   return [=](Builder& b, const Operation& op) -> Operand {
     if (!complex || !any_is_complex(op.operands())) return real(b, op.input(0), op.input(1));
     return as_operand(complex(b, op.complex_input(0), op.complex_input(1)));
-  };
-}
-
-/// For the ops with which the spelling of another ends.
-Translator raising(Translator translate) {
-  return [translate = std::move(translate)](Builder& b, const Operation& op) {
-    Operands results = translate(b, op);
-    if (!any_is_complex(results)) results = {raised(b, results.front().tensor())};
-    return results;
   };
 }
 
@@ -174,7 +164,7 @@ void register_elementwise_ops(Registry& ops) {
   add("convert", convert);
   add("cosine", of_one(one_node<kCos>, math::cos));
   add("count_leading_zeros", of_one(count_leading_zeros));
-  add("divide", raising(of_two(quotient, math::divide)));
+  add("divide", of_two(quotient, math::divide));
   add("exponential", of_one(one_node<kExp>, math::exp));
   add("exponential_minus_one", of_one(one_node<kExpm1>, math::expm1));
   add("floor", of_one(one_node<kFloor>));
@@ -183,10 +173,10 @@ void register_elementwise_ops(Registry& ops) {
   add("log", of_one(one_node<kLog>, math::log));
   add("log_plus_one", of_one(one_node<kLog1p>, math::log1p));
   add("logistic", of_one(one_node<kSigmoid>, math::sigmoid));
-  add("maximum", raising(of_two(maximum)));
-  add("minimum", raising(of_two(by_dtype<kAnd, kMin, Value>)));
-  add("multiply", raising(of_two(by_dtype<kAnd, kMul, Value>,
-                                 [](Builder& /*b*/, Complex x, Complex y) { return x * y; })));
+  add("maximum", of_two(maximum));
+  add("minimum", of_two(by_dtype<kAnd, kMin, Value>));
+  add("multiply", of_two(by_dtype<kAnd, kMul, Value>,
+                         [](Builder& /*b*/, Complex x, Complex y) { return x * y; }));
   add("negate", of_one(one_node<kNeg>), kLinear);
   add("not", of_one(by_dtype<kNot, kBitNot>));
   add("or", of_two(by_dtype<kOr, kBitOr, Value>));
@@ -198,7 +188,7 @@ void register_elementwise_ops(Registry& ops) {
   add("round_nearest_afz", of_one(round_half_away));
   add("round_nearest_even", of_one(one_node<kRound>));
   add("rsqrt", of_one(one_node<kRsqrt>, math::rsqrt));
-  add("select", raising(on_operands(select_or_expanded)), kLinear);
+  add("select", on_operands(select_or_expanded), kLinear);
   add("shift_left", of_two(shift_left));
   add("shift_right_arithmetic", of_two(shift_right_arithmetic));
   add("shift_right_logical", of_two(shift_right_logical));

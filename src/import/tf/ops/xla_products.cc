@@ -1,5 +1,6 @@
-// XLA's general convolution and matrix product.
+// XLA's general convolution and matrix product, and its rounding to fewer bits.
 #include "formats/tf/xla_axes.h"
+#include "import/lowering/float_steps.h"
 #include "import/lowering/hlo/products.h"
 #include "import/tf/constants.h"
 #include "import/tf/registry.h"
@@ -35,11 +36,17 @@ Operand xla_dot(Builder& b, const SourceNode& node) {
       preferred_dtype(node));
 }
 
+Value xla_reduce_precision(Builder& b, const SourceNode& node) {
+  return lowering::reduce_precision(b, node.input(0), node.integer("exponent_bits"),
+                                    node.integer("mantissa_bits"));
+}
+
 }  // namespace
 
 void register_xla_product_ops(Registry& ops) {
   ops.add({"XlaConv", "XlaConvV2"}, xla_conv, {.limits = "fixed strides, rates and groups"});
   ops.add({"XlaDot", "XlaDotV2"}, xla_dot);
+  ops.add("XlaReducePrecision", xla_reduce_precision);
 }
 
 }  // namespace tensorferry::tf

@@ -1,9 +1,6 @@
-// Equal nodes are one node. So a spelling is recognised by building it again from its operand.
-#include "import/stablehlo/raising.h"
-
 #include <algorithm>
-#include <cmath>
 
+#include "import/stablehlo/raising/spellings.h"
 #include "ir/axes.h"
 #include "ir/families/spatial.h"
 #include "ir/numbers.h"
@@ -11,23 +8,6 @@
 
 namespace tensorferry::stablehlo {
 namespace {
-
-constexpr double kSeluAlpha = 1.6732632423543772;
-constexpr double kSeluScale = 1.0507009873554805;
-
-/// The other operand of a commutative `op`, if one is this number and does not widen the result.
-Value beside_number(Value y, Op op, double number) {
-  if (!y.is(op)) return {};
-  for (const size_t side : {0, 1}) {
-    const Value x = y.input(side);
-    const auto other = uniform_number(y.input(1 - side));
-    const bool is_it = other == number || other == double{static_cast<float>(number)};
-    if (is_it && x.shape() == y.shape()) return x;
-  }
-  return {};
-}
-
-Value operand_of(Value y, Op op) { return y && y.is(op) ? y.input(0) : Value(); }
 
 Value without_spreading(Value x) {
   while (x.is(Op::kBroadcast) || x.is(Op::kReshape)) x = x.input(0);
@@ -114,83 +94,12 @@ Value as_average_pool(Builder& b, Value y) {
                      order);
 }
 
-Value raised_quotient(Builder& b, Value y) {
-  const Value rest = beside_number(y.input(1), Op::kAdd, 1);
-  const Value x = operand_of(operand_of(rest, Op::kExp), Op::kNeg);
-  if (x && uniform_number(y.input(0)) == 1.0 && x.shape() == y.shape()) {
-    return b.apply(Op::kSigmoid, x);
-  }
-  if (operand_of(rest, Op::kAbs) == y.input(0)) return b.apply(Op::kSoftsign, y.input(0));
-  const Value mean = as_mean(b, y);
-  return mean ? mean : as_average_pool(b, y);
-}
-
-/// The x of `x > 0 ? x : alpha * expm1(x > 0 ? 0 : x)`.
-Value operand_of_elu(Builder& b, Value y, double alpha) {
-  if (!y.is(Op::kSelect)) return {};
-  const Value x = y.input(1);
-  const Value curve = alpha == 1 ? y.input(2) : beside_number(y.input(2), Op::kMul, alpha);
-  const Value negative = operand_of(curve, Op::kExpm1);
-  const bool is_elu =
-      negative && y.input(0) == b.less(0, x) && negative == b.select(y.input(0), 0, x);
-  return is_elu ? x : Value();
-}
-
-/// logaddexp(x, 0), which passes a NaN on by itself.
-Value as_softplus(Builder& b, Value y) {
-  if (!y.input(0).is(Op::kEqual) || !y.input(1).is(Op::kAdd)) return {};
-  const Value x = operand_of(y.input(1).input(0), Op::kRelu);
-  if (!x || y.input(0) != b.equal(x, x) || beside_number(y.input(2), Op::kAdd, 0) != x) return {};
-  const Value tail = b.apply(Op::kLog1p, b.apply(Op::kExp, -b.apply(Op::kAbs, x)));
-  return y.input(1).input(1) == tail ? b.apply(Op::kSoftplus, x) : Value();
-}
-
-/// jnp.take fills the rows of a bad index with NaN. Runtimes add to rows much faster than they
-/// choose among them, and adding -0 changes nothing.
-Value as_spoilt_rows(Builder& b, Value y) {
-  const Value rows = y.input(1);
-  const auto filler = uniform_number(y.input(2));
-  if (!filler || !std::isnan(*filler) || rows.shape() != y.shape() || y.input(0).rank() == 0 ||
-      y.input(0).shape() == y.shape()) {
-    return {};
-  }
-  return rows + b.select(y.input(0), b.scalar(y.dtype(), -0.0), *filler);
-}
-
-Value raised_choice(Builder& b, Value y) {
-  if (const Value x = operand_of_elu(b, y, 1)) return b.apply(Op::kElu, x);
-  const Value softplus = as_softplus(b, y);
-  return softplus ? softplus : as_spoilt_rows(b, y);
-}
-
-Value raised_float(Builder& b, Value y) {
-  switch (y.node->op) {
-    case Op::kMax:
-      return beside_number(y, Op::kMax, -HUGE_VAL);
-    case Op::kMin: {
-      const Value x = operand_of(y.input(0), Op::kRelu);
-      const double top = uniform_number(y.input(1)).value_or(0);
-      return x && top > 0 && x.shape() == y.shape() ? b.clamp(x, 0, top) : Value();
-    }
-    case Op::kMul: {
-      const Value elu = y.dtype() == DType::kF32 ? beside_number(y, Op::kMul, kSeluScale) : Value();
-      const Value x = elu ? operand_of_elu(b, elu, kSeluAlpha) : Value();
-      return x ? b.apply(Op::kSelu, x) : Value();
-    }
-    case Op::kDiv:
-      return raised_quotient(b, y);
-    case Op::kSelect:
-      return raised_choice(b, y);
-    default:
-      return {};
-  }
-}
-
 }  // namespace
 
-Value raised(Builder& b, Value y) {
-  const Value found = is_float(y.dtype()) ? raised_float(b, y) : Value();
-  return found ? found : y;
+Value as_average(Builder& b, Value y) {
+  if (!y.is(Op::kDiv)) return {};
+  const Value mean = as_mean(b, y);
+  return mean ? mean : as_average_pool(b, y);
 }
 
 }  // namespace tensorferry::stablehlo
