@@ -92,15 +92,18 @@ bool is_feature_map(Value x) {
   return x.is(Trait::kProduct);
 }
 
-/// Runtimes' pools start from the lowest finite number, and may lose a NaN. Where either can
-/// matter, a second pool finds the windows that have a NaN, or nothing but minus infinity.
+/// Runtimes' pools give a finite number for an infinity, and may lose a NaN. Where that can matter,
+/// a second pool finds the highest kind in each window: -inf, a number, inf, or NaN.
 Value max_pooled(Builder& b, Value x, const Slides& slides) {
   const Value largest = pooled(b, Op::kMaxPool, x, slides);
   if (is_feature_map(x)) return largest;
-  const Value counts = b.cast(b.less(-HUGE_VAL, x), x.dtype());
-  const Value mark = pooled(b, Op::kMaxPool, b.select(b.apply(Op::kIsNan, x), 2, counts), slides);
-  const Value number = b.select(b.less(mark, 1), -HUGE_VAL, largest);
-  return b.select(b.less(1, mark), NAN, number);
+  const Value unless_nan =
+      b.select(b.equal(x, HUGE_VAL), 2, b.cast(b.less(-HUGE_VAL, x), x.dtype()));
+  const Value kind =
+      pooled(b, Op::kMaxPool, b.select(b.apply(Op::kIsNan, x), 3, unless_nan), slides);
+  Value exact = b.select(b.less(kind, 1), -HUGE_VAL, largest);
+  exact = b.select(b.less(1, kind), HUGE_VAL, exact);
+  return b.select(b.less(2, kind), NAN, exact);
 }
 
 Value combine_windows(Builder& b, Value x, Slides slides, Combine combine) {
