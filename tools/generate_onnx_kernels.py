@@ -1,7 +1,7 @@
 """Prints src/export/onnx/kernels.inc from the installed onnx and onnxruntime packages.
 
-Run it with the oldest ONNX Runtime that we support, so that a file loads in all of them. Then run it
-with the newest, and with that table as its argument, to add the later opsets.
+Run it with the oldest ONNX Runtime that we support, so that a file loads in all of them. Then run
+it with the newest, and with that table as its argument, to add the later opsets.
 """
 
 import argparse

@@ -59,6 +59,7 @@ def test_help_has_examples(command):
         (["check", EXAMPLE, "--opset", "new"], "--opset"),
         (["check", EXAMPLE, "--opset", "12"], "13"),
         (["check", EXAMPLE, "--opset", "29"], "28"),
+        (["check", EXAMPLE, "--for", "tvm", "--opset", "24"], "23"),
         (["inspect", EXAMPLE, "--json", "--graph"], "--graph"),
     ],
 )

@@ -59,10 +59,11 @@ def safely_biased(scores, bias):
     return tf.where(tf.math.is_nan(found), 0.0, found)
 
 
-def gemma(query, key, value, keep):
+def gemma(query, key, value, keep, cap=None):
     batch, steps = tf.shape(query)[0], tf.shape(query)[1]
     groups = tf.reshape(query * 0.4, [batch, steps, 2, 2, WIDTH])
-    scores = tf.tanh(tf.einsum("btkgh,bskh->bkgts", groups, key) / 5) * 5
+    scores = tf.einsum("btkgh,bskh->bkgts", groups, key)
+    scores = tf.tanh(scores / cap) * cap if cap else scores
     return tf.einsum("bkgts,bskh->btkgh", keras_softmax(scores, keep[:, None, None]), value)
 
 
@@ -194,6 +195,8 @@ ATTENTION = [
         setup=partial(built, keras.layers.GroupQueryAttention, 4, 4, 2),
         route="saved_model",
     ),
+    weighed("capped", lambda s: tf.nn.softmax(tf.tanh(s / 2) * 2)),
+    attention("capped_and_masked", partial(gemma, cap=5), KEEP, inputs=GROUPED, count=0),
     weighed("mild_filler", filled(-3.0), KEEP, count=0),
     weighed("softmax_over_queries", lambda s: tf.nn.softmax(s, 2), count=0),
     weighed("scaled_weights", lambda s: tf.nn.softmax(s) * 2, count=0),
@@ -262,6 +265,14 @@ def over_root(x, axis=-1):
     return x / tf.sqrt(tf.reduce_mean(tf.square(x), axis, keepdims=True) + 1e-5)
 
 
+def flax_norm(x, kept=-1):
+    """It takes the variance in one pass, and without the reduced axis."""
+    mean = tf.reduce_mean(x, -1)
+    variance = tf.maximum(0.0, tf.reduce_mean(x * x, -1) - mean * mean)
+    gain = tf.expand_dims(tf.math.rsqrt(variance + 1e-6), kept) * weights(6)
+    return (x - mean[..., None]) * gain + weights(6)
+
+
 def norm(name, function, rows=f32("N", 6, 6), count=1, **options):  # noqa: B008
     return case(name, function, rows, **kernels(RMSNormalization=count), **options)
 
@@ -273,6 +284,8 @@ NORMS = [
     norm("of_a_product", lambda x: rms_norm(x * x * weights(6))),
     norm("in_float32", lambda x: tf.cast(rms_norm(tf.cast(x, "float32")), x.dtype), f16("N", 6)),
     norm("along_another_axis", partial(over_root, axis=1), count=0),
+    case("flax", flax_norm, f32("N", 6, 6), min_opset=17, nodes={"LayerNormalization": 1, "*": 3}),
+    case("flax_slips", partial(flax_norm, kept=1), f32("N", 6, 6), nodes={"LayerNormalization": 0}),
     case(
         "layer_norm_before_a_square",
         lambda x: centred_norm(centred_norm(x) * weights(6) + x),

@@ -110,9 +110,12 @@ Rules rules_for(const Profile& profile) {
 
 std::unique_ptr<Target> make_target(const Options& options) {
   const int opset = options.opset;
-  if (opset < kOldestOpset || opset > kNewestOpset) {
+  const Kernels probed = profile_named(options.runtime).kernels;
+  const int newest =
+      probed.empty() ? kNewestOpset : std::ranges::max(probed, {}, &Kernel::last_opset).last_opset;
+  if (opset < kOldestOpset || opset > newest) {
     throw UsageError(fmt::format("--opset {} is not supported; choose one from {} to {}", opset,
-                                 kOldestOpset, kNewestOpset));
+                                 kOldestOpset, newest));
   }
   return std::make_unique<OnnxTarget>(options);
 }

@@ -12,6 +12,8 @@ namespace tensorferry {
 /// Whether `number` is `expected`, as nearly as the dtype can spell that.
 bool is_nearly(double number, double expected, DType dtype);
 
+inline Value without_reshape(Value x) { return x.is(Op::kReshape) ? x.input(0) : x; }
+
 /// `scale` times the `factors`, over the `divisors`.
 struct Product {
   double scale = 1;

@@ -23,22 +23,17 @@ Value reduction_in(Value value, Op op) {
   return left_padded(value.shape(), kept.rank()) == kept.shape() ? kept : Value();
 }
 
+bool is_reduction_of(Value value, Op op, Value x, const Ints& axes) {
+  return value && value.is(op) && value.input(0) == x && value.as<AxesAttrs>().axes == axes;
+}
+
 /// The x of x - reduce(x) over these axes.
 Value shifted_by(Value difference, Op reduction, const Ints& axes) {
   if (!difference.is(Op::kSub)) return {};
   const Value x = difference.input(0);
   const Value shift = reduction_in(difference.input(1), reduction);
-  return shift && shift.input(0) == x && shift.as<AxesAttrs>().axes == axes ? x : Value();
+  return is_reduction_of(shift, reduction, x, axes) ? x : Value();
 }
-
-/// What sqrt(variance(x) + epsilon) is made of.
-struct Deviation {
-  Value x;
-  Value mean;
-  Value centred;
-  Ints axes;
-  double epsilon = 0;
-};
 
 /// The x of x^2. A constant on the way may not add axes, which would shift those of a reduction.
 Value squared_in(Value square) {
@@ -46,70 +41,82 @@ Value squared_in(Value square) {
   return is_polynomial(square, square.input(0), {0, 0, 1}) ? square.input(0) : Value();
 }
 
-/// The d of mean(d^2), and that mean. tf.nn.moments takes mean(d)^2 off it, for a d whose mean is 0
-/// but for rounding, and keeps the rest from being negative.
-std::pair<Value, Value> mean_square_in(Value variance) {
-  Value residue;
-  const Value kept = variance.is(Op::kReshape) ? reduction_in(variance, Op::kMax) : variance;
-  if (const auto larger = kept ? with_number(kept, Op::kMax) : std::nullopt) {
-    if (larger->number != 0 || !larger->x.is(Op::kSub)) return {};
-    variance = larger->x.input(0);
-    residue = squared_in(larger->x.input(1));
-    if (!residue || !residue.is(Op::kReduceMean) || variance.shape() != kept.shape()) return {};
-  }
-  const Value mean = reduction_in(variance, Op::kReduceMean);
-  const Value d = mean ? squared_in(mean.input(0)) : Value();
-  if (!d || (residue && (residue.input(0) != d ||
-                         residue.as<AxesAttrs>().axes != mean.as<AxesAttrs>().axes))) {
-    return {};
-  }
-  return {d, mean};
+/// What sqrt(mean(d^2) + epsilon) is made of.
+struct Spread {
+  Value d;
+  Ints axes;
+  double epsilon = 0;
+  /// Optional: mean(d), whose square is taken off, and the rest kept from being negative.
+  Value mean;
+
+  bool operator==(const Spread&) const = default;
+};
+
+/// The x of max(x, 0).
+Value rectified_in(Value y) {
+  if (y.is(Op::kRelu)) return y.input(0);
+  const auto larger = with_number(y, Op::kMax);
+  return larger && larger->number == 0 ? larger->x : Value();
 }
 
-std::optional<Deviation> deviation_from(Value radicand) {
-  const auto sum = with_number(radicand, Op::kAdd);
+/// The steps may have any shape, as long as the root has that of the mean with its axes kept.
+std::optional<Spread> spread_from(Value radicand, const Dims& root_shape) {
+  const auto sum = with_number(without_reshape(radicand), Op::kAdd);
   if (!sum || !(sum->number > 0)) return std::nullopt;
-  const auto [centred, variance] = mean_square_in(sum->x);
-  if (!centred) return std::nullopt;
-  const Ints& axes = variance.as<AxesAttrs>().axes;
-  const Value x = shifted_by(centred, Op::kReduceMean, axes);
-  if (!x) return std::nullopt;
-  return Deviation{x, centred.input(1), centred, axes, sum->number};
+  Value mean_square = without_reshape(sum->x);
+  Value mean;
+  if (const Value difference = rectified_in(mean_square)) {
+    if (!difference.is(Op::kSub)) return std::nullopt;
+    mean_square = without_reshape(difference.input(0));
+    mean = squared_in(without_reshape(difference.input(1)));
+    if (!mean) return std::nullopt;
+    mean = without_reshape(mean);
+  }
+  const Value d = mean_square.is(Op::kReduceMean) ? squared_in(mean_square.input(0)) : Value();
+  if (!d || left_padded(root_shape, d.rank()) !=
+                left_padded(mean_square.shape(), std::ssize(root_shape))) {
+    return std::nullopt;
+  }
+  const Ints& axes = mean_square.as<AxesAttrs>().axes;
+  if (mean && !is_reduction_of(mean, Op::kReduceMean, d, axes)) return std::nullopt;
+  return Spread{d, axes, sum->number, mean};
 }
 
-/// Removes a division by a square root from the product, if `read` makes something of its radicand.
-template <typename Found>
-std::optional<Found> take_root(Product& product, std::optional<Found> (*read)(Value radicand)) {
-  for (const auto& [values, root, power] : {std::tuple{&product.factors, Op::kRsqrt, -0.5},
-                                            std::tuple{&product.divisors, Op::kSqrt, 0.5}}) {
+/// Removes a division by such a root from the product.
+std::optional<Spread> take_spread(Product& product) {
+  for (const auto& [values, op, power] : {std::tuple{&product.factors, Op::kRsqrt, -0.5},
+                                          std::tuple{&product.divisors, Op::kSqrt, 0.5}}) {
     for (auto at = values->begin(); at != values->end(); ++at) {
-      if (!at->is(root) && !(at->is(Op::kPow) && uniform_number(at->input(1)) == power)) continue;
-      if (auto found = read(at->input(0))) {
+      const Value root = without_reshape(*at);
+      if (!root.is(op) && !(root.is(Op::kPow) && uniform_number(root.input(1)) == power)) continue;
+      if (auto spread = spread_from(root.input(0), at->shape())) {
         values->erase(at);
-        return found;
+        return spread;
       }
     }
   }
   return std::nullopt;
 }
 
-std::optional<Deviation> take_deviation(Product& product) {
-  return take_root(product, deviation_from);
-}
-
-/// What mean(x^2) + epsilon is made of, along the last axis.
-struct MeanSquare {
+/// What sqrt(variance(x) + epsilon) is made of.
+struct Deviation {
   Value x;
+  Value mean;
+  Ints axes;
   double epsilon = 0;
-  bool operator==(const MeanSquare&) const = default;
+
+  bool operator==(const Deviation&) const = default;
 };
 
-std::optional<MeanSquare> mean_square_from(Value radicand) {
-  const auto sum = with_number(radicand, Op::kAdd);
-  const Value mean = sum && sum->number > 0 ? reduction_in(sum->x, Op::kReduceMean) : Value();
-  const Value x = mean ? squared_in(mean.input(0)) : Value();
-  if (!x || mean.as<AxesAttrs>().axes != Ints{x.rank() - 1}) return std::nullopt;
-  return MeanSquare{x, sum->number};
+/// tf.nn.moments centres x and still takes the square of the mean off. Flax only does the latter,
+/// which loses digits that another order of summing would lose otherwise, so nothing depends on it.
+std::optional<Deviation> take_deviation(Product& product) {
+  const auto spread = take_spread(product);
+  if (!spread) return std::nullopt;
+  const auto& [d, axes, epsilon, mean] = *spread;
+  if (const Value x = shifted_by(d, Op::kReduceMean, axes))
+    return Deviation{x, d.input(1), axes, epsilon};
+  return mean ? std::optional(Deviation{d, mean, axes, epsilon}) : std::nullopt;
 }
 
 /// (x - mean) / deviation. Nothing if data would have to move to make rows of the axes.
@@ -136,8 +143,13 @@ Value standardized(Builder& b, const Deviation& deviation) {
 Value centred_then_scaled(Builder& b, Value y) {
   Product rest(y);
   const auto deviation = take_deviation(rest);
-  const Value z =
-      deviation && rest.take(deviation->centred) ? standardized(b, *deviation) : Value();
+  if (!deviation) return {};
+  const auto centred = std::ranges::find_if(rest.factors, [&](Value factor) {
+    return shifted_by(factor, Op::kReduceMean, deviation->axes) == deviation->x;
+  });
+  if (centred == rest.factors.end()) return {};
+  rest.factors.erase(centred);
+  const Value z = standardized(b, *deviation);
   return z ? rest.times(z) : Value();
 }
 
@@ -146,9 +158,7 @@ std::optional<Product> gain_of(const Summand& term, Value operand, const Deviati
   Product gain(term.value, operand);
   gain.scale *= term.sign;
   const auto own = gain.take(operand) ? take_deviation(gain) : std::nullopt;
-  const bool is_same =
-      own && own->centred == deviation.centred && own->epsilon == deviation.epsilon;
-  return is_same ? std::optional(gain) : std::nullopt;
+  return own == deviation ? std::optional(gain) : std::nullopt;
 }
 
 bool are_opposite(const Product& left, const Product& right) {
@@ -190,13 +200,28 @@ Value without_zero_offset(Value y) {
   return stored.is(Op::kLayerNorm) ? sum->x : Value();
 }
 
+/// The x of x - max(x) along the last axis, where both were transposed since. jax.vmap does so.
+Value shifted_after_transposing(Value difference) {
+  if (!difference.is(Op::kSub) || !difference.input(0).is(Op::kTranspose)) return {};
+  const Value x = difference.input(0);
+  const Value shift = without_reshape(difference.input(1));
+  const int64_t last = x.rank() - 1;
+  const Ints rows = part(x.as<TransposeAttrs>().perm, 0, last);
+  if (!shift.is(Op::kTranspose) || shift.as<TransposeAttrs>().perm != rows) return {};
+  const bool is_alike = difference.input(1).shape() == chain(shift.shape(), {1}) &&
+                        shift.input(0).shape() == part(x.input(0).shape(), 0, last);
+  const Value maximum = without_reshape(shift.input(0));
+  return is_alike && is_reduction_of(maximum, Op::kReduceMax, x.input(0), {last}) ? x : Value();
+}
+
 /// exp(x - max(x)) over its own sum.
 Value softmax(Builder& b, Value y) {
   const Value powers = y.input(0);
   const Value total = reduction_in(y.input(1), Op::kReduceSum);
   if (!powers.is(Op::kExp) || !total || total.input(0) != powers) return {};
   const Ints& axes = total.as<AxesAttrs>().axes;
-  const Value x = shifted_by(powers.input(0), Op::kReduceMax, axes);
+  Value x = shifted_by(powers.input(0), Op::kReduceMax, axes);
+  if (!x && axes == Ints{powers.rank() - 1}) x = shifted_after_transposing(powers.input(0));
   return x && axes.size() == 1 ? b.softmax(x, axes.front()) : Value();
 }
 
@@ -214,11 +239,12 @@ Value as_normalization(Builder& b, Value y) {
 Value as_rms_norm(Builder& b, Value y, const IsWanted& is_wanted) {
   if (!y.is(Op::kMul) && !y.is(Op::kDiv)) return {};
   Product probe(y);
-  const auto found = take_root(probe, mean_square_from);
-  if (!found || !is_row_length(found->x.dim(-1))) return {};
-  const Value x = found->x;
+  const auto found = take_spread(probe);
+  if (!found || found->mean) return {};
+  const Value x = found->d;
+  if (found->axes != Ints{x.rank() - 1} || !is_row_length(x.dim(-1))) return {};
   Product rest(y, x);
-  if (!rest.take(x) || take_root(rest, mean_square_from) != found) return {};
+  if (!rest.take(x) || take_spread(rest) != found) return {};
   const Value z = b.make(Op::kRmsNorm, {x, b.full(x.dtype(), {x.dim(-1)}, 1)},
                          LayerNormAttrs{.epsilon = found->epsilon});
   return is_wanted(z) ? rest.times(z) : Value();

@@ -14,8 +14,6 @@ struct Pairs {
   bool interleaved = false;
 };
 
-Value without_reshape(Value x) { return x.is(Op::kReshape) ? x.input(0) : x; }
-
 Dims halved(Dims shape) {
   shape.back() = floor_div(shape.back(), 2);
   return shape;

@@ -101,7 +101,7 @@ def worst_steps(results, expected):
     )
 
 
-@pytest.mark.parametrize("opset", [13, 18, 21, 23, 26])
+@pytest.mark.parametrize("opset", [13, 18, 21, 23, 28])
 @pytest.mark.parametrize("body", [integer_products, float_products])
 def test_on_this_processor(body, opset, tmp_path):
     model = model_of(body)

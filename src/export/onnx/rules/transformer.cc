@@ -24,6 +24,8 @@ bool suits_attention_kernel(const Node& node, DType dtype, int /*opset*/) {
   const bool is_faster = attention.heads || never_equal(attention.key.dim(1), widths.back());
   const bool shares_keys =
       attention.query.dim(0) != 1 && (attention.key.dim(0) == 1 || attention.value.dim(0) == 1);
+  // ONNX Runtime 1.26 caps the scores after it has added the mask, which undoes that.
+  if (attention.softcap && (attention.bias || attention.keep)) return false;
   // Real scores could come near a higher filler.
   constexpr double kHighestFiller = -1e9;
   return dtype == DType::kF32 && is_faster && !shares_keys && is_static(widths) &&
