@@ -16,6 +16,13 @@ Refusal refusal_of_unknown(const Layer& layer) {
   if (layer.class_name == "Lambda") {
     return Refusal("a Lambda is Python code, which is not run", kLetKerasLoadIt);
   }
+  if (layer.module.starts_with("keras_hub.")) {
+    return Refusal(fmt::format("'{}' is a class of keras-hub, whose code is not in the file",
+                               layer.class_name),
+                   fmt::format("pip install keras-hub, and {}; that gives one forward pass, so to "
+                               "generate text, export the model's generate_step as a SavedModel",
+                               kLetKerasLoadIt));
+  }
   if (!layer.is_custom && !layer.module.empty()) {
     return refusal_of_built_in("Keras's " + layer.class_name);
   }

@@ -27,6 +27,14 @@ def assert_loads_as(path, model):
     assert_matches(np.asarray(loaded(path)(x := weights(2, 3))), model(x))
 
 
+def test_a_model_of_keras_hub_is_refused_with_its_package(tmp_path):
+    chain(keras, keras.layers.Dense(3)).save(path := tmp_path / "model.keras")
+    named = {"module": "keras_hub.src.models.gpt2.gpt2_causal_lm", "class_name": "GPT2CausalLM"}
+    edit_config(path, lambda config: config.update(named))
+    with pytest.raises(tensorferry.ConversionError, match=r"pip install keras-hub.*--trust-code"):
+        tensorferry.convert(path)
+
+
 def with_last_layer(path, kind, settings, arguments=None):
     def change(config):
         layer = config["config"]["layers"][-1]
