@@ -64,8 +64,10 @@ def banded(bands, y):
         tf.raw_ops.TridiagonalMatMul(
             superdiag=diagonals[0], maindiag=diagonals[1], subdiag=diagonals[2], rhs=y
         ),
-        linalg.banded_triangular_solve(bands + [[9], [0], [0]], y),
-        linalg.banded_triangular_solve(bands + [[0], [0], [9]], y, lower=False, adjoint=True),
+        linalg.banded_triangular_solve(bands + np.float32([[9], [0], [0]]), y),
+        linalg.banded_triangular_solve(
+            bands + np.float32([[0], [0], [9]]), y, lower=False, adjoint=True
+        ),
     )
 
 

@@ -81,6 +81,18 @@ def pooled_and_unpooled(g, x):
     return [pooled, g.op("MaxUnpooling2D", [pooled, indices], results=whole, custom=window)]
 
 
+def speech_features(g, x):
+    framing = {"window_size": 100, "stride": 40, "magnitude_squared": True}
+    powers = g.op("AudioSpectrogram", [x], custom=bytes(flexbuffers.Dumps(framing)))
+    # LiteRT drops the fractions.
+    cepstrum = {"lower_frequency_limit": 20.9, "upper_frequency_limit": 3500.9}
+    cepstrum |= {"filterbank_channel_count": 12, "dct_coefficient_count": 5}
+    return [
+        powers,
+        g.op("Mfcc", [powers, np.int32(8000)], custom=bytes(flexbuffers.Dumps(cepstrum))),
+    ]
+
+
 def with_xnnpack(content):
     """LiteRT has MediaPipe's operators only in this delegate."""
     return Interpreter(model_content=content)
@@ -105,5 +117,6 @@ MODELS = [
     by_hand(
         "transposed_with_bias", transposed_with_bias, f32(1, 4, 6, 3), interpreter=with_xnnpack
     ),
+    by_hand("speech_features", speech_features, f32(300, 1)),
     by_hand("pooled_and_unpooled", pooled_and_unpooled, f32(1, 4, 6, 3), interpreter=with_xnnpack),
 ]

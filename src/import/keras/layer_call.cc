@@ -30,7 +30,10 @@ bool says_nothing(const Argument& argument) {
 
 bool keeps_state(const Layer& layer) {
   const Json& stateful = Config(layer.config).setting("stateful");
+  const bool draws =
+      layer.class_name.find("Dropout") != std::string::npos || layer.class_name == "GaussianNoise";
   return (!stateful.is_null() && stateful != false) ||
+         (draws && !Config(layer.config).setting("seed").is_null()) ||
          std::ranges::any_of(layer.layers, keeps_state);
 }
 

@@ -24,7 +24,7 @@ struct Session {
   mutable std::map<int, std::string> state_names;
 };
 
-/// Whether it is a stateful layer, or holds one.
+/// Whether it is a stateful layer or seeded noise, or holds one.
 bool keeps_state(const Layer& layer);
 
 /// Where a layer is called.

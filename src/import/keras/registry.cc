@@ -17,10 +17,10 @@ Family register_audio_layers, register_augmentation_layers, register_encoding_la
 // The same for ops/.
 Family register_activation_operations, register_binary_operations, register_creating_operations,
     register_image_operations, register_indexing_operations, register_joining_operations,
-    register_loss_operations, register_matrix_operations, register_ordering_operations,
-    register_product_operations, register_rearranging_operations, register_reducing_operations,
-    register_shape_operations, register_spectral_operations, register_unary_operations,
-    register_warping_operations, register_window_operations;
+    register_factor_operations, register_loss_operations, register_matrix_operations,
+    register_ordering_operations, register_product_operations, register_rearranging_operations,
+    register_reducing_operations, register_shape_operations, register_spectral_operations,
+    register_unary_operations, register_warping_operations, register_window_operations;
 
 namespace {
 
@@ -65,6 +65,7 @@ const Registry& operations() {
       register_image_operations,
       register_indexing_operations,
       register_joining_operations,
+      register_factor_operations,
       register_loss_operations,
       register_matrix_operations,
       register_ordering_operations,

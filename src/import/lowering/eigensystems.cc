@@ -218,12 +218,11 @@ Svd svd(Builder& b, Value matrix, bool full) {
           b.select(is_finite, found.u, NAN), b.select(is_finite, found.v, NAN)};
 }
 
-Value least_squares(Builder& b, Value matrix, Value right, const Arg& ridge) {
+Value pseudo_inverse(Builder& b, Value matrix, Value cutoff, const Arg& ridge) {
   const auto [s, u, v] = svd(b, matrix, false);
-  const Value noise = b.reduce(Op::kReduceMax, s, {-1}, true) * s.dim(-1) * epsilon_of(s.dtype());
-  const Value gains = b.select(b.less_equal(s, noise), 0, 1 / (s + ridge / s));
-  const Value scaled = v * b.unsqueeze(gains, -2);
-  return b.matmul(scaled, b.matmul(transposed(b, u), right));
+  const Value counts = b.less(b.reduce(Op::kReduceMax, s, {-1}, true) * cutoff, s);
+  const Value gains = b.select(counts, 1 / (s + ridge / s), 0);
+  return b.matmul(v * b.unsqueeze(gains, -2), transposed(b, u));
 }
 
 }  // namespace tensorferry::lowering

@@ -26,9 +26,9 @@ struct Svd {
 /// With `full`, u and v are square. The signs of the vectors are those of Eigen's JacobiSVD.
 Svd svd(Builder& b, Value matrix, bool full);
 
-/// The x that minimizes |matrix * x - right|^2 + `ridge` * |x|^2, and among equals the shortest.
-/// Singular values that are rounding noise count as 0.
-Value least_squares(Builder& b, Value matrix, Value right, const Arg& ridge);
+/// Singular values up to `cutoff` times the greatest count as 0. The result times y is the shortest
+/// x that minimizes |matrix * x - y|^2 + `ridge` * |x|^2.
+Value pseudo_inverse(Builder& b, Value matrix, Value cutoff, const Arg& ridge = 0);
 
 /// The note for a source whose algorithm picks other vectors.
 inline constexpr std::string_view kUnspecifiedSigns =

@@ -5,7 +5,6 @@
 #include <numbers>
 
 #include "import/lowering/series.h"
-#include "ir/arithmetic.h"
 
 namespace tensorferry::lowering {
 namespace {
@@ -197,9 +196,8 @@ Value digamma(Builder& b, Value x) {
   const Value cosine = b.apply(Op::kCos, angle);
   const Value reflected = positive - cosine / b.apply(Op::kSin, angle) * pi;
   const Value finite = b.select(is_negative, reflected, positive);
-  const Value at_zero = b.select(has_sign_bit(b, x), b.scalar(x.dtype(), HUGE_VAL), -HUGE_VAL);
-  return b.select(is_pole(b, x), b.select(b.equal(x, 0), at_zero, NAN),
-                  b.select(b.equal(x, HUGE_VAL), x, finite));
+  const Value at_pole = b.select(b.equal(x, 0), b.scalar(x.dtype(), -HUGE_VAL), NAN);
+  return b.select(is_pole(b, x), at_pole, b.select(b.equal(x, HUGE_VAL), x, finite));
 }
 
 Value polygamma(Builder& b, Value n, Value x) {

@@ -8,12 +8,15 @@ namespace tensorferry::tf {
 
 // One for each file in ops/.
 void register_activation_gradient_ops(Registry& ops);
+void register_audio_ops(Registry& ops);
 void register_cast_ops(Registry& ops);
 void register_color_ops(Registry& ops);
 void register_complex_ops(Registry& ops);
 void register_control_flow_ops(Registry& ops);
 void register_convolution_ops(Registry& ops);
 void register_cross_entropy_ops(Registry& ops);
+void register_ctc_ops(Registry& ops);
+void register_cudnn_ops(Registry& ops);
 void register_cumulative_ops(Registry& ops);
 void register_decoder_ops(Registry& ops);
 void register_diagonal_ops(Registry& ops);
@@ -25,6 +28,7 @@ void register_fourier_ops(Registry& ops);
 void register_fused_ops(Registry& ops);
 void register_gather_ops(Registry& ops);
 void register_graph_ops(Registry& ops);
+void register_inplace_ops(Registry& ops);
 void register_linear_algebra_ops(Registry& ops);
 void register_list_ops(Registry& ops);
 void register_matmul_ops(Registry& ops);
@@ -61,12 +65,15 @@ const Registry& registry() {
   static const Registry kRegistry = [] {
     Registry ops;
     register_activation_gradient_ops(ops);
+    register_audio_ops(ops);
     register_cast_ops(ops);
     register_color_ops(ops);
     register_complex_ops(ops);
     register_control_flow_ops(ops);
     register_convolution_ops(ops);
     register_cross_entropy_ops(ops);
+    register_ctc_ops(ops);
+    register_cudnn_ops(ops);
     register_cumulative_ops(ops);
     register_decoder_ops(ops);
     register_diagonal_ops(ops);
@@ -78,6 +85,7 @@ const Registry& registry() {
     register_fused_ops(ops);
     register_gather_ops(ops);
     register_graph_ops(ops);
+    register_inplace_ops(ops);
     register_linear_algebra_ops(ops);
     register_list_ops(ops);
     register_matmul_ops(ops);

@@ -26,13 +26,14 @@ constexpr Compiler kCompilers[] = {
 
 // One for each file in ops/.
 using Family = void(Builtins& ops);
-Family register_control_flow_ops, register_convolution_ops, register_detection_ops,
-    register_elementwise_ops, register_indexing_ops, register_mediapipe_ops, register_movement_ops,
-    register_recurrent_ops, register_reduction_ops;
+Family register_audio_ops, register_control_flow_ops, register_convolution_ops,
+    register_detection_ops, register_elementwise_ops, register_indexing_ops, register_mediapipe_ops,
+    register_movement_ops, register_recurrent_ops, register_reduction_ops;
 
 const Builtins& builtins() {
   static const Builtins kBuiltins = [] {
     Builtins ops;
+    register_audio_ops(ops);
     register_control_flow_ops(ops);
     register_convolution_ops(ops);
     register_detection_ops(ops);

@@ -27,13 +27,14 @@ UNARY = {
     ),
     **each_of(
         ops,
-        "arccos arcsin arctanh lgamma log log10 log1p log2 reciprocal rsqrt sqrt tan",
+        "arccos arcsin arctanh erfinv i0 lgamma log log10 log1p log2 reciprocal rsqrt sqrt tan",
         lambda f: lambda unit: f(unit),
     ),
     **each_of(
         ops, "isfinite isinf isnan isneginf isposinf", lambda f: lambda odd, i: (f(odd), f(i))
     ),
     "aliases": lambda x: (numpy.Abs()(x), numpy.Amax()(x), numpy.Amin(1)(x), numpy.Conj()(x)),
+    "gammainc": lambda unit: ops.gammainc(unit + 2, unit * 5),
     "arccosh": lambda unit: ops.arccosh(unit + 1),
     "of_integers": lambda i: (ops.sin(i), ops.ceil(i), abs(i), ops.trunc(i), ops.angle(i)),
     "of_booleans": lambda flag: (ops.square(flag), ops.abs(flag), ops.exp(flag), ~flag),
@@ -299,6 +300,19 @@ MATRICES = {
     "trace": lambda x, i: (ops.trace(x, 1, 2, 1), ops.trace(i)),
     "triangles": lambda x: (ops.tril(x, -1), ops.triu(x, 2)),
     **each_of(ops, "det inv logdet slogdet", lambda f: lambda matrix: f(matrix)),
+    **each_of(ops, "lu_factor qr svd", lambda f: lambda matrix: f(matrix - 2)),
+    "oblong": lambda fixed: (ops.qr(fixed, "complete"), ops.svd(fixed, False, False)),
+    "eigh": lambda matrix: [ops.abs(part) for part in ops.eigh(matrix)],
+    "pinv": lambda fixed: (ops.linalg.pinv(fixed), ops.linalg.pinv(fixed, 0.5)),
+    "rank": lambda fixed: (
+        ops.linalg.matrix_rank(ops.tile(fixed, [1, 2, 1])),
+        ops.linalg.matrix_rank(fixed, 2.0),
+    ),
+    "lstsq": lambda fixed: (
+        ops.lstsq(fixed[0], fixed[0, :, 0] + 1),
+        ops.lstsq(fixed[0], fixed[0] + 1, 0.4),
+    ),
+    "spectral_norm": lambda x: [ops.norm(x, order, (2, 1)) for order in ("nuc", 2, -2)],
     "cholesky": lambda matrix: [ops.cholesky(matrix, upper) for upper in (False, True)],
     "cholesky_inverse": lambda matrix: [
         ops.cholesky_inverse(matrix[0], upper) for upper in (False, True)
@@ -392,6 +406,12 @@ LOSSES = {
     ),
     "psnr": lambda x, y: ops.psnr(x, y, 4.0),
     "ctc_decode": lambda x, j: ops.ctc_decode(x, j[:, 0, 0], mask_index=2),
+    "beam_search": lambda fixed, label: ops.ctc_decode(
+        fixed, label[:, 0] % 4 + 1, "beam_search", 5, 2, mask_index=2
+    ),
+    "ctc_loss": lambda fixed, ids: ops.ctc_loss(
+        ids[:, :2] % 5 + 1, fixed, ids[:, 2] % 2 + 1, ids[:, 3] % 2 + 3
+    ),
 }
 
 FIRST = {"data_format": "channels_first"}
@@ -507,9 +527,9 @@ FAMILIES = {
 NOT_TRANSLATED = {
     "it takes a Python function": "AssociativeScan Cond ForiLoop JVP Map Scan Switch VectorizedMap "
     "WhileLoop",
-    "no target has the decomposition": "Eig Eigh Lstsq LuFactor MatrixRank Pinv Qr SVD",
-    "no target has the function": "Erfinv Gammainc I0 Nextafter",
-    "it is for training": "CTCLoss ElasticTransform",
+    "no target has the decomposition": "Eig",
+    "no target has the function": "Nextafter",
+    "it is for training": "ElasticTransform",
     "it is never a node": "Arange Mish SegmentReduction",
 }
 

@@ -22,7 +22,8 @@ MATH = {
     ),
     **each_of(
         tf.math,
-        "acos asin atanh lgamma log log1p reciprocal rsqrt sqrt tan",
+        "acos asin atanh bessel_i0 bessel_i0e bessel_i1 bessel_i1e digamma erfinv ndtri "
+        "lgamma log log1p reciprocal rsqrt sqrt tan",
         lambda f: lambda unit: f(unit),
     ),
     **each_of(tf.math, "is_finite is_inf is_nan", lambda f: lambda odd: f(odd)),
@@ -215,7 +216,9 @@ LINALG = {
     ),
     "cross": lambda x: tf.linalg.cross(x[..., :3], x[..., 3:]),
     **each_of(tf.linalg, "adjoint matrix_transpose trace", lambda f: lambda x: f(x)),
-    **each_of(tf.linalg, "cholesky det inv", lambda f: lambda matrix: f(matrix)),
+    **each_of(tf.linalg, "cholesky det eigvalsh inv qr svd", lambda f: lambda matrix: f(matrix)),
+    "eigh": lambda matrix: [tf.abs(part) for part in tf.linalg.eigh(matrix)],
+    "spectral_norm": lambda fixed: tf.norm(fixed, 2, (1, 2)),
     "diagonals": lambda x, row, fixed: (
         tf.linalg.band_part(x, 1, -1),
         tf.linalg.diag(row, k=1, padding_value=2),
@@ -455,6 +458,7 @@ def test_random_numbers_follow_their_distributions(tmp_path):
     functions = {
         "draws": lambda x: (
             tf.random.normal(tf.shape(x), 3.0, 0.5),
+            tf.random.truncated_normal(tf.shape(x), 3.0, 0.5),
             tf.random.uniform(tf.shape(x), -2, 4),
             tf.random.uniform(tf.shape(x), 1, 4, tf.int32),
             tf.nn.dropout(tf.ones_like(x), 0.75),
@@ -464,11 +468,12 @@ def test_random_numbers_follow_their_distributions(tmp_path):
     converted = convert_file(save(model_of(tf_keras, functions), tmp_path / "model.h5"), "onnx")
     for run in converted.runners().values():
         results = run({"x": weights(50, 100, 6)})
-        normal, uniform, whole, dropped, classes = (
+        normal, truncated, uniform, whole, dropped, classes = (
             results[name] for name in converted.output_names
         )
         assert (normal.mean(), normal.std()) == pytest.approx((3, 0.5), abs=0.03)
         assert (uniform.min(), uniform.mean(), uniform.max()) == pytest.approx((-2, 1, 4), abs=0.1)
+        assert (truncated.min(), truncated.max()) == pytest.approx((2, 4), abs=0.01)
         assert set(whole.flat) == {1, 2, 3}
         assert set(dropped.flat) == {0, 4}
         assert (dropped.mean(), classes.mean()) == pytest.approx((1, 70 / 21), abs=0.1)
@@ -477,14 +482,17 @@ def test_random_numbers_follow_their_distributions(tmp_path):
 @pytest.mark.parametrize(
     ("function", "reason", "advice"),
     [
-        (lambda x: tf.math.digamma(x), "tf.math.digamma is not read natively", "--trust-code"),
+        (
+            lambda x: tf.math.special.spence(x),
+            "tf.math.special.spence is not read natively",
+            "--trust-code",
+        ),
         (
             lambda x: tf.RaggedTensor.from_tensor(x).values,
             "a ragged or sparse tensor",
             "--trust-code",
         ),
         (lambda x: x == 1, "does not record all of its operands", "SavedModel"),
-        (lambda x: tf.norm(x, 2, (1, 2)), "tf.compat.v1.norm: this norm of a matrix", "--outputs"),
     ],
 )
 def test_a_function_that_cannot_be_read_is_named(function, reason, advice, tmp_path):

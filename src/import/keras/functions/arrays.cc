@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "import/keras/images.h"
+#include "import/lowering/eigensystems.h"
 #include "import/lowering/indexing.h"
 #include "ir/axes.h"
 
@@ -53,8 +54,19 @@ Value matrix_norm(Builder& b, Value x, const Parameter& order, int64_t rows, int
   if (order.is_none() || (order.is_text() && order.text() != "nuc")) {
     return vector_norm(b, x, order, {rows, columns});
   }
-  require(!order.is_text() && (std::abs(order.real()) == 1 || std::isinf(order.real())),
-          "this norm of a matrix needs its singular values, which no target computes");
+  if (order.is_text() || std::abs(order.real()) == 2) {
+    const Ints plane = from_the_front({rows, columns}, x.rank());
+    const Ints batch = other_axes(plane, x.rank());
+    const Value s = lowering::svd(b, b.transpose(x, chain(batch, plane)), false).s;
+    const Op op = order.is_text()    ? Op::kReduceSum
+                  : order.real() > 0 ? Op::kReduceMax
+                                     : Op::kReduceMin;
+    Dims shape = x.shape();
+    for (const int64_t axis : plane) shape[axis] = 1;
+    return b.reshape(b.reduce(op, s, {-1}), shape);
+  }
+  require(std::abs(order.real()) == 1 || std::isinf(order.real()),
+          "a matrix has no norm of order {}", order.real());
   if (std::isinf(order.real())) std::swap(rows, columns);
   return b.reduce(order.real() > 0 ? Op::kReduceMax : Op::kReduceMin,
                   sum_keeping(b, b.apply(Op::kAbs, x), {rows}), {columns}, true);

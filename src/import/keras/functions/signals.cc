@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numbers>
-#include <numeric>
 
 #include "import/lowering/fourier.h"
 #include "import/lowering/slicing.h"
@@ -32,23 +31,6 @@ Value synthesis_window(Builder& b, Value window, const Framing& framing) {
 }
 
 }  // namespace
-
-Framing::Framing(int64_t frame_length, int64_t frame_step)
-    : length(frame_length), step(frame_step) {
-  require(length > 0 && step > 0, "it has frames of length {} that are {} apart", length, step);
-}
-
-Value frames_of(Builder& b, Value signal, const Framing& framing) {
-  const Dim count = max(floor_div(signal.dim(-1) - framing.length, framing.step) + 1, 0);
-  // Gathering whole pieces takes fewer indices than gathering samples.
-  const int64_t piece = std::gcd(framing.length, framing.step);
-  const Dim whole = floor_div(signal.dim(-1), piece);
-  const Value pieces =
-      b.reshape_axes(b.slice_axis(signal, -1, 0, whole * piece), -1, 1, {whole, piece});
-  const Value starts = b.unsqueeze(b.iota(count) * (framing.step / piece), 1);
-  const Value frames = b.gather(pieces, starts + b.iota(framing.length / piece), -2);
-  return b.reshape_axes(frames, -2, 2, {framing.length});
-}
 
 Value padded_for_frames(Builder& b, Value signal, const Framing& framing, const Arg& filler) {
   const Dim needed = (ceil_div(signal.dim(-1), framing.step) - 1) * framing.step + framing.length;

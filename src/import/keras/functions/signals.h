@@ -1,20 +1,14 @@
 #pragma once
 
+#include "import/lowering/audio.h"
 #include "ir/families/complex.h"
 
 // Signals along the last axis: their frames, windows and short-time Fourier transforms.
 namespace tensorferry::keras {
 
-struct Framing {
-  /// Refuses numbers below 1.
-  Framing(int64_t frame_length, int64_t frame_step);
+using lowering::frames_of;
+using lowering::Framing;
 
-  int64_t length;
-  int64_t step;
-};
-
-/// [..., frames, length]. A frame that the signal does not fill is left out.
-Value frames_of(Builder& b, Value signal, const Framing& framing);
 /// The signal with a `filler` behind it, so that each step starts a whole frame.
 Value padded_for_frames(Builder& b, Value signal, const Framing& framing, const Arg& filler = 0);
 /// The adjoint of frames_of.

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "import/keras/images.h"
+#include "import/keras/noise.h"
 #include "import/keras/registry.h"
-#include "import/lowering/random.h"
 #include "ir/axes.h"
 
 namespace tensorferry::keras {
@@ -11,13 +11,14 @@ namespace {
 
 using Noise = Value (*)(Builder& b, const LayerCall& layer, Value x);
 
-/// Which elements stay, by draws of this shape.
-Value survivors(Builder& b, const LayerCall& layer, double rate, const Dims& shape) {
-  return b.less_equal(rate, lowering::random_uniform(layer.import(), DType::kF32, shape));
+/// Which elements stay, by draws of this type.
+Value survivors(Builder& b, const LayerCall& layer, double rate, const Type& draws) {
+  return b.less_equal(rate, uniform_noise(layer, draws));
 }
 
 Value dropped_out(Builder& b, const LayerCall& layer, Value x, double rate, const Dims& shape) {
-  return rate == 0 ? x : b.select(survivors(b, layer, rate, shape), x / (1 - rate), 0);
+  if (rate == 0) return x;
+  return b.select(survivors(b, layer, rate, {x.dtype(), shape}), x / (1 - rate), 0);
 }
 
 Dims noise_shape(const LayerCall& layer, Value x) {
@@ -54,18 +55,19 @@ Value alpha_dropout(Builder& b, const LayerCall& layer, Value x) {
   constexpr double kSaturation = -1.7580993408473766;
   const double rate = layer.real("rate");
   const double gain = 1 / std::sqrt((1 - rate) * (1 + rate * kSaturation * kSaturation));
-  const Value y = b.select(survivors(b, layer, rate, noise_shape(layer, x)), x, kSaturation);
+  const Value y =
+      b.select(survivors(b, layer, rate, {DType::kF32, noise_shape(layer, x)}), x, kSaturation);
   return gain * y - gain * kSaturation * rate;
 }
 
 Value gaussian_dropout(Builder& /*b*/, const LayerCall& layer, Value x) {
   const double rate = layer.real("rate");
-  const Value noise = lowering::random_normal(layer.import(), x.dtype(), x.shape());
+  const Value noise = normal_noise(layer, x.type());
   return x * (1 + noise * std::sqrt(rate / (1 - rate)));
 }
 
 Value gaussian_noise(Builder& /*b*/, const LayerCall& layer, Value x) {
-  return x + lowering::random_normal(layer.import(), x.dtype(), x.shape()) * layer.real("stddev");
+  return x + normal_noise(layer, x.type()) * layer.real("stddev");
 }
 
 Translator in_training(Noise noise) {

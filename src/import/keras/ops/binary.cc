@@ -5,6 +5,7 @@
 #include "import/keras/functions/invocation.h"
 #include "import/keras/ops/promotion.h"
 #include "import/lowering/arithmetic.h"
+#include "import/lowering/gamma.h"
 #include "ir/arithmetic.h"
 #include "ir/axes.h"
 
@@ -158,6 +159,10 @@ void register_binary_formulas(Registry& ops) {
   formula("Mod", kCommon, remainder_by<Op::kFloorMod>);
   formula("Gcd", kCommon, greatest_divisor);
   formula("Lcm", kCommon, least_multiple);
+  formula("Gammainc", kCommonFloat, [](Builder& b, Value a, Value x) {
+    return b.cast(lowering::lower_gamma(b, lowering::widened(b, a), lowering::widened(b, x)),
+                  x.dtype());
+  });
   formula("Heaviside", kCommonFloat, heaviside);
   formula("Hypot", kCommonFloat, hypotenuse);
   formula("Logaddexp", kCommonFloat,

@@ -3,6 +3,8 @@
 #include "import/keras/functions/invocation.h"
 #include "import/keras/functions/pictures.h"
 #include "import/keras/ops/promotion.h"
+#include "import/lowering/arithmetic.h"
+#include "import/lowering/ctc.h"
 #include "import/lowering/indexing.h"
 #include "ir/axes.h"
 
@@ -59,8 +61,36 @@ Value signal_to_noise(Builder& b, const Invocation& call) {
                               axis_range(0, pair[0].rank()));
 }
 
-Values decode_greedily(Builder& b, const Invocation& call) {
-  require(call["strategy"].text() == "greedy", "only the greedy strategy is supported");
+Value ctc_loss(Builder& b, const Invocation& call) {
+  const Value logits = b.transpose(lowering::widened(b, call.input(1)), {1, 0, 2});
+  const Dim blank = floor_mod(call["mask_index"].dim(), max(logits.dim(2), 1));
+  return lowering::ctc_loss(b, logits, call["output_length"].as(DType::kI32),
+                            {.labels = call["target"].as(DType::kI32),
+                             .counts = call["target_length"].as(DType::kI32),
+                             .blank = blank})
+      .front();
+}
+
+/// The search has the blank last, and never merges repeats.
+Values decode_by_beam(Builder& b, const Invocation& call) {
+  const Value logits = b.transpose(lowering::widened(b, call.input()), {1, 0, 2});
+  const Dim last = logits.dim(2) - 1;
+  const Dim blank =
+      call["mask_index"].is_none() ? last : floor_mod(call["mask_index"].dim(), max(last + 1, 1));
+  const auto past_blank = [&](Value label) {
+    return b.select(b.less(label, blank), label, label + 1);
+  };
+  const Value order = b.pad_axis(past_blank(b.iota(last)), 0, 0, 1, blank);
+  const lowering::Beams beams = lowering::ctc_beam_search(
+      b, b.gather(logits, order, 2), call["sequence_lengths"].as(DType::kI32),
+      call["beam_width"].integer(), call["top_paths"].integer());
+  return {past_blank(b.transpose(beams.labels, {1, 0, 2})), beams.log_probabilities};
+}
+
+Values ctc_decode(Builder& b, const Invocation& call) {
+  const std::string strategy = call["strategy"].text();
+  if (strategy == "beam_search") return decode_by_beam(b, call);
+  require(strategy == "greedy", "the strategy '{}' is unknown", strategy);
   const Value logits = call.input();
   const Operands operands{b.transpose(logits, {1, 0, 2}), call["sequence_lengths"].as(DType::kI32)};
   const Values sparse = reals_of(tensorflow_op(call.layer(), "CTCGreedyDecoder", operands,
@@ -82,7 +112,8 @@ void register_loss_operations(Registry& ops) {
   define(ops, "CTCDecode",
          "inputs, sequence_lengths, strategy=greedy, beam_width=100, top_paths=1, "
          "merge_repeated=True, mask_index=0",
-         decode_greedily, "the greedy strategy");
+         ctc_decode);
+  define(ops, "CTCLoss", "target, output, target_length, output_length, mask_index=0", ctc_loss);
 }
 
 }  // namespace tensorferry::keras

@@ -128,8 +128,7 @@ void register_matrix_operations(Registry& ops) {
   define(ops, "Inv", "x", matrix_op("MatrixInverse"));
   define(ops, "Logdet", "x", log_determinant);
   define(ops, "MatrixPower", "x, n", matrix_power);
-  define(ops, "Norm", "x, ord=None, axis=None, keepdims=False", norm,
-         "not the norms that need singular values");
+  define(ops, "Norm", "x, ord=None, axis=None, keepdims=False", norm);
   define(ops, "Slogdet", "x", matrix_op("LogMatrixDeterminant"));
   define(ops, "Solve", "a, b", solve);
   define(ops, "SolveTriangular", "a, b, lower=False", solve_triangular);

@@ -133,10 +133,11 @@ void register_unary_operations(Registry& ops) {
     define(ops, name, "x", unary_op(op, kCommonFloat));
   }
   for (const std::string_view name : {
-      "Ceil", "Cos", "Cosh", "Erf", "Erfc", "Exp", "Expm1", "Floor", "Lgamma", "Log", "Log1p",
-      "Reciprocal", "Rsqrt", "Sin", "Sinh", "Sqrt", "Tan", "Tanh"}) {
+      "Ceil", "Cos", "Cosh", "Erf", "Erfc", "Erfinv", "Exp", "Expm1", "Floor", "Lgamma", "Log",
+      "Log1p", "Reciprocal", "Rsqrt", "Sin", "Sinh", "Sqrt", "Tan", "Tanh"}) {
     define(ops, name, "x", unary_op(name, kCommonFloat));
   }
+  define(ops, "I0", "x", unary_op("BesselI0", kCommonFloat));
   for (const auto& [names, op] : Renamings{
       {"BitwiseInvert BitwiseNot", "Invert"}, {"Negative", "Neg"}, {"Sign", "Sign"}}) {
     define(ops, names, "x", unary_op(op, kCommon));

@@ -47,6 +47,19 @@ Value trace(Builder& b, const Invocation& call) {
                   {-1});
 }
 
+Operands singular_values(Builder& /*b*/, const Invocation& call) {
+  const bool has_vectors = call["compute_uv"].flag();
+  Operands found =
+      tensorflow_op(call.layer(), "Svd", {call.input()},
+                    {{"full_matrices", call["full_matrices"].flag()}, {"compute_uv", has_vectors}});
+  if (!has_vectors) found.resize(1);
+  return found;
+}
+
+Value eigenvalues(Builder& /*b*/, const Invocation& call) {
+  return tensorflow_value(call.layer(), "SelfAdjointEigV2", {call.input()}, {{"compute_v", false}});
+}
+
 }  // namespace
 
 void register_linalg_functions(Registry& tf) {
@@ -74,6 +87,10 @@ void register_linalg_functions(Registry& tf) {
   define_op(tf, "linalg.cholesky", "Cholesky", "input");
   define_op(tf, "linalg.det", "MatrixDeterminant", "input");
   define_op(tf, "linalg.inv", "MatrixInverse", "input, *, adjoint=False");
+  define_op(tf, "linalg.qr", "Qr", "input, *, full_matrices=False");
+  define_op(tf, "linalg.eigh", "SelfAdjointEigV2", "tensor");
+  define(tf, "linalg.eigvalsh", "tensor", eigenvalues);
+  define(tf, "linalg.svd", "tensor, full_matrices=False, compute_uv=True", singular_values);
   define_op(tf, "linalg.solve", "MatrixSolve", "matrix, rhs, *, adjoint=False");
   define_op(tf, "linalg.triangular_solve", "MatrixTriangularSolve",
             "matrix, rhs, *, lower=True, adjoint=False");

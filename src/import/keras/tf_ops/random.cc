@@ -6,11 +6,13 @@
 namespace tensorferry::keras {
 namespace {
 
-Value draw_normal(Builder& /*b*/, const Invocation& call) {
-  const DType dtype = call["dtype"].dtype();
-  const Value draws = lowering::random_normal(call.layer().import(), dtype, call["shape"].sizes());
-  const Value spread = draws * call["stddev"].as(dtype);
-  return spread + call["mean"].as(dtype);
+Implementation bell_shaped(Value (*draw)(Import&, DType, const Dims&)) {
+  return [draw](Builder& /*b*/, const Invocation& call) {
+    const DType dtype = call["dtype"].dtype();
+    const Value draws = draw(call.layer().import(), dtype, call["shape"].sizes());
+    const Value spread = draws * call["stddev"].as(dtype);
+    return spread + call["mean"].as(dtype);
+  };
 }
 
 Value draw_uniform(Builder& b, const Invocation& call) {
@@ -49,7 +51,9 @@ void register_random_functions(Registry& tf) {
   define(tf, "nn.dropout", "x, rate, noise_shape=None, seed=None", drop_out, kUnseeded);
   define(tf, "random.categorical", "logits, num_samples, dtype=None, seed=None", draw_classes,
          kUnseeded);
-  define(tf, "random.normal", "shape, mean=0.0, stddev=1.0, dtype=float32, seed=None", draw_normal,
+  constexpr std::string_view kMoments = "shape, mean=0.0, stddev=1.0, dtype=float32, seed=None";
+  define(tf, "random.normal", kMoments, bell_shaped(lowering::random_normal), kUnseeded);
+  define(tf, "random.truncated_normal", kMoments, bell_shaped(lowering::random_truncated_normal),
          kUnseeded);
   define(tf, "random.uniform", "shape, minval=0, maxval=None, dtype=float32, seed=None",
          draw_uniform, kUnseeded);

@@ -166,10 +166,9 @@ void register_reducing_functions(Registry& tf) {
   define(tf, "math.argmax compat.v1.math.argmax", kPlace, place_of("ArgMax"));
   define(tf, "math.argmin compat.v1.math.argmin", kPlace, place_of("ArgMin"));
 
-  constexpr std::string_view kNorms = "not the norms that need singular values";
   define(tf, "norm compat.v1.norm", "tensor, ord=euclidean, axis=None, keepdims|keep_dims=False",
-         norm, kNorms);
-  define(tf, "linalg.normalize", "tensor, ord=euclidean, axis=None", normalize, kNorms);
+         norm);
+  define(tf, "linalg.normalize", "tensor, ord=euclidean, axis=None", normalize);
   define(tf, "math.l2_normalize compat.v1.math.l2_normalize", "x, axis|dim=None, epsilon=1e-12",
          unit_length);
   define(tf, "clip_by_norm", "t, clip_norm, axes=None", clip_by_norm);

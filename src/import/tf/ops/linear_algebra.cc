@@ -5,6 +5,7 @@
 #include "import/lowering/factorizations.h"
 #include "import/lowering/linear_systems.h"
 #include "import/lowering/matrices.h"
+#include "import/lowering/series.h"
 #include "import/tf/importer.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
@@ -116,7 +117,10 @@ Value least_squares(Builder& b, const SourceNode& node) {
   const Value matrix = matrix_at(b, node);
   const Value ridge =
       node.flag("fast", true) ? b.cast(node.input(2), matrix.dtype()) : b.scalar(matrix.dtype(), 0);
-  return as_given(b, node, lowering::least_squares(b, matrix, matrix_at(b, node, 1), ridge));
+  const Value cutoff = b.scalar(matrix.dtype(), min(matrix.dim(-2), matrix.dim(-1))) *
+                       lowering::epsilon_of(matrix.dtype());
+  const Value inverse = lowering::pseudo_inverse(b, matrix, cutoff, ridge);
+  return as_given(b, node, b.matmul(inverse, matrix_at(b, node, 1)));
 }
 
 Value cholesky(Builder& b, const SourceNode& node) {

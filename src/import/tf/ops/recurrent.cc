@@ -1,4 +1,4 @@
-// TensorFlow's fused recurrent cells, as plain arithmetic, and the decoder that follows them.
+// TensorFlow's fused recurrent cells, as plain arithmetic.
 #include "ir/families/recurrent.h"
 
 #include "import/lowering/recurrent.h"
@@ -45,25 +45,6 @@ Values gru_cell(Builder& b, const SourceNode& node) {
                             node.input(0), node.input(1));
 }
 
-Values ctc_greedy_decoder(Builder& b, const SourceNode& node) {
-  const Value logits = b.transpose(node.input(0), {1, 0, 2});
-  const Dim steps = logits.dim(1);
-  const int64_t blank = node.integer("blank_index", -1);
-  const Value best = b.reduce(Op::kArgMax, logits, {2});
-  const Value runs = b.less(b.iota(steps, DType::kI32), b.unsqueeze(node.input(1), 1));
-  Value emits = runs & b.not_equal(best, blank < 0 ? logits.dim(2) + blank : blank);
-  if (node.flag("merge_repeated")) {
-    emits = emits & b.not_equal(best, b.slice_axis(b.pad_axis(best, 1, 1, 0, -1), 1, 0, steps));
-  }
-  const Value places = b.nonzero(emits);
-  const Value columns = b.gather_nd(b.cumsum(b.cast(emits, DType::kI64), 1, true), places);
-  const Value width = b.reduce(Op::kReduceMax, b.pad_axis(columns + 1, 0, 1, 0), {0});
-  const Value costs = b.select(runs, -b.reduce(Op::kReduceMax, logits, {2}), 0);
-  return {b.stack({b.take(places, 1, 0), columns}, 1), b.gather_nd(best, places),
-          b.stack({b.scalar(DType::kI64, logits.dim(0)), width}, 0),
-          b.reduce(Op::kReduceSum, costs, {1}, true)};
-}
-
 }  // namespace
 
 void register_recurrent_ops(Registry& ops) {
@@ -71,8 +52,6 @@ void register_recurrent_ops(Registry& ops) {
   ops.add("LSTMBlockCell", lstm_cell, lstm);
   ops.add({"BlockLSTM", "BlockLSTMV2"}, lstm_sequence, lstm);
   ops.add("GRUBlockCell", gru_cell, {.outputs = "r u c h"});
-  ops.add("CTCGreedyDecoder", ctc_greedy_decoder,
-          {.outputs = "decoded_indices decoded_values decoded_shape log_probability"});
 }
 
 }  // namespace tensorferry::tf
