@@ -9,7 +9,7 @@ raw = tf.raw_ops
 def decode(logits, lengths, **options):
     """As dense labels, whose sizes every target can tell."""
     *sparse, scores = raw.CTCBeamSearchDecoder(inputs=logits, sequence_length=lengths, **options)
-    shape = tf.shape(logits, tf.int64)[1::-1]
+    shape = tf.gather(tf.shape(logits, tf.int64), [1, 0])
     dense = [tf.scatter_nd(*each, shape) for each in zip(*sparse[:2], strict=True)]
     return dense, sparse[2], scores
 

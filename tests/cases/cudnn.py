@@ -1,5 +1,6 @@
 """cuDNN's recurrent layers. They have no CPU kernels, so the reference is the same Keras layer."""
 
+from functools import cache
 from unittest import mock
 
 import keras
@@ -11,31 +12,34 @@ raw = tf.raw_ops
 UNITS = 4
 FEATURES = 3
 GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
-#: A traced function holds its variables weakly.
-KEPT = []
 
 
 def keras_weights(mode, features=FEATURES, number=0):
     width = GATES[mode] * UNITS
-    drawn = weights(features + UNITS + 2, width, number + 1)[..., number] / 2
+    drawn = weights(features + UNITS + 2, width, seed=number) / 2
     kernel, recurrent, biases = np.split(drawn, [features, features + UNITS])
     return kernel, recurrent, biases if mode == "gru" else biases[0]
 
 
-def by_keras(mode, x, states, mask, given, backwards=False):
-    """The outputs in the order of the steps, with zeros where masked, and then the states."""
+@cache
+def keras_layer(mode, features, number, backwards):
     kind = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU}.get(mode, keras.layers.SimpleRNN)
-    options = {"activation": "relu"} if mode == "rnn_relu" else {}
+    activation = "relu" if mode == "rnn_relu" else "tanh"
     with tf.init_scope():
         layer = kind(
-            UNITS, return_sequences=True, return_state=True, go_backwards=backwards, **options
+            UNITS, activation, return_sequences=True, return_state=True, go_backwards=backwards
         )
-        layer.build([None, None, x.shape[-1]])
-        layer.set_weights(given)
-    KEPT.append(layer)
+        layer.build([None, None, features])
+        layer.set_weights(keras_weights(mode, features, number))
+    return layer
+
+
+def by_keras(mode, x, states, mask, number, backwards):
+    """The outputs in the order of the steps, with zeros where masked, and then the states."""
+    layer = keras_layer(mode, x.shape[-1], number, backwards)
     outputs, *last = layer(x, initial_state=list(states), mask=mask)
     outputs = outputs[:, ::-1] if backwards else outputs
-    return [outputs if mask is None else tf.where(mask[..., None], outputs, 0), *last]
+    return [outputs if mask is None else tf.where(mask[..., None], outputs, 0.0), *last]
 
 
 def as_exported(mode, backwards=False):
@@ -55,7 +59,7 @@ def as_exported(mode, backwards=False):
             _, outputs, last = run(x, *states, *given, mask, False, backwards, True)
         return [outputs[:, ::-1] if backwards else outputs, *last]
 
-    return traced, lambda x, *others: by_keras(mode, x, *split(x, others), given, backwards)
+    return traced, lambda x, *others: by_keras(mode, x, *split(x, others), 0, backwards)
 
 
 def exported(name, mode, *more_inputs, backwards=False, steps="T", **options):
@@ -98,8 +102,8 @@ def stacked(name, op, mode, *more_inputs):
     def reference(x, h, c, *lengths):
         mask = tf.sequence_mask(lengths[0], tf.shape(x)[0]) if lengths else None
         x, cells = tf.transpose(x, [1, 0, 2]), []
-        for i, given in enumerate(stack_weights(mode)):
-            cells.append(by_keras(mode, x, [h[i], c[i]][:count], mask, given, i % 2 == 1))
+        for i in range(4):
+            cells.append(by_keras(mode, x, [h[i], c[i]][:count], mask, i, i % 2 == 1))
             if i % 2 == 1:
                 x = tf.concat([cells[-2][0], cells[-1][0]], 2)
         return tf.transpose(x, [1, 0, 2]), *map(tf.stack, list(zip(*cells, strict=True))[1:])
@@ -108,7 +112,7 @@ def stacked(name, op, mode, *more_inputs):
     return case(name, traced, f32("T", "N", FEATURES), *states, *more_inputs, reference=reference)
 
 
-PROJECTED = [weights(16, FEATURES), weights(16, 2), weights(2, UNITS), weights(32)]
+PROJECTED = [weights(*shape, seed=9) for shape in ((16, FEATURES), (16, 2), (2, UNITS), (32,))]
 
 
 def projected(x, h, c):

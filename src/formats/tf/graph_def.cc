@@ -135,6 +135,7 @@ FunctionDef parse_function(const Bytes& serialized) {
     const auto result = results.find(name);
     if (result == results.end()) damaged("its result '{}' has no value", name);
     function.results.emplace_back(result->second);
+    function.result_names.emplace_back(name);
   }
   for (const auto& [name, node] : parse_function_map(message, FunctionField::kControlResult)) {
     function.control_results.emplace_back(node);

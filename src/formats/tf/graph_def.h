@@ -83,6 +83,7 @@ struct FunctionDef {
   std::vector<std::string> results;           // Tensors, in the order of the signature.
   std::vector<std::string> control_results;   // Nodes that must run.
   std::vector<PartialShape> argument_shapes;  // Empty if the file does not record them.
+  std::vector<std::string> result_names;      // The same.
 };
 
 /// Files carry hundreds of unused functions, so each is parsed when it is first asked for.

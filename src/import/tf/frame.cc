@@ -252,9 +252,10 @@ std::pair<Operand, std::string> Importer::Frame::resolve(std::string_view text) 
   }
   const FunctionDef* function = importer_.model().graph.library.find(def->op);
   if (entry == nullptr && !edge.output.empty() && function->results.size() != 1) {
-    const Refusal refusal(
-        "a function with several results is used as an op inside another function");
-    return {import_.fail({def->op, def->name}, refusal), name};
+    // The function is used as an op inside another, which names its results.
+    const std::vector<std::string>& names = function->result_names;
+    const auto named = std::ranges::find(names, edge.output);
+    edge.index = named == names.end() ? -1 : named - names.begin();
   }
   edge.index = result_position(*def, edge, entry ? entry->traits.outputs : "", std::ssize(results));
   if (edge.index < 0 || edge.index >= std::ssize(results)) {

@@ -566,9 +566,9 @@ def test_only_what_hands_on_its_tensor_hands_on_the_mask(api, tmp_path):
 
 
 def test_an_operation_without_a_translator_is_named(tmp_path):
-    path = save(model_of(keras, {"svd": lambda matrix: ops.svd(matrix)}), tmp_path / "model.keras")
+    path = save(model_of(keras, {"eig": lambda matrix: ops.eig(matrix)}), tmp_path / "model.keras")
     message = run_command("convert", path, "-o", tmp_path / "model.onnx", status=1).stderr
-    assert "Keras's SVD is not read natively" in message
+    assert "Keras's Eig is not read natively" in message
     assert "--trust-code" in message
 
 
