@@ -24,10 +24,8 @@ def recurrent(x):
     return tf.scan(lambda h, row: tf.tanh(h @ kernel + row), steps, tf.zeros_like(steps[0]))
 
 
-def beam_search(logits):
-    lengths = tf.fill(tf.shape(logits)[1:2], tf.shape(logits)[0])
-    paths, scores = tf.nn.ctc_beam_search_decoder(logits, lengths)
-    return tf.cast(tf.sparse.to_dense(paths[0]), tf.float32) * scores
+def unsupported(logits):
+    return tf.math.special.dawsn(logits) * 2
 
 
 # Each gives the tensors that the cut must start at, those that it must end at, and the result.
@@ -65,15 +63,15 @@ def decode_before_rnn(text):
     return [numbers], [y], y
 
 
-def beam_search_behind_rnn(x):
+def unsupported_behind_rnn(x):
     logits = recurrent(x)
-    return [x], [logits], beam_search(logits)
+    return [x], [logits], unsupported(logits)
 
 
 def both_ends(text):
     numbers = tf.io.decode_raw(text, tf.float32, fixed_length=48)
     logits = recurrent(tf.reshape(numbers, [-1, 4, 3]))
-    return [numbers], [logits], tf.strings.as_string(beam_search(logits))
+    return [numbers], [logits], tf.strings.as_string(unsupported(logits))
 
 
 STEPS = RNG.standard_normal([2, 4, 3], np.float32)
@@ -86,7 +84,7 @@ MODELS = {
         tf.io.encode_jpeg(RNG.integers(0, 255, [4, 4, 3], np.uint8)).numpy()
     ],
     decode_before_rnn: lambda: RAW_STEPS,
-    beam_search_behind_rnn: lambda: STEPS,
+    unsupported_behind_rnn: lambda: STEPS,
     both_ends: lambda: RAW_STEPS,
 }
 
