@@ -15,7 +15,9 @@ Operand gather(Builder& b, const SourceNode& node) {
   const Value indices = node.input(1);
   // It keeps the mark of narrow integers, as the tables of quantized embeddings have.
   Operand result = node.operand(0);
-  if (indices.rank() == 0 && indices.constant() != nullptr && is_index(indices.dtype())) {
+  // XNNPACK checks a slice even in a branch that does not run, as one that guards this index.
+  const bool may_slice = b.depth() == 0 || x.dim(axis).is_constant();
+  if (may_slice && indices.rank() == 0 && indices.constant() && is_index(indices.dtype())) {
     const int64_t index = node.constant_integer(1);
     result.parts = {b.take(x, axis, index < 0 ? x.dim(axis) + index : index)};
   } else {
