@@ -1,5 +1,7 @@
 #include "import/onnx/operands.h"
 
+#include <algorithm>
+
 #include "import/common/list.h"
 
 namespace tensorferry::onnx {
@@ -24,10 +26,19 @@ bool is_sequence(const Operand& operand) {
   return operand.kind == Operand::Kind::kResource && operand.name == kSequence;
 }
 
+Operand list_of_rows(Builder& b, Value rows) {
+  return List::blank(b, {}, rows.dim(0)).written(b.iota(rows.dim(0)), rows, false).operand();
+}
+
 Operand growable(Builder& b, const Operand& operand) {
   if (!is_sequence(operand)) return operand;
+  const Values& elements = operand.parts;
+  const auto is_like_first = [&](Value element) { return element.type() == elements[0].type(); };
+  if (!elements.empty() && std::ranges::all_of(elements, is_like_first)) {
+    return list_of_rows(b, b.stack(elements, 0));
+  }
   List list = List::blank(b, {}, 0);
-  for (const Value element : operand.parts) list = list.appended(element);
+  for (const Value element : elements) list = list.appended(element);
   return list.operand();
 }
 

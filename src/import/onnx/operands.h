@@ -14,6 +14,8 @@ bool is_no_value(const Operand& operand);
 /// the run is a List.
 Operand sequence_of(Values elements);
 bool is_sequence(const Operand& operand);
+/// A List with an element for each row.
+Operand list_of_rows(Builder& b, Value rows);
 /// A sequence as a List, which can grow in a loop. Any other operand comes back as it is.
 Operand growable(Builder& b, const Operand& operand);
 

@@ -23,6 +23,11 @@ bool SourceNode::has_input(int64_t position) const {
   return position < input_count() && !is_no_value(operand(position));
 }
 
+Value SourceNode::input(int64_t position) const {
+  require(has_input(position), "operand {} is missing", position);
+  return SourceOp::input(position);
+}
+
 Value SourceNode::optional_input(int64_t position) const {
   return has_input(position) ? input(position) : Value();
 }

@@ -30,6 +30,8 @@ class SourceNode : public SourceOp {
   [[nodiscard]] int64_t opset() const { return setting_.opset; }
 
   [[nodiscard]] bool has_input(int64_t position) const;
+  /// Refuses one that is left out.
+  [[nodiscard]] Value input(int64_t position) const;
   /// A null Value if it is left out.
   [[nodiscard]] Value optional_input(int64_t position) const;
   /// An operand as an int64 vector, or a null Value if it is left out.

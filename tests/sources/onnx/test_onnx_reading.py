@@ -168,3 +168,11 @@ def test_a_long_chain_needs_little_stack(tmp_path):
     body = " ".join(f"v{i + 1} = Sin(v{i})" for i in range(3000)) + " y = Neg(v3000)"
     path = save(build_model("float[N] v0", body), tmp_path)
     assert run_on_a_small_stack("inspect", path).returncode == 0
+
+
+def test_every_op_of_the_default_domain_is_known(tmp_path):
+    ops = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
+    body = " ".join(f"y{op} = {op}()" for op in sorted(ops))
+    obstacles = tensorferry.inspect(save(build_model("", body, opset=29), tmp_path)).obstacles
+    unknown = {each.op for each in obstacles if each.reason == "this op is not supported"}
+    assert unknown == {"DequantizePacked", "ImageDecoder"}

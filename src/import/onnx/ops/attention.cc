@@ -63,7 +63,7 @@ Value scores_at(Builder& b, Attention attention, int64_t stage) {
   return attention.scores(b);
 }
 
-Values attend(Builder& b, const SourceNode& node) {
+Values scaled_attention(Builder& b, const SourceNode& node) {
   const DType dtype = node.input(0).dtype();
   const Value query = lowering::widened(b, with_heads(b, node, 0, "q_num_heads"));
   Values cache{with_heads(b, node, 1, "kv_num_heads"), with_heads(b, node, 2, "kv_num_heads")};
@@ -186,7 +186,7 @@ Value rotary_embedding(Builder& b, const SourceNode& node) {
 
 void register_attention(Registry& ops) {
   const OpTraits precise{.harmless = {"softmax_precision"}};
-  ops.add("Attention", attend, precise);
+  ops.add("Attention", scaled_attention, precise);
   ops.add("ai.onnx.preview.FlexAttention", flex_attention, precise);
   ops.add("LinearAttention", linear_attention, {.harmless = {"chunk_size"}});
   ops.add("RotaryEmbedding", rotary_embedding);

@@ -4,7 +4,6 @@
 #include "import/onnx/axes.h"
 #include "import/onnx/operands.h"
 #include "import/onnx/registry.h"
-#include "ir/axes.h"
 
 namespace tensorferry::onnx {
 namespace {
@@ -100,16 +99,14 @@ Operand split_to_sequence(Builder& b, const SourceNode& node) {
   }
   const Dim size = node.has_input(1) ? node.dim(1, {.lower = 1}) : 1;
   const Dim count = ceil_div(x.dim(axis), size);
-  if (size == 1 && (!count.is_constant() || count.value() > kLongestSequence)) {
-    const int64_t kept = normalize_axis(axis, x.rank()) + 1;
-    const Value rows = b.move_axis(x, axis, 0);
-    const List blank = List::blank(b, {}, count);
-    return blank.written(b.iota(count), drops_axis ? rows : b.unsqueeze(rows, kept), false)
-        .operand();
-  }
   if (!count.is_constant() || count.value() > kLongestSequence) {
-    throw Refusal(fmt::format("it makes a sequence of {} elements", count.str()),
-                  "give the inputs fixed sizes with --shape");
+    if (size != 1) {
+      throw Refusal(fmt::format("it makes a sequence of {} elements", count.str()),
+                    "give the inputs fixed sizes with --shape");
+    }
+    const Value rows = b.move_axis(x, axis, 0);
+    return list_of_rows(b,
+                        drops_axis ? rows : b.unsqueeze(rows, normalize_axis(axis, x.rank()) + 1));
   }
   Values elements;
   for (int64_t i = 0; i < count.value(); ++i) {
