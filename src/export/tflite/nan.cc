@@ -70,10 +70,10 @@ Values pass_over_nan(Builder& b, const Node& node, const Profile& profile) {
 /// Whether one of these ops lies shortly before `x`, with only the layers of a network between.
 bool follows_layer(Value x, std::initializer_list<Op> ops) {
   using enum Op;
-  constexpr std::array kLayers{kAdd,           kAvgPool,   kClamp,      kConcat,   kConv,
-                               kConvTranspose, kHardSwish, kLeakyRelu,  kMatMul,   kMaxPool,
-                               kMul,           kPad,       kReduceMean, kRelu,     kReshape,
-                               kResize,        kSigmoid,   kSoftmax,    kQuantize, kDequantize};
+  constexpr std::array kLayers{
+      kAdd,       kAvgPool, kClamp,   kConcat,  kConv,     kConvTranspose, kHardSwish,
+      kLeakyRelu, kMatMul,  kMaxPool, kMul,     kPad,      kReduceMean,    kRelu,
+      kReshape,   kResize,  kSigmoid, kSoftmax, kQuantize, kTranspose,     kDequantize};
   for (int depth = 0; depth < kMostLayersBetween; ++depth) {
     if (std::ranges::count(ops, x.node->op) > 0) return true;
     if (std::ranges::count(kLayers, x.node->op) == 0) return false;

@@ -1,7 +1,6 @@
 """Each op case that we write as ONNX is read back, and matches TensorFlow on TFLite."""
 
 import pytest
-
 from harness.read_back import check_read_back, parametrize_cases
 
 # Their ONNX files compute in float64, for exact bits or for long transforms.

@@ -175,4 +175,5 @@ def test_every_op_of_the_default_domain_is_known(tmp_path):
     body = " ".join(f"y{op} = {op}()" for op in sorted(ops))
     obstacles = tensorferry.inspect(save(build_model("", body, opset=29), tmp_path)).obstacles
     unknown = {each.op for each in obstacles if each.reason == "this op is not supported"}
-    assert unknown == {"DequantizePacked", "ImageDecoder"}
+    on_strings = {"RegexFullMatch", "StringConcat", "StringNormalizer", "StringSplit"}
+    assert unknown == {"DequantizePacked", "ImageDecoder", *on_strings}
