@@ -9,7 +9,7 @@ namespace tensorferry::lowering {
 namespace {
 
 Value with_sign_of(Builder& b, Value x, Value magnitude) {
-  return magnitude * b.select(has_sign_bit(b, x), b.scalar(x.dtype(), -1), 1);
+  return b.select(has_sign_bit(b, x), -magnitude, magnitude);
 }
 
 }  // namespace

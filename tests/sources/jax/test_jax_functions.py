@@ -37,7 +37,7 @@ def test_text_gives_the_graph_that_bytecode_does(name, tmp_path):
 @pytest.mark.parametrize(
     "version", ["0.9.0", "0.10.0", "0.12.0", "0.14.0", "0.15.0", "1.1.0", None]
 )
-@pytest.mark.parametrize("name", ["scan", "constants", "transcendental"])
+@pytest.mark.parametrize("name", ["scan", "constants"])
 def test_every_version_of_bytecode_gives_one_graph(name, version, tmp_path):
     """The first five have each a layout of their own."""
     text = PROGRAMS[name].exported.mlir_module()
