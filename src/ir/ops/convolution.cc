@@ -110,7 +110,10 @@ Values decompose_sum_pool(Builder& b, const Node& node) {
   const Value x = node.input(0);
   const Window& window = window_of(node);
   const Dim channels = x.dim(-1);
-  if (!channels.is_constant()) {
+  // Runtimes stop at a convolution that has no position.
+  const bool may_be_empty =
+      window == without_padding(window) && !always_lt(0, product(positions_of(node)));
+  if (!channels.is_constant() || may_be_empty) {
     const Value taps = b.reshape_axes(b.patches(x, window), -1, 1, {tap_count(window), channels});
     return {b.reduce(Op::kReduceSum, taps, {-2})};
   }
