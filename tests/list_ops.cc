@@ -1,5 +1,6 @@
 // Prints the TensorFlow registry, a line for each op: name, result names and limits, between tabs.
-// With the argument "tflite", it prints the name and the limits of each TFLite operator.
+// With the argument "tflite", it prints the name and the limits of each TFLite operator, and
+// with "stablehlo" of each op of that.
 // With "layers", "operations" or "functions", it prints the name, the versions of Keras and the
 // limits of each that a Keras file may hold. With "harmless", it reads lines of an op and an
 // attribute, and prints those that are declared so. With "ir", it prints the signature, meaning,
@@ -8,6 +9,7 @@
 
 #include "import/keras/registry.h"
 #include "import/keras/tf_ops/functions.h"
+#include "import/stablehlo/registry.h"
 #include "import/tf/attributes.h"
 #include "import/tf/registry.h"
 #include "import/tflite/builtins.h"
@@ -48,6 +50,12 @@ int main(int count, char** arguments) {
   }
   if (count > 1 && std::string_view(arguments[1]) == "tflite") {
     for (const auto& [name, entry] : tensorferry::tflite::builtins().all()) {
+      std::cout << name << '\t' << entry.traits.limits << '\n';
+    }
+    return 0;
+  }
+  if (count > 1 && std::string_view(arguments[1]) == "stablehlo") {
+    for (const auto& [name, entry] : tensorferry::stablehlo::registry().all()) {
       std::cout << name << '\t' << entry.traits.limits << '\n';
     }
     return 0;

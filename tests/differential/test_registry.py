@@ -41,6 +41,13 @@ Each is tested against LiteRT. A Flex operator, or a custom one with the name of
 converts as that op does.
 
 """
+STABLEHLO_INTRODUCTION = """
+## StableHLO ops
+
+The {count} ops that are [read](sources/jax.md), besides those of tuples. A custom call goes by its
+target, after an `@`. Any other composite converts as its decomposition does.
+
+"""
 KERAS_INTRODUCTION = """
 ## Keras layers
 
@@ -177,21 +184,31 @@ def render_tflite():
     return introduction + as_table([["Operator", "Limits"], ["---"] * 2, *rows])
 
 
-def render_keras():
-    def rows_of(kind):
-        return [line.split("\t") for line in output_of(BUILD_DIR / "list_ops", kind).splitlines()]
+def rows_of(kind):
+    return [line.split("\t") for line in output_of(BUILD_DIR / "list_ops", kind).splitlines()]
 
+
+def grouped_by_limits(rows):
+    """Each row has a name first, and limits last."""
+    names_by_limits = defaultdict(list)
+    for name, *_, limits in rows:
+        names_by_limits[limits].append(f"`{name}`")
+    grouped = [[", ".join(names), limits] for limits, names in sorted(names_by_limits.items())]
+    return as_table([["Names", "Limits"], ["---"] * 2, *grouped])
+
+
+def render_stablehlo():
+    rows = rows_of("stablehlo")
+    return STABLEHLO_INTRODUCTION.format(count=len(rows)) + grouped_by_limits(rows)
+
+
+def render_keras():
     layers = rows_of("layers")
     page = KERAS_INTRODUCTION.format(count=len(layers))
     page += as_table([["Layer", "Keras", "Limits"], ["---"] * 3, *layers])
     for kind, introduction in KERAS_FUNCTIONS_INTRODUCTIONS.items():
         rows = rows_of(kind)
-        names_by_limits = defaultdict(list)
-        for name, _, limits in rows:
-            names_by_limits[limits].append(f"`{name}`")
-        grouped = [[", ".join(names), limits] for limits, names in sorted(names_by_limits.items())]
-        page += introduction.format(count=len(rows))
-        page += as_table([["Names", "Limits"], ["---"] * 2, *grouped])
+        page += introduction.format(count=len(rows)) + grouped_by_limits(rows)
     return page
 
 
@@ -222,7 +239,7 @@ def test_every_target_converts_most_ops(name, registry, outcomes):
 
 def test_the_page_is_current(registry, table, outcomes, pytestconfig):
     page = render_ops(registry, outcomes) + render_shortfalls(table) + render_tflite()
-    page += render_keras()
+    page += render_keras() + render_stablehlo()
     if pytestconfig.getoption("update_docs"):
         PAGE.write_text(page)
     assert PAGE.read_text() == page, "docs/ops.md is stale; run this test with --update-docs"
