@@ -244,3 +244,53 @@ def drawn_program(draw, seeds):
 
     arguments = (argument for _, *own in ops for argument in own)
     return Program(function, *arguments, sizes=((1, 2), (4, 3)))
+
+
+#: The ops, and the attributes, that JAX does not write for a CPU.
+RARE_OPS = """
+!image = tensor<2x5x3xf32>
+!row = tensor<3xf32>
+!square = tensor<3x3xf32>
+func.func @main(%x: !image, %v: !row, %m: !square)
+    -> (!image, !image, !row, !image, !row, !row, tensor<2x5x1xf32>, !row, !square) {
+  %w = stablehlo.multiply %v, %v : !row
+  %given = "stablehlo.batch_norm_inference"(%x, %v, %w, %v, %w)
+      {epsilon = 0.5 : f32, feature_index = 2 : i64} : (!image, !row, !row, !row, !row) -> !image
+  %own:3 = "stablehlo.batch_norm_training"(%x, %v, %w)
+      {epsilon = 0.5 : f32, feature_index = 2 : i64} : (!image, !row, !row) -> (!image, !row, !row)
+  %back:3 = "stablehlo.batch_norm_grad"(%x, %v, %own#1, %own#2, %given)
+      {epsilon = 0.5 : f32, feature_index = 2 : i64}
+      : (!image, !row, !row, !row, !image) -> (!image, !row, !row)
+  %kernel = stablehlo.reshape %m : (!square) -> tensor<3x3x1xf32>
+  %mirrored = stablehlo.convolution(%x, %kernel) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f],
+      window = {pad = [[2, 0]], reverse = [true]}
+      {batch_group_count = 1 : i64, feature_group_count = 1 : i64}
+      : (!image, tensor<3x3x1xf32>) -> tensor<2x5x1xf32>
+  %dots = stablehlo.dot %m, %v : (!square, !row) -> !row
+  %gram = stablehlo.dot_general %m, %m, contracting_dims = [0] x [0] : (!square, !square) -> !square
+  %eye = stablehlo.constant dense<[[4.0, 0.0, 0.0], [0.0, 4.0, 0.0], [0.0, 0.0, 4.0]]> : !square
+  %positive = stablehlo.add %gram, %eye : !square
+  %upper = stablehlo.cholesky %positive, lower = false : !square
+  %solved = "stablehlo.triangular_solve"(%upper, %m) {left_side = false, lower = false,
+      unit_diagonal = false, transpose_a = #stablehlo<transpose TRANSPOSE>}
+      : (!square, !square) -> !square
+  return %given, %own#0, %own#2, %back#0, %back#1, %back#2, %mirrored, %dots, %solved
+      : !image, !image, !row, !image, !row, !row, tensor<2x5x1xf32>, !row, !square
+}
+"""
+
+UNSEEDED = """
+func.func @main(%low: tensor<f32>, %high: tensor<f32>)
+    -> (tensor<4000xf32>, tensor<4000xf32>, tensor<4000xi32>) {
+  %shape = stablehlo.constant dense<4000> : tensor<1xi64>
+  %uniform = stablehlo.rng %low, %high, %shape, distribution = UNIFORM
+      : (tensor<f32>, tensor<f32>, tensor<1xi64>) -> tensor<4000xf32>
+  %normal = stablehlo.rng %low, %high, %shape, distribution = NORMAL
+      : (tensor<f32>, tensor<f32>, tensor<1xi64>) -> tensor<4000xf32>
+  %first = stablehlo.convert %low : (tensor<f32>) -> tensor<i32>
+  %end = stablehlo.convert %high : (tensor<f32>) -> tensor<i32>
+  %whole = stablehlo.rng %first, %end, %shape, distribution = UNIFORM
+      : (tensor<i32>, tensor<i32>, tensor<1xi64>) -> tensor<4000xi32>
+  return %uniform, %normal, %whole : tensor<4000xf32>, tensor<4000xf32>, tensor<4000xi32>
+}
+"""

@@ -133,13 +133,13 @@ def factors(x):
     return roots, *jnp.linalg.qr(x.mT), values, spans, jnp.linalg.svdvals(x)
 
 
-def random_bits(key, x):
+def bit_generators(key, x):
     algorithms = lax.RandomAlgorithm.RNG_PHILOX, lax.RandomAlgorithm.RNG_THREE_FRY
     return [lax.rng_bit_generator(key, x.shape, algorithm=each) for each in algorithms]
 
 
 #: Each has the count of some kinds of ONNX nodes.
-PROGRAMS = {
+PLAIN_FORMS = {
     "conv_block": (
         Program(conv_block, IMAGES),
         {"Conv": 1, "Clip": 1, "MaxPool": 1, "ReduceSum": 0, "Pad": 0, "Mul": 0, "Add": 0},
@@ -219,5 +219,6 @@ PROGRAMS = {
     "fft": (Program(spectra, Argument("b, 6, 8")), {}),
     "systems": (Program(systems, Argument("b, 3, 4"), Argument("b, 3, 2")), {}),
     "factors": (Program(factors, Argument("b, 3, 4")), {}),
-    "random_bits": (Program(random_bits, Argument("4,", "uint32"), Argument("b, 3")), {}),
+    "bit_generators": (Program(bit_generators, Argument("4,", "uint32"), Argument("b, 3")), {}),
 }
+PROGRAMS = {name: program for name, (program, _) in PLAIN_FORMS.items()}
