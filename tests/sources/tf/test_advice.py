@@ -25,7 +25,7 @@ def recurrent(x):
 
 
 def unsupported(logits):
-    return tf.math.special.dawsn(logits) * 2
+    return tf.argmax(tf.math.special.dawsn(logits), -1)
 
 
 # Each gives the tensors that the cut must start at, those that it must end at, and the result.
