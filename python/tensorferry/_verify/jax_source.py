@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from tensorferry._errors import FileError, gist
@@ -29,7 +30,7 @@ class JaxSource(ModuleSource):
 
     def is_complex(self, position: int) -> bool:
         dtype = self._exported.in_avals[self._kept[position]].dtype
-        return bool(jax.dtypes.issubdtype(dtype, np.complexfloating))
+        return bool(jnp.issubdtype(dtype, np.complexfloating))
 
     def call(self, arguments: Mapping[int, Array]) -> Sequence[Array]:
         given = {self._kept[position]: array for position, array in arguments.items()}
@@ -46,11 +47,13 @@ class JaxSource(ModuleSource):
 
 
 def _is_key(typed: Any) -> bool:
-    return bool(jax.dtypes.issubdtype(typed.dtype, jax.dtypes.prng_key))
+    return bool(jnp.issubdtype(typed.dtype, jax.dtypes.prng_key))
 
 
 def _as_argument(array: Array | None, aval: Any) -> Any:
     """Zeros stand in for one that the outputs do not need."""
     if array is None:
-        return jax.numpy.zeros(aval.shape, aval.dtype)
-    return jax.random.wrap_key_data(array, dtype=aval.dtype) if _is_key(aval) else array
+        return jnp.zeros(aval.shape, aval.dtype)
+    if _is_key(aval):
+        return jax.random.wrap_key_data(jnp.asarray(array), dtype=aval.dtype)
+    return array
