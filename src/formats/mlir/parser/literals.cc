@@ -7,14 +7,22 @@ namespace {
 
 constexpr std::string_view kHexPrefix = "0x";
 
+/// No value unless all of `digits` is such a number.
+template <typename Number, typename... Base>
+std::optional<Number> number_in(std::string_view digits, Base... base) {
+  Number value = 0;
+  const char* first = digits.data();
+  const auto [stop, error] = std::from_chars(first, first + digits.size(), value, base...);
+  return stop == first + digits.size() && error == std::errc() ? std::optional(value)
+                                                               : std::nullopt;
+}
+
 uint64_t magnitude_of(const Scanner& in, std::string_view digits) {
   const bool is_hex = digits.starts_with(kHexPrefix);
   if (is_hex) digits.remove_prefix(kHexPrefix.size());
-  uint64_t value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, value, is_hex ? 16 : 10);
-  if (stop != end || error != std::errc()) in.fail("an integer of at most 64 bits is expected");
-  return value;
+  const auto value = number_in<uint64_t>(digits, is_hex ? 16 : 10);
+  if (!value) in.fail("an integer of at most 64 bits is expected");
+  return *value;
 }
 
 /// Hexadecimal floats keep their bits, which a detour through double would not for a NaN.
@@ -32,11 +40,9 @@ void append_element(Scanner& in, DType dtype, std::string& bytes) {
 double parse_real(Scanner& in, DType dtype) {
   const std::string_view digits = in.number();
   if (digits.starts_with(kHexPrefix)) return real_with_bits(dtype, magnitude_of(in, digits));
-  double value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, value);
-  if (stop != end || error != std::errc()) in.fail("a float is expected");
-  return value;
+  const auto value = number_in<double>(digits);
+  if (!value) in.fail("a float is expected");
+  return *value;
 }
 
 int64_t parse_whole(Scanner& in) {
