@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
     state: str
     assume_finite: bool
     fast_int8: bool
+    allow_extensions: bool
     trust_code: bool
     custom_objects: CustomObjects
     input_signature: Sequence[Any]
@@ -102,6 +103,7 @@ _NATIVE_FORMS: dict[str, Callable[[Any], object]] = {
     "state": _text,
     "assume_finite": bool,
     "fast_int8": bool,
+    "allow_extensions": bool,
 }
 
 

@@ -39,10 +39,9 @@ void report_narrowed(std::vector<Endpoint>& endpoints, const std::vector<Port>& 
 Compiler::Compiler(const Options& options, const std::optional<std::string>& output)
     : options_(settle_runtime(options, output)),
       back_end_(choose_back_end(options_, output)),
-      profile_(profile_for(options_)),
-      target_(back_end_.make_target(options_)) {
+      profile_(profile_for(options_)) {
+  back_end_.make_target(options_);  // It rejects wrong options, before the model is read.
   if (output) options_.to = back_end_.name;
-  if (profile_ != nullptr) target_ = narrow(std::move(target_), *profile_);
 }
 
 std::vector<Options> Compiler::signatures_of(const Source& source) const {
@@ -56,9 +55,9 @@ std::vector<Options> Compiler::signatures_of(const Source& source) const {
   return signatures;
 }
 
-Compiled Compiler::compile(const Source& source, const std::vector<Options>& signatures) const {
+Compiled Compiler::compile(const Source& source, std::vector<Options> signatures) const {
   Destination destination = destination_for(options_);
-  destination.rehearse = [this](Graph graph, Report& report, const Options& options) {
+  destination.rehearse = [this](Graph graph, Report& report, Options options) {
     Module module;
     module.functions.push_back({report.signature, make_legal(std::move(graph), report, options)});
     export_file(module, {}, report, options);
@@ -100,17 +99,21 @@ Compiled Compiler::compile(const Source& source, const std::vector<Options>& sig
   return {std::move(reports), std::move(files)};
 }
 
-Graph Compiler::make_legal(Graph graph, Report& report, const Options& options) const {
+Graph Compiler::make_legal(Graph graph, Report& report, Options& options) const {
   std::vector<Obstacle>& obstacles = report.obstacles;
   if (obstacles.empty() && graph.outputs.empty()) {
     throw UsageError("the model has no outputs; name some with --outputs");
   }
+  if (back_end_.prepare_for_text != nullptr)
+    back_end_.prepare_for_text(graph, options, report.notes);
+  std::unique_ptr<Target> target = back_end_.make_target(options);
+  if (profile_ != nullptr) target = narrow(std::move(target), *profile_);
   report_progress("optimizing", 0.4);
   // Even a graph that is not whole is lowered, so that all obstacles show at once.
   Graph lowered;
   try {
     lowered = catching_refusals([&] {
-      return lower(std::move(graph), *target_, lowering_for(back_end_, profile_, options),
+      return lower(std::move(graph), *target, lowering_for(back_end_, profile_, options),
                    report.notes);
     });
   } catch (const ConversionError& error) {

@@ -21,19 +21,18 @@ class Compiler {
   /// The options of each signature that is asked for. Throws UsageError.
   [[nodiscard]] std::vector<Options> signatures_of(const Source& source) const;
   [[nodiscard]] bool joins_signatures() const { return back_end_.joins_signatures; }
-  [[nodiscard]] Compiled compile(const Source& source,
-                                 const std::vector<Options>& signatures) const;
+  [[nodiscard]] Compiled compile(const Source& source, std::vector<Options> signatures) const;
 
  private:
-  /// Adds to the report's notes. Throws ConversionError with its obstacles and the target's.
-  Graph make_legal(Graph graph, Report& report, const Options& options) const;
+  /// Adds to the report's notes, and may raise the opset. Throws ConversionError with its obstacles
+  /// and the target's.
+  Graph make_legal(Graph graph, Report& report, Options& options) const;
   Writer export_file(const Module& module, const Metadata& metadata, Report& report,
                      const Options& options) const;
 
   Options options_;
   const BackEnd& back_end_;
   const Profile* profile_;
-  std::unique_ptr<Target> target_;
 };
 
 }  // namespace tensorferry

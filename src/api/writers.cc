@@ -7,6 +7,7 @@
 #include <set>
 
 #include "export/onnx/onnx.h"
+#include "export/onnx/text.h"
 #include "export/stablehlo/stablehlo.h"
 #include "export/tflite/state.h"
 #include "export/tflite/tflite.h"
@@ -58,7 +59,8 @@ Writer export_stablehlo(const Module& module, const Metadata& metadata, const Op
 }
 
 constexpr std::array<BackEnd, 3> kBackEnds{{
-    {"onnx", "onnx", onnx::make_target, export_onnx, onnx::profiles, /*has_defaults=*/true},
+    {"onnx", "onnx", onnx::make_target, export_onnx, onnx::profiles, /*has_defaults=*/true, nullptr,
+     false, false, onnx::raise_opset_for_text},
     {"tflite", "tflite", tflite::make_target, export_tflite, tflite::profiles, false,
      tflite::stays_inside, false, /*joins_signatures=*/true},
     {"stablehlo", "mlir", stablehlo::make_target, export_stablehlo, nullptr, false, nullptr,
@@ -170,6 +172,7 @@ Destination destination_for(const Options& options) {
   destination.keeps_inside = found->keeps_inside;
   destination.has_defaults = found->has_defaults && (profile == nullptr || profile->has_defaults);
   if (profile != nullptr && profile->needs_fixed_sizes) destination.fixes_sizes = profile->title;
+  destination.works_on_text = found->prepare_for_text != nullptr && profile == nullptr;
   return destination;
 }
 

@@ -36,6 +36,9 @@ struct BackEnd {
   bool needs_early_shapes = false;
   /// Whether a file can hold several signatures. If not, each module has one.
   bool joins_signatures = false;
+  /// Null unless the format's own runtime works on text. Changes the options if the graph needs
+  /// others for that, and says so in `notes`.
+  void (*prepare_for_text)(const Graph&, Options&, std::vector<std::string>& notes) = nullptr;
 };
 
 /// Adds what `runtime` implies to the options, and clears it if it is the format's own.

@@ -108,6 +108,8 @@ void add_model_options(CLI::App& command, Arguments& arguments) {
                    "Promise that no value is NaN or infinite, and leave out their guards");
   command.add_flag("--fast-int8", options.fast_int8,
                    "Signed int8 weights in ONNX: faster, but wrong on x86 without VNNI");
+  command.add_flag("--allow-extensions", options.allow_extensions,
+                   "In ONNX, use onnxruntime-extensions for what no standard op does to text");
   command.add_flag("--unroll", options.unroll, "Unroll loops of known length");
   command.add_flag_callback(
       "--no-optimize", [&options] { options.optimize = false; },

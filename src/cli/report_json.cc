@@ -84,6 +84,7 @@ void for_each_option(AnyOptions& options, Visit visit) {
   visit("state", options.state);
   visit("assume_finite", options.assume_finite);
   visit("fast_int8", options.fast_int8);
+  visit("allow_extensions", options.allow_extensions);
   visit("runtime", options.runtime);
 }
 

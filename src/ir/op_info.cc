@@ -19,6 +19,7 @@ void define_block_ops(OpTable& table);
 void define_reduction_ops(OpTable& table);
 void define_transformer_ops(OpTable& table);
 void define_lookup_op(OpTable& table);
+void define_text_ops(OpTable& table);
 void define_recurrent_ops(OpTable& table);
 void define_matmul_op(OpTable& table);
 void define_fourier_op(OpTable& table);
@@ -72,6 +73,7 @@ const OpInfo& info_of(Op op) {
                               define_reduction_ops,
                               define_transformer_ops,
                               define_lookup_op,
+                              define_text_ops,
                               define_recurrent_ops,
                               define_matmul_op,
                               define_fourier_op,

@@ -3,12 +3,9 @@
 import numpy as np
 from harness import boolean, case, f32, f64, i32, i64, string, tf
 
+from cases._sparse import masked
+
 raw = tf.raw_ops
-
-
-def masked(x, mask):
-    indices = tf.where(mask)
-    return tf.SparseTensor(indices, tf.gather_nd(x, indices), tf.shape(x, tf.int64))
 
 
 def on_sparse(name, function, *others, values=f32, dims=("N", "M"), **options):

@@ -44,6 +44,26 @@ def mutable():
     return table
 
 
+def of_vectors():
+    table = Mutable(tf.int64, tf.float32, [0.5, -1])
+    table.insert(np.int64([3, -4]), [[1.0, 2.0], [3.0, 4.0]])
+    return table
+
+
+def dense(keys, values, default, empty, deleted):
+    """One entry is removed again, which leaves its mark in the checkpoint."""
+    table = tf.lookup.experimental.DenseHashTable(
+        keys.dtype, values.dtype, default, empty, deleted, initial_num_buckets=16
+    )
+    table.insert(keys, values)
+    table.remove(keys[:1])
+    return table
+
+
+def with_own_defaults(table, keys):
+    return table.lookup(keys, tf.cast(tf.stack([keys, -keys], -1), tf.float32))
+
+
 def never_filled(x):
     table = raw.HashTableV2(key_dtype=tf.int64, value_dtype=tf.int64)
     return raw.LookupTableFindV2(table_handle=table, keys=x, default_value=np.int64(0))
@@ -67,6 +87,18 @@ CASES = [
     saved("repeated_key", lambda: static(["a", "b", "a"], [1.0, 2.0, 1.0], 0.0), string(20)),
     saved("no_entries", lambda: Mutable(tf.int64, tf.int64, 3), i64("N")),
     saved("mutable", mutable, string("N", 5)),
+    saved("vectors", of_vectors, i64("N", 9)),
+    case("own_defaults", with_own_defaults, i64("N", 9), setup=of_vectors, route="saved_model"),
+    saved(
+        "dense",
+        lambda: dense(tf.constant(BIG), tf.eye(3), [7.0] * 3, 100, 101),
+        i64("N", choices=[*BIG, 0]),
+    ),
+    saved(
+        "dense_words",
+        lambda: dense(tf.constant(WORDS), tf.range(4), -1, "<empty>", "<deleted>"),
+        string(30),
+    ),
     frozen("v1", raw.HashTable, raw.InitializeTable, raw.LookupTableFind, raw.LookupTableSize),
     frozen(
         "import", raw.HashTable, raw.LookupTableImport, raw.LookupTableFind, raw.LookupTableSize

@@ -79,6 +79,7 @@ LOADING_OPS = {
     *("InitializeTable", "InitializeTableV2", "LookupTableImport", "LookupTableImportV2"),
     *("InitializeTableFromTextFile", "InitializeTableFromTextFileV2", "MutableHashTableV2"),
     *("Restore", "RestoreSlice", "RestoreV2", "Placeholder", "PlaceholderV2"),
+    *("MutableHashTableOfTensorsV2", "MutableDenseHashTableV2"),
 }
 # The result starts behind these, so it has other inputs than a case would give it. They are tested
 # in test_decoders.py and test_examples.py.

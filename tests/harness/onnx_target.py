@@ -12,6 +12,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from onnx.reference import ReferenceEvaluator
 from onnxruntime import OrtValue
 
@@ -23,6 +24,7 @@ from harness.target import ConvertedModel, RunFailure, Runner
 
 _DEFAULT_OPSET = 18
 _STANDARD_DOMAINS = {"", "ai.onnx.ml"}
+_EXTENSIONS_DOMAIN = "ai.onnx.contrib"
 _BFLOAT16 = "tensor(bfloat16)"
 _LOG_ERRORS_ONLY = 3
 
@@ -38,7 +40,8 @@ class OnnxModel(ConvertedModel):
         graph = self.proto.graph
         onnx.checker.check_model(path, full_check=True)
         domains = {item.domain for item in (*self.proto.opset_import, *_nodes_in(graph))}
-        assert domains <= _STANDARD_DOMAINS, f"the model uses the domains {domains}"
+        self.needs_extensions = _EXTENSIONS_DOMAIN in domains
+        assert domains <= {*_STANDARD_DOMAINS, _EXTENSIONS_DOMAIN}, f"it has the domains {domains}"
 
         self.input_names = [value.name for value in graph.input]
         self.output_names = [value.name for value in graph.output]
@@ -48,6 +51,9 @@ class OnnxModel(ConvertedModel):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = _LOG_ERRORS_ONLY
+        if self.needs_extensions:
+            extensions = pytest.importorskip("onnxruntime_extensions")
+            options.register_custom_ops_library(extensions.get_library_path())
         self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     @staticmethod
@@ -58,6 +64,7 @@ class OnnxModel(ConvertedModel):
 
     def check_structure(self, case: Case) -> None:
         __tracebackhide__ = True
+        assert self.needs_extensions == ("--allow-extensions" in case.flags)
         for op, allowed in case.nodes.items():
             count = self.node_counts.total() if op == "*" else self.node_counts[op]
             if count not in (allowed if isinstance(allowed, range) else [allowed]):
@@ -71,7 +78,7 @@ class OnnxModel(ConvertedModel):
     def schedule(self, case: Case, samples: list[Sample]) -> list[tuple[str, Sample]]:
         """Which faults of onnx.reference show depends on the opset, and the table has only one."""
         runs = super().schedule(case, samples)
-        if os.environ.get("TENSORFERRY_OPSET"):
+        if os.environ.get("TENSORFERRY_OPSET") or self.needs_extensions:
             return [run for run in runs if run[0] in self.runtimes]
         return runs
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from google.protobuf.message import DecodeError
 
 from tensorferry._errors import FileError, gist
 from tensorferry._options import NativeOptions
+from tensorferry._packages import require
 from tensorferry._report import Endpoint
 from tensorferry._verify.protocols import Array, Arrays, RunError
 
 _ONLY_FATAL_MESSAGES = 4
 _EXACT_INTEGERS = "session.x64quantprecision"
+_EXTENSIONS_DOMAIN = "ai.onnx.contrib"
 
 
 class OnnxModel:
@@ -24,7 +27,7 @@ class OnnxModel:
         label = "the converted model" if isinstance(converted, bytes) else f"'{converted}'"
         try:
             proto = self._read(weights=False)
-            self._session = _open_session(self._file, exact_integers)
+            self._session = _open_session(self._file, _needs_extensions(proto), exact_integers)
         except DecodeError as error:
             raise FileError(f"{label} is neither ONNX nor TFLite") from error
         except RunError as error:
@@ -39,6 +42,8 @@ class OnnxModel:
         self.own_options: NativeOptions | None = None
         if proto.producer_name == "tensorferry":
             self.own_options = {"to": "onnx", "opset": proto.opset_import[0].version}
+            if _needs_extensions(proto):
+                self.own_options["allow_extensions"] = True
             for entry in proto.metadata_props:
                 if entry.key in ("tensorferry.runtime", "tensorferry.weights"):
                     self.own_options[entry.key.removeprefix("tensorferry.")] = entry.value
@@ -87,13 +92,24 @@ def _every_value(proto: onnx.ModelProto, inputs: Arrays) -> Arrays:
         for name in node.output:
             if name and name not in shown:
                 proto.graph.output.add().name = name
-    return _run(_open_session(proto.SerializeToString()), inputs)
+    return _run(_open_session(proto.SerializeToString(), _needs_extensions(proto)), inputs)
+
+
+def _needs_extensions(proto: onnx.ModelProto) -> bool:
+    return any(opset.domain == _EXTENSIONS_DOMAIN for opset in proto.opset_import)
+
+
+def _extensions_library() -> str:
+    require("a file with extensions", "extensions", "onnxruntime_extensions")
+    return str(import_module("onnxruntime_extensions").get_library_path())
 
 
 # ONNX Runtime's errors have no common base class below Exception.
-def _open_session(file: str | bytes, exact_integers: bool = False) -> Any:
+def _open_session(file: str | bytes, extensions: bool, exact_integers: bool = False) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ONLY_FATAL_MESSAGES
+    if extensions:
+        options.register_custom_ops_library(_extensions_library())
     if exact_integers:
         options.add_session_config_entry(_EXACT_INTEGERS, "1")
     try:

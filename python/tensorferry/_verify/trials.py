@@ -22,7 +22,7 @@ from tensorferry._verify.sizes import (
     smallest_choices,
 )
 
-_WORDS = np.array(["", "a", "b", "the", "of", "word", "0", "42"], object)
+_WORDS = np.array(["", "a", "b", "the", "of", "word", "0", "42", "Of the Word, é!"], object)
 _FIXED_TRIALS = 3
 # A detector finds nothing in noise, however large.
 _LARGEST_SIZE_TRIED_FOR_RESULTS = 64

@@ -7,6 +7,7 @@
 #include "export/onnx/kernel_check.h"
 #include "export/onnx/onnx.h"
 #include "export/onnx/rules.h"
+#include "export/onnx/text.h"
 #include "support/errors.h"
 #include "tensorferry/tensorferry.h"
 
@@ -106,7 +107,11 @@ Model Emitter::run(std::vector<std::string>& notes) {
               {{"", opset_}},
               std::move(scopes_.front().graph)};
   model.graph.name = "main";
-  if (uses_ml_domain_) model.opsets.emplace_back("ai.onnx.ml", 2);
+  if (domains_.contains("ai.onnx.ml")) model.opsets.emplace_back("ai.onnx.ml", 2);
+  if (domains_.contains(kExtensionsDomain)) {
+    model.opsets.emplace_back(kExtensionsDomain, 1);
+    notes.emplace_back(kExtensionsNote);
+  }
   return model;
 }
 
@@ -235,7 +240,7 @@ Names Emitter::node_with_outputs(size_t count, std::string_view op_type, Names i
                   std::move(attributes)};
   for (size_t i = 0; i < count; ++i)
     added.outputs.push_back(unique(fmt::format("{}:{}", added.name, i)));
-  uses_ml_domain_ = uses_ml_domain_ || !domain.empty();
+  if (!domain.empty()) domains_.emplace(domain);
   return scopes_.back().graph.nodes.emplace_back(std::move(added)).outputs;
 }
 

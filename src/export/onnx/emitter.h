@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <unordered_map>
 
 #include "export/common/size_writer.h"
@@ -31,6 +32,9 @@ class Emitter : public SizeWriter<Name> {
 
   /// Adds a node, named after the source node at hand.
   Name node(std::string_view op_type, Names inputs, Attributes attributes = {});
+  /// Adds a node that is named `stem`, not after the source node at hand.
+  Name named_node(const std::string& stem, std::string_view op_type, Names inputs,
+                  Attributes attributes = {});
   virtual Names node_with_outputs(size_t count, std::string_view op_type, Names inputs,
                                   Attributes attributes = {}, std::string_view domain = "");
   virtual Name constant(const Tensor& tensor);
@@ -60,9 +64,6 @@ class Emitter : public SizeWriter<Name> {
   virtual Name output_name(Value result) { return name(result); }
   Name unique(const std::string& stem);
   void define(Value value, const Name& name);
-  /// Adds a node that is named `stem`, not after the source node at hand.
-  Name named_node(const std::string& stem, std::string_view op_type, Names inputs,
-                  Attributes attributes = {});
 
   // In sizes.cc. Sizes are int64 scalars, the only form in which TVM follows their arithmetic.
   Name compute(std::string_view op_type, const Names& inputs, const Attributes& attributes = {});
@@ -99,7 +100,7 @@ class Emitter : public SizeWriter<Name> {
   ValueMap<Name> names_;
   FlatMap<Tensor, Name, OwnHash> constants_;
   UseCounts uses_ = count_uses(graph_.main);
-  bool uses_ml_domain_ = false;
+  std::set<std::string, std::less<>> domains_;  // Besides the default one.
 };
 
 }  // namespace tensorferry::onnx

@@ -23,6 +23,7 @@ void add_reduction_rules(Rules& rules);
 void add_resize_rules(Rules& rules);
 void add_spatial_rules(Rules& rules);
 void add_suppression_rules(Rules& rules);
+void add_text_rules(Rules& rules);
 
 namespace {
 
@@ -34,7 +35,7 @@ const Rules& common_rules() {
                             add_lookup_rules,       add_indexing_rules,     add_matmul_rules,
                             add_movement_rules,     add_quantization_rules, add_random_rules,
                             add_recurrent_rules,    add_reduction_rules,    add_resize_rules,
-                            add_spatial_rules,      add_suppression_rules};
+                            add_spatial_rules,      add_text_rules,         add_suppression_rules};
   return kRules;
 }
 

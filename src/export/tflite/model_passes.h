@@ -36,6 +36,10 @@ bool mixes_signs(const Model& model);
 /// activations into those before.
 void tidy(Subgraph& subgraph, const std::vector<TensorInfo>& tensors, const Ids& checks = {});
 
+/// Each HASHTABLE_FIND has its keys and values where the handle belongs. This gives it a table,
+/// which is filled from those before the first call.
+void declare_tables(Model& model);
+
 /// Keeps LiteRT from computing in place over a tensor that is still needed.
 void protect_aliased_tensors(Model& model);
 

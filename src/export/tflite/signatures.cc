@@ -3,6 +3,7 @@
 #include <set>
 
 #include "export/tflite/emitter.h"
+#include "export/tflite/model_passes.h"
 #include "export/tflite/tflite.h"
 #include "ir/constants/boxes.h"
 #include "support/crc32c.h"
@@ -136,15 +137,22 @@ class Joiner {
   std::vector<int32_t> places_;
 };
 
-}  // namespace
-
-Model export_module(const Module& module, const Options& options, std::vector<std::string>& notes) {
+Model emit_signatures(const Module& module, const Options& options,
+                      std::vector<std::string>& notes) {
   if (module.functions.size() == 1)
     return Emitter(module.functions.front().graph, options).run(notes);
   Joiner joiner;
   for (const auto& [key, graph] : module.functions)
     joiner.add(key, Emitter(graph, options).run(notes));
   return std::move(joiner).finish();
+}
+
+}  // namespace
+
+Model export_module(const Module& module, const Options& options, std::vector<std::string>& notes) {
+  Model model = emit_signatures(module, options, notes);
+  declare_tables(model);
+  return model;
 }
 
 }  // namespace tensorferry::tflite

@@ -16,6 +16,7 @@ void add_control_flow_rules(Rules& rules);
 void add_division_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
 void add_indexing_rules(Rules& rules);
+void add_lookup_rules(Rules& rules);
 void add_matmul_rules(Rules& rules);
 void add_movement_rules(Rules& rules);
 void add_quantization_rules(Rules& rules);
@@ -76,10 +77,10 @@ Refusal missing_arithmetic() {
 }
 
 const Rule* find_rule(Op op) {
-  static const Rules kRules{add_bit_rules,         add_control_flow_rules,  add_division_rules,
-                            add_elementwise_rules, add_indexing_rules,      add_matmul_rules,
-                            add_movement_rules,    add_quantization_rules,  add_reduction_rules,
-                            add_spatial_rules,     add_transcendental_rules};
+  static const Rules kRules{
+      add_bit_rules,          add_control_flow_rules, add_division_rules, add_elementwise_rules,
+      add_indexing_rules,     add_lookup_rules,       add_matmul_rules,   add_movement_rules,
+      add_quantization_rules, add_reduction_rules,    add_spatial_rules,  add_transcendental_rules};
   return kRules.find(op);
 }
 

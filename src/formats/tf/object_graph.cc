@@ -118,7 +118,8 @@ std::vector<SavedResource> captured_resources(const Model& model) {
   }
   std::set<std::string_view> handles;
   for (const NodeDef& node : model.graph.nodes) {
-    if (node.op == "VarHandleOp" || node.op == "MutableHashTableV2") handles.insert(node.name);
+    const bool is_table = node.op.starts_with("Mutable") && node.op.ends_with("V2");
+    if (node.op == "VarHandleOp" || is_table) handles.insert(node.name);
   }
   std::vector<SavedResource> resources;
   for (const NodeDef& node : model.graph.nodes) {

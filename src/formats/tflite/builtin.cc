@@ -29,7 +29,7 @@ OptionsLayout layout_of(Builtin builtin) {
       {kResizeNearestNeighbor, 74}, {kLeakyRelu, 75}, {kMirrorPad, 77}, {kUnique, 80}, {kIf, 92},
       {kWhile, 93}, {kDepthToSpace, 94}, {kBatchMatMul, 101}, {kCumSum, 102},
       {kRandomUniform, 114}, {kRandomStandardNormal, 114}, {kGelu, 116}, {kCallOnce, 103},
-      {kVarHandle, 111},
+      {kVarHandle, 111}, {kHashtable, 107},
       // TensorFlow's own reader crashes on a RESHAPE to a scalar that has no options.
       {kReshape, 17}};
   // clang-format on

@@ -63,7 +63,7 @@ const std::vector<Release>& releases() {
       {"2.5.0", {{kAbs, 3}, {kBatchMatMul, 4}, {kBroadcastTo, 3}, {kCallOnce, 1}, {kConv3d, 1},
        {kDepthToSpace, 2}, {kGatherNd, 3}, {kReduceMax, 3}, {kReduceMin, 3}, {kRelu, 3},
        {kRelu6, 3}, {kResizeBilinear, 4}, {kReverse, 3}, {kRsqrt, 2}, {kSlice, 5},
-       {kSquaredDifference, 2}}},
+       {kSquaredDifference, 2}, {kHashtable, 1}, {kHashtableFind, 1}, {kHashtableImport, 1}}},
       {"2.6.0", {{kAdd, 4}, {kAssignVariable, 1}, {kMul, 5}, {kPad, 4}, {kPadV2, 4},
        {kReadVariable, 1}, {kReduceAll, 1}, {kVarHandle, 1}}},
       {"2.7.0", {{kCast, 2}, {kDequantize, 5}}},

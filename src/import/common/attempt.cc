@@ -54,6 +54,7 @@ Attempt::Attempt(const Source& source, const Options& options, const Plan& plan)
     : options_(options), plan_(plan) {
   // The user's names for sizes are taken first, before the model's own nodes make any.
   for (const PlannedInput& input : plan.inputs) name_sizes(*symbols_, input);
+  import_.withhold(plan.withheld);
   source.initialize(import_, plan);
   import_.forget_nodes();
   add_planned_inputs();

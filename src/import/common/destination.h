@@ -22,6 +22,8 @@ struct Destination {
   bool loops_may_remain = true;
   /// Whether inputs that hold files or records give way to what is decoded from them.
   bool starts_behind_decoders = false;
+  /// Whether it has the ops that look inside strings.
+  bool works_on_text = true;
 };
 
 }  // namespace tensorferry

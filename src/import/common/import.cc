@@ -46,6 +46,9 @@ Operands Import::run_node(const NodeRun& node, Operands operands,
   const Guess guess = guess_behind(operands);
   Failure failure;
   try {
+    if (const auto reason = withheld_.find(node.origin.name); reason != withheld_.end()) {
+      throw Refusal(reason->second);
+    }
     for (size_t i = node.writes ? 1 : 0; i < operands.size(); ++i) {
       if (operands[i].kind == Operand::Kind::kReference) operands[i] = read(operands[i]);
     }

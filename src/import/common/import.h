@@ -49,6 +49,7 @@ class Import {
   /// results. `names` are the paths of the operands.
   Operands run_node(const NodeRun& node, Operands operands, const std::vector<std::string>& names,
                     const std::function<Operands(const Operands&)>& translate);
+  void withhold(Withheld nodes) { withheld_ = std::move(nodes); }
   /// Keeps the sizes of a node's results short, and records the results under its path.
   void finish_node(const std::string& path, Operands& results);
   /// What a node gets as the tensor at this path: `operand`, unless the tensor is fed. `declared`
@@ -106,6 +107,7 @@ class Import {
   Builder& builder_;
   bool loops_may_remain_;
   std::vector<EncodedInput> undecoded_;
+  Withheld withheld_;
   State state_;
   std::map<std::string, DeclaredShape> variable_shapes_;
   Tensors feeds_;

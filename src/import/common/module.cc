@@ -1,6 +1,7 @@
 #include "import/common/module.h"
 
 #include "import/common/report.h"
+#include "import/common/text_support.h"
 
 namespace tensorferry {
 namespace {
@@ -33,6 +34,7 @@ ImportedModule import_module(const Source& source, const std::vector<Options>& s
   for (size_t i = 0; i < all.size(); ++i) {
     auto& [graph, report, plan, cuts] = all[i];
     advise_cuts(all[i], source, signatures[i], destination);
+    advise_extensions(all[i], source, signatures[i], destination);
     describe_state(all[i], signatures[i], destination);
     rename_endpoints(graph, report, signatures[i]);
     result.module.functions.push_back({report.signature, std::move(graph)});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -81,6 +82,9 @@ struct StatePlan {
   bool operator==(const StatePlan&) const = default;
 };
 
+/// Why the nodes of these names are refused, although they have translators.
+using Withheld = std::map<std::string, std::string>;
+
 /// Where a conversion starts and ends in the source graph.
 struct Plan {
   std::string signature;
@@ -91,6 +95,7 @@ struct Plan {
   /// Nodes to run besides those that the outputs need.
   std::vector<std::string> effects;
   StatePlan state;
+  Withheld withheld;
   std::vector<std::string> notes;
   /// One that is a part of another comes after that.
   std::vector<EncodedInput> encoded_inputs;

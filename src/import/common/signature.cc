@@ -8,6 +8,7 @@
 #include "import/common/endpoints.h"
 #include "import/common/fixed_sizes.h"
 #include "import/common/input_shapes.h"
+#include "import/common/text_support.h"
 #include "ir/axes.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -76,8 +77,13 @@ void import_into(Imported& imported, const Source& source, const Options& option
     if (adopt_inputs(plan, attempt->missing_for_state())) continue;
 
     plan.state = named.state;
+    const Report bare = report;
     report.layers = source.layers(attempt->tensors());
     imported.graph = attempt->finish(report, imported.cuts);
+    if (withhold_text_nodes(plan, imported.graph, options, destination)) {
+      report = bare;
+      continue;
+    }
     if (!remove_stand_ins(imported.graph) && report.obstacles.empty()) {
       report.obstacles.push_back({"(input)", "the model both decodes an input and reads its bytes",
                                   "start behind both with --inputs"});

@@ -12,7 +12,7 @@ Family register_activation_layers, register_attention_layers, register_convoluti
     register_regularization_layers, register_reshaping_layers, register_wrapper_layers;
 // The same for preprocessing/, and for the layers of tf_ops/.
 Family register_audio_layers, register_augmentation_layers, register_encoding_layers,
-    register_image_layers, register_lookup_layers, register_scaling_layers,
+    register_image_layers, register_hashing_layers, register_lookup_layers, register_scaling_layers,
     register_tensorflow_layers;
 // The same for ops/.
 Family register_activation_operations, register_binary_operations, register_creating_operations,
@@ -50,6 +50,7 @@ const Registry& layers() {
       register_augmentation_layers,
       register_encoding_layers,
       register_image_layers,
+      register_hashing_layers,
       register_lookup_layers,
       register_scaling_layers,
       register_tensorflow_layers,

@@ -16,11 +16,13 @@ struct HarmlessAttr {
 // clang-format off
 constexpr HarmlessAttr kHarmlessAttrs[] = {
     // Operands carry their own types. Tools that change a node's op leave these behind.
-    {"T"}, {"U"}, {"dtype"}, {"element_dtype"}, {"elem_type"},
+    {"T"}, {"U"}, {"dtype"}, {"element_dtype"}, {"elem_type"}, {"internal_type", "SparseCross"},
     // They choose a device, a kernel or a schedule.
     {"allowed_devices"}, {"config"}, {"config_proto"}, {"device"}, {"executor_type"},
     {"parallel_iterations"}, {"preferred_shard"}, {"use_cudnn_on_gpu"}, {"use_locking"},
     {"a_is_sparse"}, {"b_is_sparse"}, {"swap_memory"},
+    // They size the memory of a table.
+    {"initial_num_buckets"}, {"max_load_factor"},
     // It allows less precision than we use.
     {"precision_config"},
     // They matter only to gradients.

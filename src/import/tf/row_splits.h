@@ -9,6 +9,8 @@ class RowSplits {
  public:
   RowSplits(Builder& b, Value splits);
   static RowSplits of_lengths(Builder& b, Value lengths);
+  /// For rows of one length, so that no size depends on data.
+  static RowSplits uniform(Builder& b, Dim rows, Dim length);
 
   /// All tensors are int64.
   [[nodiscard]] Value splits() const { return splits_; }
@@ -17,14 +19,18 @@ class RowSplits {
   [[nodiscard]] Dim row_count() const { return splits_.dim(0) - 1; }
   [[nodiscard]] Dim element_count() const;
   [[nodiscard]] Dim longest_row() const;
+  [[nodiscard]] std::optional<Dim> uniform_length() const { return uniform_length_; }
 
   /// For each element, its row, and its place in that row.
   [[nodiscard]] Value rows() const;
   [[nodiscard]] Value columns() const;
+  /// The coordinates, the values and the dense shape of a matrix with these elements.
+  [[nodiscard]] Values as_sparse(Value elements) const;
 
  private:
   Builder* b_;
   Value splits_;
+  std::optional<Dim> uniform_length_;
 };
 
 }  // namespace tensorferry::tf

@@ -100,7 +100,9 @@ class BodyPatcher {
  private:
   void replace_missing_kernel(const NodeView& node, std::string_view why) {
     try {
-      require(!translation_drops_effect(node.def), "it has no other form");
+      // The import has a row in the place of its variant, which the lists around it would not take.
+      const bool packs_rows = node.def.op.starts_with("Ragged") && node.def.op.ends_with("Variant");
+      require(!translation_drops_effect(node.def) && !packs_rows, "it has no other form");
       Lifted lifted = lift(node);
       require(std::ranges::count(lifted.inputs, DataType::kString, &Wire::dtype) == 0 &&
                   std::ranges::count(lifted.result_types, DataType::kString) == 0,

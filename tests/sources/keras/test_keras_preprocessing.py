@@ -234,23 +234,6 @@ def refusal_of(api, function, path):
     return run_command("convert", path, "-o", path.with_suffix(".onnx"), status=1).stderr
 
 
-@both_versions
-def test_what_needs_text_processing_is_refused(api, tmp_path):
-    layers = api.layers
-
-    def layered(text):
-        return (
-            layers.Hashing(4)(text),
-            layers.StringLookup(vocabulary=WORDS, num_oov_indices=2)(text),
-            layers.TextVectorization(vocabulary=WORDS)(text[:, :1]),
-        )
-
-    message = refusal_of(api, layered, tmp_path / "model.keras")
-    assert "Hashing: it hashes its input" in message
-    assert "StringLookup: with num_oov_indices above 1 it hashes its input" in message
-    assert "TextVectorization: it standardizes, splits or joins text" in message
-
-
 def test_a_vocabulary_that_was_not_saved_is_refused(tmp_path):
     layer = adapted(keras.layers.IntegerLookup(), np.arange(4))
     message = refusal_of(keras, lambda i: layer(i), tmp_path / "model.h5")

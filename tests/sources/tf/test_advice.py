@@ -44,8 +44,8 @@ def as_string(x):
 
 
 def as_string_at_the_end(x):
-    best = tf.argmax(dense(x), 1)
-    return [x], [best], tf.strings.as_string(best)
+    scores = dense(x)
+    return [x], [scores], tf.strings.as_string(scores)
 
 
 def decode_in_map_fn(text):
@@ -78,7 +78,7 @@ STEPS = RNG.standard_normal([2, 4, 3], np.float32)
 RAW_STEPS = [rows.tobytes() for rows in STEPS]
 MODELS = {
     decode_csv: lambda: [b"1,2", b"0.5,-3", b"0,1"],
-    as_string: lambda: np.int64([3, 41, 592]),
+    as_string: lambda: np.float32([3, 41, 592]),
     as_string_at_the_end: lambda: STEPS[0],
     decode_in_map_fn: lambda: [
         tf.io.encode_jpeg(RNG.integers(0, 255, [4, 4, 3], np.uint8)).numpy()
@@ -133,7 +133,7 @@ def test_a_cut_inside_a_function_verifies(tmp_path):
 
 def test_a_cut_suits_the_target(tmp_path):
     with graph_written_to(tmp_path / "model.pb"):
-        words = tf.strings.lower(placeholder("x", [None], tf.string), name="lower")
+        words = tf.strings.lower(placeholder("x", [None], tf.string), "utf-8", name="lower")
         entries = tf.lookup.KeyValueTensorInitializer(["no", "yes"], [0, 1])
         ids = tf.lookup.StaticHashTable(entries, 0).lookup(words)
         tf.one_hot(ids, 2, name="y")
@@ -153,11 +153,11 @@ def test_outputs_that_convert_are_kept(tmp_path):
     with graph_written_to(tmp_path / "model.pb"):
         scores = dense(placeholder("x", [None, 3]))
         tf.nn.softmax(scores, name="odds")
-        tf.strings.as_string(tf.argmax(scores, 1, name="best"))
+        tf.strings.as_string(tf.reduce_max(scores, 1, name="best"))
     assert printed_flags(tmp_path / "model.pb") == ["--outputs", "odds:0,best:0"]
 
 
 def test_a_graph_with_obstacles_is_listed_as_far_as_it_goes(tmp_path):
     frozen(as_string_at_the_end, tf.constant(STEPS[0]), tmp_path / "model.pb")
     listing = run_command("inspect", tmp_path / "model.pb", "--graph").stdout
-    assert re.search(r"input x:0.*# Tanh\n.*AsString: this op is not supp", listing, re.DOTALL)
+    assert re.search(r"input x:0.*# Tanh\n.*AsString: no runtime prints", listing, re.DOTALL)

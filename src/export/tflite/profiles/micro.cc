@@ -77,6 +77,8 @@ void add_micro_restrictions(Restrictions& restrictions) {
     restrictions[op].dtypes = kernel != nullptr ? kernel->dtypes : 0;
     if (kernel != nullptr) restrictions[op].ranks.most = kernel->most_axes;
   }
+  // It is written with an exclusive or, which Micro lacks, and which would decompose into it.
+  restrictions[Op::kBitAnd].dtypes = 0;
   micro::add_arithmetic_forms(restrictions);
   micro::add_movement_forms(restrictions);
   micro::add_reduction_forms(restrictions);

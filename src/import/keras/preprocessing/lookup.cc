@@ -3,6 +3,8 @@
 
 #include "import/keras/functions/parameter.h"
 #include "import/keras/preprocessing/encoding.h"
+#include "import/keras/preprocessing/hashing.h"
+#include "import/keras/preprocessing/tokens.h"
 #include "import/keras/registry.h"
 #include "ir/axes.h"
 #include "ir/families/spatial.h"
@@ -10,8 +12,6 @@
 
 namespace tensorferry::keras {
 namespace {
-
-constexpr std::string_view kNoHashing = "it hashes its input, which no target can";
 
 /// The indices of a vocabulary are the mask's, if it has one, then those for unknown tokens, and
 /// then those of its own tokens. Each token is a string or an integer.
@@ -23,6 +23,8 @@ struct Vocabulary {
   Json unknown_token;
   int64_t unknown_indices = 1;
   bool inverts = false;
+  /// Whether unknown tokens are spread by a hash, not by their remainder.
+  bool hashes = false;
 
   [[nodiscard]] int64_t first_unknown() const {
     return !mask_token.is_null() && mode == "int" ? 1 : 0;
@@ -74,8 +76,8 @@ Value tokens_at(Builder& b, const Vocabulary& vocabulary, Json tokens, Value giv
 }
 
 /// Where the mask has no index, it gets `beyond`.
-Value indices_of(Builder& b, const Vocabulary& vocabulary, Json tokens, Value given,
-                 int64_t beyond) {
+Value indices_of(Builder& b, const LayerCall& layer, const Vocabulary& vocabulary, Json tokens,
+                 Value given, int64_t beyond) {
   const Value x = b.cast(given, vocabulary.dtype);
   Ints indices = axis_range(vocabulary.first_own(), vocabulary.first_own() + std::ssize(tokens));
   if (!vocabulary.mask_token.is_null()) {
@@ -94,7 +96,8 @@ Value indices_of(Builder& b, const Vocabulary& vocabulary, Json tokens, Value gi
                          .values = Tensor::of_ints(DType::kI64, keys.shape(), indices),
                          .missing = missing});
   if (vocabulary.unknown_indices <= 1) return found;
-  const Value spread = b.apply(Op::kFloorMod, b.cast(x, DType::kI64), vocabulary.unknown_indices);
+  const Value spread = vocabulary.hashes ? hash_to_bins(layer, x, vocabulary.unknown_indices)
+                                         : b.apply(Op::kFloorMod, x, vocabulary.unknown_indices);
   return b.select(b.equal(found, missing), spread + vocabulary.first_unknown(), found);
 }
 
@@ -110,13 +113,17 @@ Value idf_weights(Builder& b, const LayerCall& layer, int64_t size, int64_t dept
   return pad_or_crop(b, all, 0, 0, depth - all.size());
 }
 
-Value look_up(Builder& b, const LayerCall& layer, const Vocabulary& vocabulary) {
+/// `arrange(indices, filler)` gives the indices of the tokens `x` the shape in which they are
+/// encoded.
+Value look_up(Builder& b, const LayerCall& layer, const Vocabulary& vocabulary, Value x,
+              const std::function<Value(Value, int64_t)>& arrange = {}) {
   const Json tokens = own_tokens(layer, vocabulary);
-  if (vocabulary.inverts) return tokens_at(b, vocabulary, tokens, layer.input());
+  if (vocabulary.inverts) return tokens_at(b, vocabulary, tokens, x);
   const int64_t size = vocabulary.first_own() + std::ssize(tokens);
   const bool is_padded = layer.flag("pad_to_max_tokens", false) && vocabulary.mode != "int";
   const int64_t depth = is_padded ? layer.count("max_tokens") : size;
-  const Value indices = indices_of(b, vocabulary, tokens, layer.input(), depth);
+  Value indices = indices_of(b, layer, vocabulary, tokens, x, depth);
+  if (arrange) indices = arrange(indices, vocabulary.mode == "int" ? 0 : depth);
   // Only Keras 2 heeds the dtype. That of TextVectorization is the one of its input.
   DType dtype = DType::kI64;
   if (!layer.is_keras3() && layer.compute_dtype() != DType::kString) {
@@ -132,32 +139,31 @@ Value look_up(Builder& b, const LayerCall& layer, const Vocabulary& vocabulary) 
 
 Translator lookup_layer(DType dtype) {
   return [=](Builder& b, const LayerCall& layer) {
-    const Vocabulary vocabulary{dtype,
-                                output_mode(layer),
-                                layer.setting("mask_token"),
-                                layer.setting("oov_token"),
-                                layer.integer("num_oov_indices", 1),
-                                layer.flag("invert", false)};
+    const Vocabulary vocabulary{
+        dtype,
+        output_mode(layer),
+        layer.setting("mask_token"),
+        layer.setting("oov_token"),
+        layer.integer("num_oov_indices", 1),
+        layer.flag("invert", false),
+        layer.text("oov_method", "floormod") != "floormod" || dtype == DType::kString};
     constexpr int64_t kMostUnknown = int64_t{1} << 31;
     require(0 <= vocabulary.unknown_indices && vocabulary.unknown_indices < kMostUnknown,
             "its num_oov_indices is {}", vocabulary.unknown_indices);
-    const bool hashes =
-        layer.text("oov_method", "floormod") != "floormod" || dtype == DType::kString;
-    require(!hashes || vocabulary.inverts || vocabulary.unknown_indices <= 1,
-            "with num_oov_indices above 1 {}", kNoHashing);
-    return look_up(b, layer, vocabulary);
+    return look_up(b, layer, vocabulary, layer.input());
   };
 }
 
 Value text_vectorization(Builder& b, const LayerCall& layer) {
-  require(!layer.has("standardize") && !layer.has("split") && !layer.has("ngrams"),
-          "it standardizes, splits or joins text, which no target can");
-  const Value y = look_up(b, layer, {DType::kString, output_mode(layer), "", "[UNK]"});
+  const Tokens tokens = tokenize(b, layer);
+  const auto arrange = [&](Value indices, int64_t filler) {
+    return tokens.as_dense(b, layer, indices, filler);
+  };
+  const Value y =
+      look_up(b, layer, {DType::kString, output_mode(layer), "", "[UNK]"}, tokens.values, arrange);
   if (!layer.has("output_sequence_length")) return y;
   return pad_or_crop(b, y, y.rank() - 1, 0, layer.count("output_sequence_length") - y.dim(-1));
 }
-
-Value hashing(Builder& /*b*/, const LayerCall& /*layer*/) { refuse("{}", kNoHashing); }
 
 }  // namespace
 
@@ -171,11 +177,13 @@ void register_lookup_layers(Registry& layers) {
                        .limits = limits};
   };
   layers.add("IntegerLookup", lookup_layer(DType::kI64),
-             traits("no farmhash; with no index for unknown tokens they give -1, not an error"));
+             traits("with no index for unknown tokens they give -1, not an error"));
   layers.add("StringLookup", lookup_layer(DType::kString),
-             traits("at most one index for unknown tokens; with none they give -1, not an error"));
-  layers.add("TextVectorization", text_vectorization, traits("no standardize, split or ngrams"));
-  layers.add({"Hashing", "HashedCrossing"}, hashing, traits("refused: no target hashes"));
+             traits("with no index for unknown tokens they give -1, not an error; with several, "
+                    "`--allow-extensions`"));
+  layers.add("TextVectorization", text_vectorization,
+             traits("no function as standardize or split; the result is dense; to split into "
+                    "characters, `--allow-extensions`"));
 }
 
 }  // namespace tensorferry::keras

@@ -13,6 +13,11 @@ namespace {
 using lowering::same_as;
 using lowering::swapped;
 
+Value add_or_append(Builder& b, const SourceNode& node) {
+  if (node.input(0).dtype() != DType::kString) return node.input(0) + node.input(1);
+  return b.make(Op::kText1, node.inputs(0, 2));
+}
+
 Value truncate_divide(Builder& b, const SourceNode& node) {
   const Value quotient = node.input(0) / node.input(1);
   return is_float(quotient.dtype()) ? round_towards_zero(b, quotient) : quotient;
@@ -99,7 +104,7 @@ void register_elementwise_ops(Registry& ops) {
   }
   // clang-format on
   const OpTraits linear{.partwise = true};
-  ops.add({"Add", "AddV2"}, or_sum_of_variants(same_as(Op::kAdd)), linear);
+  ops.add({"Add", "AddV2"}, or_sum_of_variants(add_or_append), linear);
   ops.add("AddN", or_sum_of_variants(lowering::sum_of_operands), linear);
   ops.add("Sub", same_as(Op::kSub), linear);
   ops.add("Neg", same_as(Op::kNeg), linear);

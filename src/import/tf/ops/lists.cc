@@ -2,6 +2,7 @@
 // says only whether it may grow, or is a gradient. Complex elements are stored as pairs.
 #include "import/common/variants.h"
 #include "import/tf/constants.h"
+#include "import/tf/ragged_variants.h"
 #include "import/tf/registry.h"
 #include "ir/axes.h"
 
@@ -64,7 +65,8 @@ bool may_grow(const SourceNode& node) {
 
 Operand reserve(Builder& b, const SourceNode& node) {
   const Dim length = node.op() == "EmptyTensorList" ? 0 : node.dim(1, {.lower = 0});
-  return List::blank(b, node.input(0), length).operand();
+  const bool holds_rows = node.op() == "TensorListReserve" && lists_variants(node);
+  return List::blank(b, holds_rows ? b.scalar(DType::kI32, -1) : node.input(0), length).operand();
 }
 
 Operands new_array(Builder& b, const SourceNode& node) {
@@ -79,6 +81,7 @@ Operands array_gradient(Builder& b, const SourceNode& node) {
 }
 
 Operand from_tensor(Builder& b, const SourceNode& node) {
+  if (shape_of_packed_rows(b, node.operand(0))) return node.operand(0);
   const Value rows = to_pairs(b, node.operand(0));
   return List::blank(b, node.input(1), 0).written(b.iota(rows.dim(0)), rows, true).operand();
 }
@@ -134,6 +137,8 @@ Operand list_resize(Builder& b, const SourceNode& node) {
 // Reading them.
 
 Operand get_item(Builder& b, const SourceNode& node) {
+  if (shape_of_packed_rows(b, node.operand(0)))
+    return list_in(b, node).element(index_in(b, node), {});
   const List::Hint hint = hint_of(b, node, 2);
   return as_read(b, node, readable_list(b, node, hint).element(index_in(b, node), hint));
 }
@@ -144,10 +149,12 @@ Operand list_gather(Builder& b, const SourceNode& node) {
 }
 
 Operand stack(Builder& b, const SourceNode& node) {
+  const int64_t count = node.integer("num_elements", -1);
+  if (lists_variants(node)) return node.operand(0);
   const List::Hint hint = hint_of(b, node, 1);
   const Value rows = readable_list(b, node, hint).stacked(hint);
   Dims shape = rows.shape();
-  if (const int64_t count = node.integer("num_elements", -1); count >= 0) shape.front() = count;
+  if (count >= 0) shape.front() = count;
   return as_read(b, node, b.assume(rows, shape));
 }
 

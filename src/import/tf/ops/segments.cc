@@ -61,12 +61,11 @@ Translator unsorted_segments(Combine combine) {
   };
 }
 
-/// A histogram for each of `row_count` rows. The node's last operands are values, size, weights.
-Value histograms(Builder& b, const SourceNode& node, Value rows, Dim row_count) {
-  const int64_t first = node.input_count() - 3;
-  const Value values = b.cast(node.input(first), DType::kI64);
-  const Dim size = node.dim(first + 1, {.lower = 0});
-  const Value given = b.flatten(node.input(first + 2));
+/// A histogram for each of `row_count` rows. The node's last operands are size and weights.
+Value histograms(Builder& b, const SourceNode& node, Value values, Value rows, Dim row_count) {
+  values = b.cast(values, DType::kI64);
+  const Dim size = node.dim(node.input_count() - 2, {.lower = 0});
+  const Value given = b.flatten(node.input(node.input_count() - 1));
   const bool is_binary = node.flag("binary_output");
   // No weights means ones, and whether there are any may be known only at run time.
   const Value ones = b.full(given.dtype(), {values.size()}, 1);
@@ -81,14 +80,23 @@ Value histograms(Builder& b, const SourceNode& node, Value rows, Dim row_count) 
 Value bincount(Builder& b, const SourceNode& node) {
   const Value values = node.input(0);
   if (node.op() == "DenseBincount" && values.rank() == 2) {
-    return histograms(b, node, b.unsqueeze(b.iota(values.dim(0)), 1), values.dim(0));
+    return histograms(b, node, values, b.unsqueeze(b.iota(values.dim(0)), 1), values.dim(0));
   }
-  return b.flatten(histograms(b, node, b.scalar(DType::kI64, 0), 1));
+  return b.flatten(histograms(b, node, values, b.scalar(DType::kI64, 0), 1));
 }
 
 Value ragged_bincount(Builder& b, const SourceNode& node) {
   const RowSplits splits(b, node.input(0));
-  return histograms(b, node, b.assume(splits.rows(), node.input(1).shape()), splits.row_count());
+  const Value values = node.input(1);
+  return histograms(b, node, values, b.assume(splits.rows(), values.shape()), splits.row_count());
+}
+
+Value sparse_bincount(Builder& b, const SourceNode& node) {
+  const Value values = node.input(1);
+  const Dims shape = node.sizes(2);
+  if (shape.size() < 2) return b.flatten(histograms(b, node, values, b.scalar(DType::kI64, 0), 1));
+  const Value rows = b.assume(b.take(node.input(0), 1, 0), values.shape());
+  return histograms(b, node, values, rows, shape.front());
 }
 
 }  // namespace
@@ -117,6 +125,7 @@ void register_segment_ops(Registry& ops) {
   ops.add("SparseSegmentSqrtNGradV2", sparse_segments_gradient(Scale::kSqrtN), with_rows);
   ops.add({"Bincount", "DenseBincount"}, bincount);
   ops.add("RaggedBincount", ragged_bincount);
+  ops.add("SparseBincount", sparse_bincount);
 }
 
 }  // namespace tensorferry::tf

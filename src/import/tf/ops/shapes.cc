@@ -4,6 +4,7 @@
 #include "import/lowering/indexing.h"
 #include "import/tf/broadcasting.h"
 #include "import/tf/edge.h"
+#include "import/tf/ragged_variants.h"
 #include "import/tf/registry.h"
 #include "import/tf/variants.h"
 #include "ir/axes.h"
@@ -14,8 +15,9 @@ namespace {
 Values shape(Builder& b, const SourceNode& node) {
   Values shapes;
   for (int64_t i = 0; i < node.input_count(); ++i) {
-    shapes.push_back(
-        b.vector(node.operand(i).any_part().shape(), node.dtype("out_type", DataType::kInt32)));
+    const std::optional<Dims> packed = shape_of_packed_rows(b, node.operand(i));
+    const Dims sizes = packed ? *packed : node.operand(i).any_part().shape();
+    shapes.push_back(b.vector(sizes, node.dtype("out_type", DataType::kInt32)));
   }
   return shapes;
 }

@@ -47,17 +47,21 @@ Value sparse_slice_gradient(Builder& b, const SourceNode& node) {
   return gather_or(b, dy, places, b.less(places, kept.dim(0)), 0, 0);
 }
 
+/// A ragged tensor has only its number of rows for a shape, and only a row for coordinates.
 Values fill_empty_rows(Builder& b, const SourceNode& node) {
+  const bool is_ragged = node.op().starts_with("Ragged");
   const Dims shape = node.sizes(2);
   require(!shape.empty(), "a scalar has no rows");
   const int64_t rank = std::ssize(shape);
-  const Value given = lowering::as_coordinates(b, node.input(0), rank);
+  const Value given =
+      is_ragged ? b.unsqueeze(node.input(0), 1) : lowering::as_coordinates(b, node.input(0), rank);
   const Value is_empty = b.equal(count_occurrences(b, b.take(given, 1, 0), shape.front()), 0);
   const Value added = b.pad_axis(b.nonzero(is_empty), 1, 0, rank - 1);
   const Value coordinates = b.concat({given, added}, 0);
   const Value values = b.pad_axis(node.input(1), 0, 0, added.dim(0), node.input(3));
   const Value order = stable_order(b, b.take(coordinates, 1, 0));
-  return {b.gather(coordinates, order, 0), b.gather(values, order, 0), is_empty,
+  const Value sorted = b.gather(coordinates, order, 0);
+  return {is_ragged ? b.flatten(sorted) : sorted, b.gather(values, order, 0), is_empty,
           b.slice_axis(invert_order(b, order), 0, 0, given.dim(0))};
 }
 
@@ -99,6 +103,8 @@ void register_sparse_ops(Registry& ops) {
   ops.add("SparseSliceGrad", sparse_slice_gradient, {.partwise = true});
   ops.add("SparseFillEmptyRowsGrad", fill_empty_rows_gradient,
           {.outputs = "d_values d_default_value", .partwise = true});
+  ops.add("RaggedFillEmptyRows", fill_empty_rows,
+          {.outputs = "output_value_rowids output_values empty_row_indicator reverse_index_map"});
   ops.add("SparseTensorDenseAdd", add_to_dense, {.partwise = true});
   ops.add("SparseTensorDenseMatMul", multiply_by_dense);
 }

@@ -8,9 +8,17 @@
 namespace tensorferry::tf {
 namespace {
 
+/// A dense table has its empty and its deleted key as operands.
 Operand declare(Builder& /*b*/, const SourceNode& node) {
-  return lowering::declare_table(node.import(), resource_key(node), node.dtype("key_dtype"),
-                                 node.dtype("value_dtype"), node.op().starts_with("Mutable"));
+  lowering::TableKind kind{.keys = node.dtype("key_dtype"),
+                           .value = {node.dtype("value_dtype")},
+                           .is_mutable = node.op().find("Mutable") != std::string::npos,
+                           .blank_keys = node.inputs(0, node.input_count())};
+  if (const auto& shapes = node.list("value_shape").shapes; !shapes.empty()) {
+    require(shapes.front().has_value(), "the shape of its values is unknown");
+    kind.value.shape = to_dims(*shapes.front());
+  }
+  return lowering::declare_table(node.import(), resource_key(node), kind);
 }
 
 lowering::Table table_of(const SourceNode& node) { return {node.import(), node.operand(0)}; }
@@ -41,12 +49,13 @@ Value table_size(Builder& b, const SourceNode& node) {
 
 void register_table_ops(Registry& ops) {
   ops.add({"HashTable", "HashTableV2"}, declare, {.limits = "integer or string keys"});
-  ops.add("MutableHashTableV2", declare, {.limits = "the model may read it, but not change it"});
+  ops.add({"MutableHashTableV2", "MutableHashTableOfTensorsV2", "MutableDenseHashTableV2"}, declare,
+          {.limits = "the model may read it, but not change it"});
   ops.add({"InitializeTable", "InitializeTableV2", "LookupTableImport", "LookupTableImportV2"},
           fill_from_tensors, {.writes = true, .limits = "constant keys"});
   ops.add({"InitializeTableFromTextFile", "InitializeTableFromTextFileV2"}, fill_from_file,
           {.writes = true, .limits = "the file must lie in the model's folder"});
-  ops.add({"LookupTableFind", "LookupTableFindV2"}, find, {.limits = "one default for all keys"});
+  ops.add({"LookupTableFind", "LookupTableFindV2"}, find);
   ops.add({"LookupTableSize", "LookupTableSizeV2"}, table_size);
 }
 

@@ -76,7 +76,7 @@ Operand hashtable(Builder& /*b*/, const Operation& op) {
   };
   return lowering::declare_table(
       op.import(), std::to_string(op.options().integer(HashtableSlot::kId)),
-      dtype(HashtableSlot::kKeyType), dtype(HashtableSlot::kValueType), /*is_mutable=*/false);
+      {.keys = dtype(HashtableSlot::kKeyType), .value = {dtype(HashtableSlot::kValueType)}});
 }
 
 lowering::Table table_of(const Operation& op) { return {op.import(), op.operand(0)}; }
