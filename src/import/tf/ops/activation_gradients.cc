@@ -5,12 +5,15 @@
 namespace tensorferry::tf {
 namespace {
 
+/// dy times a mask. XLA would turn that very product into a choice, which loses NaN.
+Value masked(Builder& b, Value dy, Value mask) { return b.select(mask, dy, dy * 0); }
+
 // These take the gradient, and then what went into the activation.
 
-Value relu_gradient(Builder& b, Value dy, Value x) { return dy * b.cast(b.less(0, x), dy.dtype()); }
+Value relu_gradient(Builder& b, Value dy, Value x) { return masked(b, dy, b.less(0, x)); }
 
 Value relu6_gradient(Builder& b, Value dy, Value x) {
-  return dy * b.cast(b.less(0, x) & b.less(x, 6), dy.dtype());
+  return masked(b, dy, b.less(0, x) & b.less(x, 6));
 }
 
 Value leaky_relu_gradient(Builder& b, const SourceNode& node) {
