@@ -2,7 +2,6 @@
 """Times what the guards for NaN cost: each target's default against --assume-finite."""
 
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 import tf_keras
+from measuring.turns import best_times
 from runtimes.loading import LoadedModel
 
 import tensorferry
@@ -32,17 +32,6 @@ def runner(f: Function, x: Any, target: str, assume_finite: bool) -> Callable[[]
         return partial(LoadedModel(path).run, {report.inputs[0].name: x})
 
 
-def best_times(runs: list[Callable[[], object]]) -> list[float]:
-    """Processor time in ms. The runs take turns, so that all meet the same noise."""
-    best = [np.inf] * len(runs)
-    for _ in range(ROUNDS):
-        for index, run in enumerate(runs):
-            start = time.process_time()
-            run()
-            best[index] = min(best[index], 1000 * (time.process_time() - start))
-    return best
-
-
 def main() -> None:
     normal = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
     matrix = normal((1024, 1024))
@@ -59,7 +48,9 @@ def main() -> None:
         f(x)
         cells = []
         for target in TARGETS:
-            finite, guarded = best_times([runner(f, x, target, flag) for flag in (True, False)])
+            finite, guarded = best_times(
+                ROUNDS, [runner(f, x, target, flag) for flag in (True, False)]
+            )
             cells.append(f"{finite:.2f} → {guarded:.2f}")
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 

@@ -2,14 +2,13 @@
 """Times one Adam step in TensorFlow, ONNX Runtime and LiteRT, each on one thread."""
 
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+from measuring.turns import best_times
 from runtimes.loading import LoadedModel
 
 import tensorferry
@@ -49,17 +48,6 @@ def training_step(model: Any, optimizer: Any) -> Any:
     return tf.function(train).get_concrete_function(*specs)
 
 
-def best_times(runs: list[Callable[[], object]]) -> list[float]:
-    """Processor time in ms. The runs take turns, so that all meet the same noise."""
-    best = [np.inf] * len(runs)
-    for _ in range(ROUNDS):
-        for index, run in enumerate(runs):
-            start = time.process_time()
-            run()
-            best[index] = min(best[index], 1000 * (time.process_time() - start))
-    return best
-
-
 def time_step(model: Any, folder: Path) -> list[float]:
     optimizer, root = keras.optimizers.Adam(), tf.Module()
     step = training_step(model, optimizer)
@@ -76,7 +64,8 @@ def time_step(model: Any, folder: Path) -> list[float]:
     del state["loss"]
     tensors = {name: tf.constant(value) for name, value in batch.items()}
     return best_times(
-        [lambda: step(**tensors), lambda: onnx.run(batch | state), lambda: tflite.run(batch)]
+        ROUNDS,
+        [lambda: step(**tensors), lambda: onnx.run(batch | state), lambda: tflite.run(batch)],
     )
 
 

@@ -304,6 +304,8 @@ std::vector<Row> all_rows() {
       {"MaxPool", {wrong_along_axis, Rank{4}, exact}},
       {"MaxPool3DGrad", {replace_for_values("XLA gives the gradient to only one of equal maxima"),
                          Rank{5}}},
+      {"MaxPool3DGradGrad", {replace_for_values("XLA adds up equal maxima"), Rank{5}}},
+      {"SeluGrad", {replace_for_values("XLA takes the other slope at 0")}},
       {"NonMaxSuppressionV3 NonMaxSuppressionV4",
        {Replacement{"XLA's kernel fails if there are fewer boxes than are wanted",
                     Verdict::kMayFail}, Rank{2}}},

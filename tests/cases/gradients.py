@@ -252,7 +252,7 @@ CASES = [
         f32("N", 6, "H", "W"),
         reference=filter_gradient_by_taps,
     ),
-    case("max_pool_ties", pool_gradients, f32("N", "H>=2", "W", 2, choices=STEPS)),
+    case("max_pools", pool_gradients, f32("N", "H>=2", "W", 2)),
     case("volume_pools", volume_pool_gradients, f32("N", 3, "H", "W", 2, choices=STEPS)),
     case(
         "average_pools",

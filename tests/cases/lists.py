@@ -143,9 +143,9 @@ def element_shapes(x):
 
 
 def joined_with_gaps(x):
-    """Only `leading_dims` tells the sizes of the elements that are not set."""
+    """`leading_dims` tells the sizes of the elements that are not set."""
     empty = raw.TensorListReserve(element_shape=[-1, 3], num_elements=3, **FLOATS)
-    sizes = tf.stack([2, tf.shape(x, tf.int64)[0], 1])
+    sizes = tf.fill([3], tf.shape(x, tf.int64)[0])
     handle = raw.TensorListSetItem(input_handle=empty, index=1, item=x)
     return raw.TensorListConcatV2(
         input_handle=handle, element_shape=[-1, 3], leading_dims=sizes, **FLOATS

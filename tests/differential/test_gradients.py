@@ -29,8 +29,8 @@ TOLERANCES = {
     "precision/sigmoid_times_a_power": _CANCELS,
     # It divides by the gaps between eigenvalues.
     "linear_algebra/eigh": 2e-3,
-    # It inverts the random transforms in float32, and places near their horizon magnify that.
-    "warping/warp_REFLECT": 5e-3,
+    # The usual one. The case's own is tighter than a sum of such gradients allows.
+    "special_functions/modified_bessel": None,
 }
 
 

@@ -53,6 +53,8 @@ class Rewriter:
                 del self._table[case]
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if not self._changes:
+            return
         write_table(self._table, self._path)
         terminalreporter.section(f"{len(self._changes)} changes to {self._path.name}")
         for change in sorted(self._changes):

@@ -2,6 +2,7 @@
 
 #include "import/common/bundle.h"
 #include "ir/axes.h"
+#include "ir/numbers.h"
 
 namespace tensorferry {
 namespace {
@@ -80,6 +81,22 @@ Value stored(Builder& b, Value rows, Value indices, Value items,
     if (const auto all = spliced(b, rows, indices.constant()->ints().front(), items)) return *all;
   }
   return b.scatter_nd(rows, b.unsqueeze(indices, -1), items, combine);
+}
+
+/// Whether it is zeros but for one row, as the gradient of a read is.
+bool has_one_row(Value rows) {
+  if (!rows.is(Op::kScatterNd) || rows.input(1).shape() != Dims{1}) return false;
+  const Value start = rows.input(0);
+  return rows.as<ScatterAttrs>().combine == Combine::kReplace &&
+         uniform_number(start.is(Op::kBroadcast) ? start.input(0) : start) == 0.0;
+}
+
+/// One row is added in its place. That is less work, and OpenVINO would write it into zeros that
+/// all turns of a loop share.
+Value sum_of_rows(Builder& b, Value x, Value y) {
+  if (!has_one_row(y)) std::swap(x, y);
+  if (!has_one_row(y)) return x + y;
+  return b.scatter_nd(x, y.input(1), b.gather_nd(x, y.input(1)) + y.input(2));
 }
 
 Value loaded(Builder& b, Value rows, Value index) {
@@ -303,7 +320,7 @@ List List::plus(const List& other) const {
     }
     sum.extents_[axis] = b_->max(sum.extents_[axis], term.extents_[axis]);
   }
-  sum.buffer_ = sum.buffer_ + term.buffer_;
+  sum.buffer_ = sum_of_rows(*b_, sum.buffer_, term.buffer_);
   return sum;
 }
 
