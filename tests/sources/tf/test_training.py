@@ -68,9 +68,9 @@ def save_signatures(path, model, optimizer, spec):
         "infer": trace(lambda x: {"logits": model(x)}).get_concrete_function(spec),
     }
     root = tf.Module()
-    root.state = list(signatures["train"].variables)
-    if isinstance(optimizer, LEGACY.Optimizer):
-        root.owner_of_slots = optimizer
+    # A legacy optimizer's slots can be saved only through it.
+    is_legacy = isinstance(optimizer, LEGACY.Optimizer)
+    root.state = [*model.variables, optimizer] if is_legacy else list(signatures["train"].variables)
     tf.saved_model.save(root, str(path), signatures=signatures)
     return signatures["train"], signatures["infer"]
 
