@@ -155,6 +155,8 @@ std::vector<Row> all_rows() {
              replace_for_values("XLA's kernel conjugates other operands"))}},
       {"Identity Neg Pack Unpack", {exact, kSizeArithmetic}},
       {"Lgamma", {correct_floats("XLA's kernel is imprecise near its zeros", precise_log_gamma)}},
+      {"Igamma Igammac Ndtri Zeta", {with(replace_for_values("XLA's kernel differs in corners"),
+                                          &Replacement::keeps_gradient, true)}},
       {"Maximum Minimum", {unless(feeds_constant, correct_nan(elementwise_nan)),
                            exact, kBroadcasts, kSizeArithmetic}},
       {"Mul", {fuses, exact, kBroadcasts, kScales, kSizeArithmetic}},
@@ -273,6 +275,7 @@ std::vector<Row> all_rows() {
       {"FFT FFT2D FFT3D IFFT IFFT2D IFFT3D IRFFT IRFFT2D IRFFT3D RFFT RFFT2D RFFT3D",
        {Guard{sizes_of(0), kFails}}},
       {"MatMul", {fuses, exact_product, kScales}},
+      {"TridiagonalSolve", {replace_for_values("XLA's kernel does not pivot")}},
       {"MatrixInverse MatrixSolve MatrixTriangularSolve", {Guard{sizes_of(0, -2), kFails}}},
 
       // Layers and images.
@@ -330,6 +333,7 @@ std::vector<Row> all_rows() {
 
       // Lists, variables and control flow.
       {"CheckNumericsV2", {Equivalent{as_check_numerics}}},
+      {"DeviceIndex", {replace_for_values("XLA takes the default branch, not the CPU's")}},
       {"DisableCopyOnRead", {Equivalent{as_identity}}},
       {"EmptyTensorList", {kMakesEmptyList}},
       {"If StatelessIf", {Equivalent{with_boolean_condition}}},

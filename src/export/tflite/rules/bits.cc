@@ -91,7 +91,7 @@ Ids emit_shift(Emitter& e, const Node& node) {
 void add_bit_rules(Rules& rules) {
   constexpr DTypes kWords = dtypes(DType::kI32, DType::kU32, DType::kI64, DType::kU64);
   rules[Op::kBitXor] = {Builtin::kBitwiseXor, kWords, emit_xor, nullptr, adapt_xor};
-  rules[Op::kBitAnd] = {.dtypes = kWords, .supports = has_no_mask, .adapt = adapt_and};
+  rules[Op::kBitAnd] = {Builtin::kBitwiseXor, kWords, nullptr, has_no_mask, adapt_and};
   rules[Op::kShiftRight] = {Builtin::kRightShift, kWords, emit_shift, can_shift, adapt_shift};
 }
 

@@ -63,7 +63,7 @@ Value within_lengths(Builder& b, Value x, Value lengths) {
 
 /// All outputs and then the last state, as do the two below. `lengths` may be null.
 Values run_in_loop(Import& import, const CudnnCell& cell, Value x, const Values& initial,
-                   Value lengths) {
+                   Value lengths, bool backward) {
   Builder& b = import.builder();
   const Values sequences = lengths ? Values{x, within_lengths(b, x, lengths)} : Values{x};
   const auto step = [&](const Values& rows, const Values& state) {
@@ -72,7 +72,7 @@ Values run_in_loop(Import& import, const CudnnCell& cell, Value x, const Values&
       next[i] = b.select(rows[1], next[i], state[i]);
     return next;
   };
-  return lowering::run_over_time(import, sequences, initial[0].shape(), false, initial, step);
+  return lowering::run_over_time(import, sequences, initial[0].shape(), backward, initial, step);
 }
 
 Values run_as_layer(Builder& b, const CudnnCell& cell, Value x, const Values& initial,
@@ -108,8 +108,8 @@ Values run_cudnn_cell(Import& import, const CudnnCell& cell, Value x, const Valu
   };
   const bool is_layer = cell.input_weights.size() > 1 && !cell.projection &&
                         is_static(cell.input_weights[0].shape()) && !import.options().unroll;
-  Values results = is_layer ? run_as_layer(b, cell, in_order(x), initial, lengths)
-                            : run_in_loop(import, cell, in_order(x), initial, lengths);
+  if (!is_layer) return run_in_loop(import, cell, x, initial, lengths, backward);
+  Values results = run_as_layer(b, cell, in_order(x), initial, lengths);
   results[0] = in_order(results[0]);
   return results;
 }

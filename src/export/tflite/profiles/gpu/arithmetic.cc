@@ -122,7 +122,7 @@ Values stretch_choices(Builder& b, const Node& node) {
 
 void add_arithmetic_forms(Restrictions& restrictions) {
   // ATAN2 mistakes the signs of zeros.
-  for (const Op op : {Op::kAtan, Op::kAtan2, Op::kBitXor, Op::kLogSoftmax}) {
+  for (const Op op : {Op::kAtan, Op::kAtan2, Op::kBitAnd, Op::kBitXor, Op::kLogSoftmax}) {
     restrictions[op].dtypes = 0;
   }
   restrictions[Op::kSin].adapt = restrictions[Op::kCos].adapt = wave_by_series;
