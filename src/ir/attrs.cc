@@ -51,11 +51,10 @@ Attrs Attrs::with_flags_of(const Attrs& flagged, Attrs attrs) {
 
 std::string Attrs::str() const {
   // In the order of NodeFlag.
-  constexpr std::array kFlagNames{"guarded",       "exact",       "signed_zero",    "is_gate",
-                                  "any_size",      "magnified",   "channels_first", "nan_restored",
-                                  "without_nan",   "axis_padded", "small_angles",   "sums_directly",
-                                  "as_arithmetic", "only_counts", "llm1",           "llm2",
-                                  "text1",         "hlo1",        "onnx1"};
+  constexpr std::array kFlagNames{
+      "guarded",     "distinct_places", "exact",          "signed_zero",   "is_gate",
+      "any_size",    "magnified",       "channels_first", "nan_restored",  "without_nan",
+      "axis_padded", "small_angles",    "sums_directly",  "as_arithmetic", "only_counts"};
   static_assert(kFlagNames.size() == static_cast<size_t>(NodeFlag::kCount));
   const std::vector<FieldInfo> declared = fields_of(type());
   const std::vector<fields::Text> values = box_ ? box_->shown() : std::vector<fields::Text>();

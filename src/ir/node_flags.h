@@ -10,6 +10,8 @@ enum class NodeFlag : uint8_t {
   /// The corners at which kernels fail are taken care of: NaN, no elements, the lowest integer
   /// over -1. So no target puts a guard round it.
   kGuarded,
+  /// A scatter whose indices are all different, so that the order of its updates cannot matter.
+  kDistinctPlaces,
 
   // How closely a float node must be computed, given what reads it. "Equal up to rounding" is
   // false ahead of a floor, a comparison, a logarithm or a ranking. mark_precision sets these.
@@ -28,11 +30,6 @@ enum class NodeFlag : uint8_t {
   kSumsDirectly,   // A sum that is left to the kernel, however long it turns out.
   kAsArithmetic,   // A dequantize that is written as a cast and a product.
   kOnlyCounts,     // A nonzero of which only the number of rows is used.
-  kLlm1,
-  kLlm2,
-  kText1,
-  kHlo1,
-  kOnnx1,
   kCount,
 };
 

@@ -21,22 +21,23 @@ enum class Op : uint8_t {
   kEqual, kLess, kLessEqual, kSelect, kClamp, kCast, kBitcast,
   // Moving data.
   kReshape, kTranspose, kBroadcast, kSlice, kReverse, kPad, kConcat, kSplit, kTile, kMirrorPad,
-  kGather, kGatherElements, kGatherNd, kScatterNd,
+  kGather, kGatherElements, kGatherNd, kScatterNd, kUpdateSlice,
   kDepthToSpace, kSpaceToDepth, kSpaceToBatch, kBatchToSpace,
   // Along axes.
   kReduceSum, kReduceMean, kReduceProd, kReduceMin, kReduceMax, kArgMin, kArgMax,
   kCumSum, kTopK, kSoftmax, kLogSoftmax, kLayerNorm, kMatMul, kDft,
   kRmsNorm, kAttention, kRotary,
   // Windows and images.
-  kConv, kConvTranspose, kMaxPool, kAvgPool, kPatches, kFold, kResize,
+  kConv, kConvTranspose, kMaxPool, kAvgPool, kSumPool, kPatches, kFold, kResize,
   // Integers that stand for reals.
   kQuantize, kDequantize,
   // Sizes that depend on the data.
   kNonZero, kUnique, kNonMaxSuppression,
   // Control flow, recurrent layers and tables.
   kIf, kWhile, kLstm, kGru, kLookup,
-  kText1, kText2, kText3, kText4, kText5, kText6, kText7, kText8, kText9, kText10, kText11, kText12,
-  kLlm1, kLlm2, kLlm3, kGrad1, kGrad2, kGrad3, kNumerics1, kNumerics2, kNumerics3, kHlo1, kHlo2, kHlo3, kJax1, kJax2, kJax3, kOnnx1, kOnnx2, kOnnx3,
+  // Text.
+  kStringConcat, kStringSplit, kRegexMatch, kRegexReplace, kChangeCase, kSplitBytes, kStringRank,
+  kFormatInteger, kParseNumber,
   // clang-format on
   kCount,
 };

@@ -21,7 +21,10 @@ network (float[N, 2, H, W] image) => (float[N, 3, H, W] scores, int64[N, 1, H, W
 
 def save_network(path, gain=1, **saving):
     model = parser.parse_model(NETWORK)
-    arrays = {"filter": weights(4, 2, 3, 3, seed=0), "mixer": weights(3, 4, 1, 1, seed=1) * np.float32(gain)}
+    arrays = {
+        "filter": weights(4, 2, 3, 3, seed=0),
+        "mixer": weights(3, 4, 1, 1, seed=1) * np.float32(gain),
+    }
     model.graph.initializer.extend(numpy_helper.from_array(x, name) for name, x in arrays.items())
     onnx.save(model, path, **saving)
     return path

@@ -96,7 +96,7 @@ Value regex_replace(Builder& b, Value x, const std::string& pattern, const std::
   // The extension takes no empty pattern, and ends each string at a zero byte.
   require((pattern + rewrite).find('\0') == std::string::npos,
           "its pattern or its rewrite holds a zero byte");
-  return b.make(Op::kText4, {x},
+  return b.make(Op::kRegexReplace, {x},
                 RegexAttrs{pattern.empty() ? "(?:)" : pattern, rewrite, only_first});
 }
 

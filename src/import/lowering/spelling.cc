@@ -81,9 +81,9 @@ std::optional<Spelling> spell_by_arithmetic(Builder& b, Value x, int& joins_left
   std::optional<Spelling> spelling;
   if (const Tensor* words = source.constant()) {
     spelling = spell_constant(b, *words);
-  } else if (source.is(Op::kText8) && source.input(0).dtype() != DType::kU64) {
+  } else if (source.is(Op::kFormatInteger) && source.input(0).dtype() != DType::kU64) {
     return spell_integers(b, moves.replay(b, source.input(0)));
-  } else if (source.is(Op::kText1) && joins_left-- > 0) {
+  } else if (source.is(Op::kStringConcat) && joins_left-- > 0) {
     const auto left = spell_by_arithmetic(b, source.input(0), joins_left);
     const auto right = left ? spell_by_arithmetic(b, source.input(1), joins_left) : std::nullopt;
     if (left && right) spelling = spell_joined(b, *left, *right);
@@ -116,7 +116,7 @@ Ragged split_into_bytes(Builder& b, Value x) {
   const auto [texts, marks] = cut_at_characters(b, x, {std::string(1, '\0')});
   const Value stand_ins = b.gather(words_constant(b, {"0", ""}), marks, 0);
   const Value pieces = b.flatten(join_strings(b, {texts, stand_ins}));
-  const Values split = b.make_all(Op::kText6, {pieces}, CountAttrs{.count = b.fresh_size()});
+  const Values split = b.make_all(Op::kSplitBytes, {pieces}, CountAttrs{.count = b.fresh_size()});
   const Value owners = b.take(split[0], 1, 0);
   const Value sizes = count_occurrences(b, owners, pieces.dim(0));
   const Value zero_places = b.select(b.equal(b.flatten(marks), 0), sizes - 1, -1);

@@ -15,7 +15,7 @@ Words ascii_spaces() {
   return spaces;
 }
 
-Value concat_strings(Builder& b, Value x, Value y) { return b.make(Op::kText1, {x, y}); }
+Value concat_strings(Builder& b, Value x, Value y) { return b.make(Op::kStringConcat, {x, y}); }
 
 struct Pieces {
   Value pieces;
@@ -30,7 +30,7 @@ struct Pieces {
 Pieces pieces_between(Builder& b, Value x, const std::string& delimiter,
                       std::optional<int64_t> most_cuts = {}) {
   const Values results =
-      b.make_all(Op::kText2, {x}, StringSplitAttrs{delimiter, most_cuts, b.fresh_size()});
+      b.make_all(Op::kStringSplit, {x}, StringSplitAttrs{delimiter, most_cuts, b.fresh_size()});
   return {results[0], results[1]};
 }
 
@@ -184,7 +184,7 @@ Ragged split_at_any(Builder& b, Value x, const Words& characters, bool keeps_emp
 }
 
 Value format_integers(Builder& b, Value x, int64_t width, char filler) {
-  const Value plain = b.make(Op::kText8, {x});
+  const Value plain = b.make(Op::kFormatInteger, {x});
   if (width <= 1) return plain;
   // With zeros, the least int64 then needs none, and so need not lose its sign.
   const int64_t widest = filler == '0' ? kMostDigits : 1024;
@@ -200,7 +200,7 @@ Value format_integers(Builder& b, Value x, int64_t width, char filler) {
   x = b.cast(x, DType::kI64);
   const Value moves_sign = b.less(x, 0) & b.less(0, missing);
   missing = missing + b.cast(moves_sign, DType::kI64) * width;
-  const Value digits = b.make(Op::kText8, {b.select(moves_sign, -x, x)});
+  const Value digits = b.make(Op::kFormatInteger, {b.select(moves_sign, -x, x)});
   return concat_strings(b, b.gather(words_constant(b, fillers), missing, 0), digits);
 }
 

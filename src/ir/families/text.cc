@@ -21,12 +21,13 @@ bool moves_one_tensor(const Node& node) {
 }  // namespace
 
 bool works_on_text(Op op) {
-  constexpr std::array kOps{Op::kText1, Op::kText2, Op::kText3, Op::kText4, Op::kText5,
-                            Op::kText6, Op::kText7, Op::kText8, Op::kText9};
+  constexpr std::array kOps{Op::kStringConcat, Op::kStringSplit,   Op::kRegexMatch,
+                            Op::kRegexReplace, Op::kChangeCase,    Op::kSplitBytes,
+                            Op::kStringRank,   Op::kFormatInteger, Op::kParseNumber};
   return std::ranges::count(kOps, op) > 0;
 }
 
-bool needs_extension(Op op) { return op == Op::kText4 || op == Op::kText6; }
+bool needs_extension(Op op) { return op == Op::kRegexReplace || op == Op::kSplitBytes; }
 
 Value word_constant(Builder& b, std::string word) {
   return b.constant(Tensor::of_strings({}, {std::move(word)}));

@@ -138,7 +138,7 @@ void define_convolution_ops(OpTable& table) {
                             "The mean of each window, without its padding.", pool);
   table.define<WindowAttrs>(Op::kMaxPool, "max_pool(x)", kOrdersData,
                             "The maximum of each window, without its padding.", pool);
-  table.define<WindowAttrs>(Op::kHlo1, "sum_pool(x)", kNone, "The sum of each window.",
+  table.define<WindowAttrs>(Op::kSumPool, "sum_pool(x)", kNone, "The sum of each window.",
                             {.infer = infer_pool, .decompose = decompose_sum_pool});
 }
 

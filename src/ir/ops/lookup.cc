@@ -52,7 +52,7 @@ Value simplify_lookup(Builder& b, const Node& node) {
   if (const Tensor* words = source.constant()) {
     return moves.replay(b, look_up_constant(b, *words, table));
   }
-  if (!source.is(Op::kText8) || source.input(0).dtype() == DType::kU64) return {};
+  if (!source.is(Op::kFormatInteger) || source.input(0).dtype() == DType::kU64) return {};
   return look_up_printed(b, moves.replay(b, source.input(0)), table);
 }
 

@@ -89,37 +89,37 @@ Types infer_parse_number(const Node& node) {
 
 void define_text_ops(OpTable& table) {
   using enum Trait;
-  table.define(Op::kText1, "string_concat(x, y)", kNone,
+  table.define(Op::kStringConcat, "string_concat(x, y)", kNone,
                "Each string of x followed by that of y, with NumPy broadcasting.",
                {.infer = infer_string_concat, .simplify = simplify_string_concat});
   table.define<StringSplitAttrs>(
-      Op::kText2, "string_split(x) -> pieces, counts", kDefinesSizes,
+      Op::kStringSplit, "string_split(x) -> pieces, counts", kDefinesSizes,
       "Cuts each string at the `delimiter`, from the left and at most `most_cuts` times. The "
       "pieces lie along a new last axis of `width`, which is filled up with empty strings. An "
       "empty string has one piece or none.",
       {infer_string_split});
-  table.define<RegexAttrs>(Op::kText3, "regex_match(x)", kNone,
+  table.define<RegexAttrs>(Op::kRegexMatch, "regex_match(x)", kNone,
                            "Whether each whole string matches the RE2 `pattern`.",
                            {infer_for_each_string<DType::kBool>});
-  table.define<RegexAttrs>(Op::kText4, "regex_replace(x)", kNone,
+  table.define<RegexAttrs>(Op::kRegexReplace, "regex_replace(x)", kNone,
                            "Puts the `rewrite` in the place of each match of the RE2 `pattern`, or "
                            "`only_first`. A run fails if a string holds a zero byte.",
                            {infer_for_each_string<DType::kString>});
   table.define<CaseAttrs>(
-      Op::kText5, "change_case(x)", kNone,
+      Op::kChangeCase, "change_case(x)", kNone,
       "ASCII letters in lower or `upper` case. Other letters stay.",
       {.infer = infer_for_each_string<DType::kString>, .simplify = simplify_change_case});
   table.define<CountAttrs>(
-      Op::kText6, "split_bytes(x) -> places, bytes", kDefinesSizes,
+      Op::kSplitBytes, "split_bytes(x) -> places, bytes", kDefinesSizes,
       "The `count` bytes of a vector of strings without zero bytes, each as a string. A row of the "
       "places says which string a byte is in, and where.",
       {infer_split_bytes});
-  table.define(Op::kText7, "string_rank(x)", kNone,
+  table.define(Op::kStringRank, "string_rank(x)", kNone,
                "For each string of a vector, how many distinct ones sort before it, byte by byte.",
                {infer_for_each_string<DType::kI64>});
-  table.define(Op::kText8, "format_integer(x)", kNone, "Integers as decimal strings.",
+  table.define(Op::kFormatInteger, "format_integer(x)", kNone, "Integers as decimal strings.",
                {.infer = infer_format_integer, .simplify = simplify_format_integer});
-  table.define<CastAttrs>(Op::kText9, "parse_number(x)", kNone,
+  table.define<CastAttrs>(Op::kParseNumber, "parse_number(x)", kNone,
                           "The numbers of `dtype` that the strings spell.", {infer_parse_number});
 }
 

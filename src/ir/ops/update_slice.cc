@@ -62,7 +62,7 @@ Value simplify_update_slice(Builder& /*b*/, const Node& node) {
 }  // namespace
 
 void define_update_slice_op(OpTable& table) {
-  table.define(Op::kHlo2, "update_slice(x, update, starts: int)", Trait::kMovesData,
+  table.define(Op::kUpdateSlice, "update_slice(x, update, starts: int)", Trait::kMovesData,
                "x, with the update in place of the block that begins at `starts`.",
                {.infer = infer_update_slice,
                 .simplify = simplify_update_slice,

@@ -41,7 +41,7 @@ bool suits_scatter_nd(const Node& node) {
   const Value indices = node.input(1);
   const int64_t depth = indices.dim(-1).value();
   if (depth == 0) return false;
-  if (indices.size() == depth || node.has(NodeFlag::kHlo1)) return true;
+  if (indices.size() == depth || node.has(NodeFlag::kDistinctPlaces)) return true;
   if (indices.constant() == nullptr) return false;
   const Ints coordinates = indices.constant()->ints();
   std::set<Ints> places;
@@ -100,7 +100,8 @@ Values update_by_scattering(Builder& b, const Node& node) {
   }
   const Values operands{b.reshape_axes(x, 0, end, {product(part(x.shape(), 0, end))}),
                         b.unsqueeze(steps, -1) + first, update};
-  const Attrs distinct = Attrs(ScatterAttrs{.combine = Combine::kReplace}).with(NodeFlag::kHlo1);
+  const Attrs distinct =
+      Attrs(ScatterAttrs{.combine = Combine::kReplace}).with(NodeFlag::kDistinctPlaces);
   return {b.reshape(b.make(Op::kScatterNd, operands, distinct), x.shape())};
 }
 
@@ -147,7 +148,7 @@ void add_indexing_rules(Rules& rules) {
   rules[Op::kGatherNd] = {"GatherND", emit_gather_nd, has_coordinates};
   rules[Op::kScatterNd] = {"ScatterND", emit_scatter, can_scatter, adapt_scatter};
   rules[Op::kScatterNd].standardize = replace_by_gathering;
-  rules[Op::kHlo2] = {.kernel = "ScatterND", .adapt = update_by_scattering};
+  rules[Op::kUpdateSlice] = {.kernel = "ScatterND", .adapt = update_by_scattering};
   rules[Op::kNonZero] = {"NonZero", emit_nonzero};
   rules[Op::kUnique] = {.kernel = "Unique", .emit = emit_unique, .adapt = adapt_unique};
 }

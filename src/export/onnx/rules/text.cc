@@ -81,15 +81,15 @@ Names emit_split_bytes(Emitter& e, const Node& node) {
 }  // namespace
 
 void add_text_rules(Rules& rules) {
-  rules[Op::kText1] = {"StringConcat"};
-  rules[Op::kText2] = {"StringSplit", emit_string_split};
-  rules[Op::kText3] = {"RegexFullMatch", emit_regex_match};
-  rules[Op::kText5] = {"StringNormalizer", emit_change_case, has_string_ops};
-  rules[Op::kText7] = {"Unique", emit_string_rank};
-  rules[Op::kText8] = rules[Op::kText9] = {"Cast", emit_as_cast};
+  rules[Op::kStringConcat] = {"StringConcat"};
+  rules[Op::kStringSplit] = {"StringSplit", emit_string_split};
+  rules[Op::kRegexMatch] = {"RegexFullMatch", emit_regex_match};
+  rules[Op::kChangeCase] = {"StringNormalizer", emit_change_case, has_string_ops};
+  rules[Op::kStringRank] = {"Unique", emit_string_rank};
+  rules[Op::kFormatInteger] = rules[Op::kParseNumber] = {"Cast", emit_as_cast};
   // The import has refused these two, unless the user allows extensions.
-  rules[Op::kText4] = {.emit = emit_regex_replace, .supports = has_string_ops};
-  rules[Op::kText6] = {.emit = emit_split_bytes};
+  rules[Op::kRegexReplace] = {.emit = emit_regex_replace, .supports = has_string_ops};
+  rules[Op::kSplitBytes] = {.emit = emit_split_bytes};
 }
 
 }  // namespace tensorferry::onnx

@@ -125,7 +125,7 @@ void add_indexing_rules(Rules& rules) {
   rules[Op::kGather] = {kGather, kMovableQuantized, emit_gather};
   rules[Op::kGatherNd] = {kGatherNd, kMovableQuantized, emit_gather_nd, is_unbatched};
   rules[Op::kScatterNd] = {kScatterNd, kMovable, emit_scatter, can_scatter, adapt_scatter};
-  rules[Op::kHlo2] = {kDynamicUpdateSlice, kNumbers | kBool, emit_update_slice};
+  rules[Op::kUpdateSlice] = {kDynamicUpdateSlice, kNumbers | kBool, emit_update_slice};
   rules[Op::kUnique] = {kUnique, kNumbers, emit_unique, nullptr, adapt_unique};
   rules[Op::kNonZero] = {kWhere, kBool};
 }

@@ -61,7 +61,8 @@ Values update_distinct_rows(Builder& b, Values targets, const RowUpdates& list,
   const Values joined =
       joined_where(b, list.valid, rows_of(b, targets, list.rows), list.updates, join);
   const Value rows = b.unsqueeze(b.cast(list.rows, DType::kI64), -1);
-  const Attrs distinct = Attrs(ScatterAttrs{.combine = Combine::kReplace}).with(NodeFlag::kHlo1);
+  const Attrs distinct =
+      Attrs(ScatterAttrs{.combine = Combine::kReplace}).with(NodeFlag::kDistinctPlaces);
   for (size_t i = 0; i < targets.size(); ++i) {
     targets[i] = b.make(Op::kScatterNd, {targets[i], rows, joined[i]}, distinct);
   }

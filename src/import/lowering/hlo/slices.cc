@@ -105,7 +105,7 @@ Value dynamic_update_slice(Builder& b, Value x, Value update, const Values& star
     return scatter_rows(b, x, inside.front(), b.squeeze(update, {0}), Combine::kReplace);
   }
   for (Value& start : inside) start = b.cast(start, DType::kI64);
-  return b.make(Op::kHlo2, {x, update, b.stack(inside, 0)});
+  return b.make(Op::kUpdateSlice, {x, update, b.stack(inside, 0)});
 }
 
 Value pad(Builder& b, Value x, const std::vector<Padding>& padding, const Arg& filler) {

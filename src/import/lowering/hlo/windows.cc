@@ -121,7 +121,7 @@ Value combine_windows(Builder& b, Value x, Slides slides, Combine combine) {
       is_pool && (combine == Combine::kAdd || std::ranges::all_of(slides, always_touches));
   x = apply_padding(b, x, slides, identity_of(b, combine, dtype), pads_itself);
   if (still_axes(slides).size() == slides.size()) return x;
-  if (is_pool && combine == Combine::kAdd) return pooled(b, Op::kHlo1, x, slides);
+  if (is_pool && combine == Combine::kAdd) return pooled(b, Op::kSumPool, x, slides);
   if (is_pool && pads_itself) return max_pooled(b, x, slides);
   const Taps taps = taps_of(b, x, slides);
   return b.reduce(reduction_for(combine), taps.elements, taps.axes);

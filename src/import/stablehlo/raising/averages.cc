@@ -59,7 +59,7 @@ bool counts_taps(Builder& b, Value divisor, const Node& pool) {
   };
   if (!std::ranges::all_of(window, always_touches)) return false;
   const Dims sizes = spatial_sizes(pool.input(0));
-  if (divisor.is(Op::kHlo1)) {
+  if (divisor.is(Op::kSumPool)) {
     return window_of(*divisor.node) == window && spatial_sizes(divisor.input(0)) == sizes &&
            uniform_number(divisor.input(0)) == 1.0;
   }
@@ -83,7 +83,7 @@ Value as_average_pool(Builder& b, Value y) {
     sums = sums.input(0);
   }
   const Value pool = sums.is(Op::kReshape) ? sums.input(0) : sums;
-  if (!pool.is(Op::kHlo1)) return {};
+  if (!pool.is(Op::kSumPool)) return {};
   Value divisor = y.input(1).is(Op::kBroadcast) ? y.input(1).input(0) : y.input(1);
   divisor = b.reshape(divisor, left_padded(divisor.shape(), y.rank()));
   divisor = b.transpose(divisor, inverse_permutation(order));

@@ -15,7 +15,7 @@ using lowering::swapped;
 
 Value add_or_append(Builder& b, const SourceNode& node) {
   if (node.input(0).dtype() != DType::kString) return node.input(0) + node.input(1);
-  return b.make(Op::kText1, node.inputs(0, 2));
+  return b.make(Op::kStringConcat, node.inputs(0, 2));
 }
 
 Value truncate_divide(Builder& b, const SourceNode& node) {

@@ -33,7 +33,7 @@ Sets sparse_sets(Builder& b, const SourceNode& node, int64_t first) {
 
 /// Integers that are ordered as the members are.
 Value sort_keys(Builder& b, Value members) {
-  return members.dtype() == DType::kString ? b.make(Op::kText7, {members})
+  return members.dtype() == DType::kString ? b.make(Op::kStringRank, {members})
                                            : b.cast(members, DType::kI64);
 }
 

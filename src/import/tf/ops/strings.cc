@@ -15,7 +15,7 @@ Value change_case(Builder& b, const SourceNode& node) {
   if (!node.text("encoding", "").empty()) {
     refuse("no runtime changes the case of letters beyond ASCII as TensorFlow does");
   }
-  return b.make(Op::kText5, {node.input(0)}, CaseAttrs{node.op() == "StringUpper"});
+  return b.make(Op::kChangeCase, {node.input(0)}, CaseAttrs{node.op() == "StringUpper"});
 }
 
 /// A static op has as an attribute what the other has as an operand.
@@ -24,7 +24,7 @@ std::string regex_setting(const SourceNode& node, std::string_view attr, int64_t
 }
 
 Value regex_full_match(Builder& b, const SourceNode& node) {
-  return b.make(Op::kText3, {node.input(0)},
+  return b.make(Op::kRegexMatch, {node.input(0)},
                 RegexAttrs{.pattern = regex_setting(node, "pattern", 1)});
 }
 
@@ -100,7 +100,7 @@ Value as_string(Builder& b, const SourceNode& node) {
 }
 
 Value string_to_number(Builder& b, const SourceNode& node) {
-  return b.make(Op::kText9, {node.input(0)},
+  return b.make(Op::kParseNumber, {node.input(0)},
                 CastAttrs{.dtype = node.dtype("out_type", DataType::kFloat)});
 }
 

@@ -94,7 +94,7 @@ void add_movement_forms(Restrictions& restrictions) {
   restrictions[Op::kSlice].adapt = gather_from_computed_start;
   restrictions[Op::kReverse].adapt = gather_lanes_backwards;
   restrictions[Op::kGather].adapt = gather_by_list;
-  restrictions[Op::kGatherNd].dtypes = restrictions[Op::kHlo2].dtypes = 0;
+  restrictions[Op::kGatherNd].dtypes = restrictions[Op::kUpdateSlice].dtypes = 0;
   restrictions[Op::kScatterNd].adapt = scatter_without_kernel;
   restrictions[Op::kIota].adapt = iota_as_constant;
 }
