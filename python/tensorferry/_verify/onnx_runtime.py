@@ -1,6 +1,7 @@
 """Sessions of ONNX Runtime on the processor. Its errors have no common base class below Exception."""
 
 import re
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import onnxruntime
 
 from tensorferry._errors import gist
+from tensorferry._packages import require
 from tensorferry._verify.protocols import Arrays, RunError
 
 _ONLY_FATAL_MESSAGES = 4
@@ -15,9 +17,14 @@ _EXACT_INTEGERS = "session.x64quantprecision"
 _FOLDER_OF_DATA = "session.model_external_initializers_file_folder_path"
 
 
-def open_session(file: str | bytes, exact_integers: bool = False) -> Any:
+def open_session(file: str | bytes, extensions: bool, exact_integers: bool = False) -> Any:
     """With the settings that a user gets. Raises RunError."""
-    return _open(file, _options(exact_integers))
+    options = _options(exact_integers)
+    if extensions:
+        require("a file with extensions", "extensions", "onnxruntime_extensions")
+        library = import_module("onnxruntime_extensions").get_library_path()
+        options.register_custom_ops_library(library)
+    return _open(file, options)
 
 
 def open_as_written(content: bytes, folder: Path) -> Any:

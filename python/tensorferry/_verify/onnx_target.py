@@ -2,22 +2,16 @@
 
 import re
 from collections.abc import Callable
-from importlib import import_module
-from typing import Any
 
-import numpy as np
 import onnx
-import onnxruntime
 from google.protobuf.message import DecodeError
 
-from tensorferry._errors import FileError, gist
+from tensorferry._errors import FileError
 from tensorferry._options import NativeOptions
-from tensorferry._packages import require
 from tensorferry._report import Endpoint
+from tensorferry._verify.onnx_runtime import open_session, run
 from tensorferry._verify.protocols import Array, Arrays, RunError
 
-_ONLY_FATAL_MESSAGES = 4
-_EXACT_INTEGERS = "session.x64quantprecision"
 _EXTENSIONS_DOMAIN = "ai.onnx.contrib"
 
 
@@ -27,7 +21,7 @@ class OnnxModel:
         label = "the converted model" if isinstance(converted, bytes) else f"'{converted}'"
         try:
             proto = self._read(weights=False)
-            self._session = _open_session(self._file, _needs_extensions(proto), exact_integers)
+            self._session = open_session(self._file, _needs_extensions(proto), exact_integers)
         except DecodeError as error:
             raise FileError(f"{label} is neither ONNX nor TFLite") from error
         except RunError as error:
@@ -49,7 +43,7 @@ class OnnxModel:
                     self.own_options[entry.key.removeprefix("tensorferry.")] = entry.value
 
     def run(self, inputs: Arrays, resume: bool = False) -> Arrays:
-        return _run(self._session, inputs)
+        return run(self._session, inputs)
 
     def first_departure(
         self, sound: bytes, inputs: Arrays, agree: Callable[[Array, Array], bool]
@@ -92,37 +86,8 @@ def _every_value(proto: onnx.ModelProto, inputs: Arrays) -> Arrays:
         for name in node.output:
             if name and name not in shown:
                 proto.graph.output.add().name = name
-    return _run(_open_session(proto.SerializeToString(), _needs_extensions(proto)), inputs)
+    return run(open_session(proto.SerializeToString(), _needs_extensions(proto)), inputs)
 
 
 def _needs_extensions(proto: onnx.ModelProto) -> bool:
     return any(opset.domain == _EXTENSIONS_DOMAIN for opset in proto.opset_import)
-
-
-def _extensions_library() -> str:
-    require("a file with extensions", "extensions", "onnxruntime_extensions")
-    return str(import_module("onnxruntime_extensions").get_library_path())
-
-
-# ONNX Runtime's errors have no common base class below Exception.
-def _open_session(file: str | bytes, extensions: bool, exact_integers: bool = False) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = _ONLY_FATAL_MESSAGES
-    if extensions:
-        options.register_custom_ops_library(_extensions_library())
-    if exact_integers:
-        options.add_session_config_entry(_EXACT_INTEGERS, "1")
-    try:
-        return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
-    except Exception as error:
-        raise RunError(gist(error)) from error
-
-
-def _run(session: Any, inputs: Arrays) -> Arrays:
-    try:
-        results = session.run(None, inputs)
-    except Exception as error:
-        node = re.search(r"Name:'([^']+)'", str(error))
-        raise RunError(gist(error), node[1] if node else None) from error
-    named = zip(session.get_outputs(), results, strict=True)
-    return {item.name: result for item, result in named if isinstance(result, np.ndarray)}
