@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 import tf_keras
-from nan_guards import best_times
+from measuring.turns import best_times
 from runtimes.loading import LoadedModel
 
 import tensorferry
 
 VOCABULARY = [f"word{number}" for number in range(20_000)]
 TARGETS = ("onnx", "tflite")
+ROUNDS = 30
 
 
 def runners(f: Callable[..., Any], x: Any, folder: Path) -> dict[str, Callable[[], object]]:
@@ -55,7 +56,7 @@ def main() -> None:
     for name, (layer, x) in subjects.items():
         with tempfile.TemporaryDirectory() as folder:
             runs = runners(layer, x, Path(folder))
-            times = dict(zip(runs, best_times(list(runs.values())), strict=True))
+            times = dict(zip(runs, best_times(ROUNDS, list(runs.values())), strict=True))
         cells = (f"{times[each]:.2f}" if each in times else "refused" for each in columns)
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 

@@ -1,4 +1,4 @@
-"""Sessions of ONNX Runtime on the processor. Its errors have no common base class below Exception."""
+"""Sessions of ONNX Runtime on the CPU. Its errors have no common base class below Exception."""
 
 import re
 from importlib import import_module

@@ -30,6 +30,12 @@ def test_one_file_serves_every_size(name, runtime):
 
 
 @with_tvm
+def test_unique_values_and_counts_need_no_reader_of_the_indices(runtime):
+    repeats = i32("N>=9", high=4)
+    check(case("unique", lambda x: tf.unique_with_counts(x)[::2], repeats, exact=True), runtime)
+
+
+@with_tvm
 def test_state_is_fed_and_its_start_is_in_the_report(runtime, tmp_path):
     function = save(tmp_path, lambda total, x: {"y": total.assign_add(x)}, {"t": [1.0, 2]}, x=[2])
     report = run_command("check", tmp_path / "model", "--for", runtime, "--json").stdout

@@ -90,6 +90,13 @@ Names emit_concat(Emitter& e, const Node& node) {
   return {e.node("Concat", parts, {{"axis", node.as<AxisAttrs>().axis}})};
 }
 
+/// Its Unique gives wrong places and sizes unless the groups are read too. The first group is 0.
+Names emit_unique_groups(Emitter& e, const Node& node) {
+  const Names found = emit_as_usual(e, node);
+  const Name zero = e.node("Slice", {found[1], e.vector({0}), e.vector({1})});
+  return {e.node("Add", {found[0], zero}), found[1], e.node("Add", {found[2], zero})};
+}
+
 /// The dtypes for which there is such a copy. Others are carried in one of them.
 bool can_concat(const Node& node, DType dtype, int opset) {
   return is_static(node.type().shape) || dtype == DType::kBool || dtype == DType::kString ||
@@ -129,6 +136,7 @@ void change_tensor_rules(Rules& rules) {
   rules[Op::kScatterNd].emit = emit_scatter_nd;
   rules[Op::kConcat] = {"Concat", emit_concat, can_concat};
   rules[Op::kSlice].emit = emit_slice;
+  rules[Op::kUnique].emit = emit_unique_groups;
   // The usual form is for strings, which are refused.
   rules[Op::kGather].adapt = nullptr;
   rules[Op::kRandom].adapt = adapt_random;
