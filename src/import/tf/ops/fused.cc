@@ -8,20 +8,20 @@ namespace tensorferry::tf {
 namespace {
 
 /// A step that may follow the first op, and how many of the node's further operands it takes.
-struct Step {
+struct FusedStep {
   std::string_view name;
   int64_t operands = 0;
 };
 
-constexpr auto kSteps = std::to_array<Step>({{"BiasAdd", 1},
-                                             {"Add", 1},
-                                             {"Prelu", 1},
-                                             {"Relu"},
-                                             {"Relu6"},
-                                             {"Elu"},
-                                             {"LeakyRelu"},
-                                             {"Sigmoid"},
-                                             {"Tanh"}});
+constexpr auto kFusedSteps = std::to_array<FusedStep>({{"BiasAdd", 1},
+                                                       {"Add", 1},
+                                                       {"Prelu", 1},
+                                                       {"Relu"},
+                                                       {"Relu6"},
+                                                       {"Elu"},
+                                                       {"LeakyRelu"},
+                                                       {"Sigmoid"},
+                                                       {"Tanh"}});
 
 /// Another op with the node's attributes.
 Value apply_as(Builder& b, const SourceNode& node, std::string_view op, const Values& inputs) {
@@ -37,8 +37,8 @@ Value fused(Builder& b, const SourceNode& node, std::string_view first_op) {
   Value y = apply_as(b, node, first_op, node.inputs(0, taken));
   for (const std::string& name : node.list("fused_ops").strings) {
     if (name == "NoOp") continue;
-    const auto* step = std::ranges::find(kSteps, name, &Step::name);
-    require(step != kSteps.end(), "the fused op {} is not supported", name);
+    const auto* step = std::ranges::find(kFusedSteps, name, &FusedStep::name);
+    require(step != kFusedSteps.end(), "the fused op {} is not supported", name);
     y = apply_as(b, node, name, chain({y}, node.inputs(taken, taken + step->operands)));
     taken += step->operands;
   }
