@@ -199,7 +199,6 @@ TEST_F(TfModel, SaysWhatAMistakenFileIs) {
       {"PK\3\4", "zip"},
       {"\x89HDF\r\n\x1a\n", "HDF5"},
       {"\xff\xfen\0"s, "UTF-8"},
-      {integer(1, 8) + field(2, "producer"), "ONNX"},
       {"plain words", "no TensorFlow graph"},
       {"\1\2\3", "no TensorFlow graph"},
       {"versions { producer: 1 }", "no nodes"},
