@@ -14,8 +14,12 @@ Ids emit_gather_nd(Emitter& e, const Node& node) {
   return {e.op(Builtin::kGatherNd, {e.id(node.input(0)), e.indices(node.input(1))}, node.type())};
 }
 
-bool is_unbatched(const Node& node, DType /*dtype*/) {
-  return node.as<GatherNdAttrs>().batch_dims == 0 && node.input(1).dim(-1) != 0;
+/// GATHER_ND knows no batches, and fails on slices without an element.
+bool can_gather_nd(const Node& node, DType /*dtype*/) {
+  const Value x = node.input(0);
+  const int64_t depth = node.input(1).dim(-1).value();
+  return node.as<GatherNdAttrs>().batch_dims == 0 && depth != 0 &&
+         always_lt(0, product(part(x.shape(), depth, x.rank())));
 }
 
 bool can_scatter(const Node& node, DType dtype) {
@@ -123,7 +127,7 @@ Values adapt_unique(Builder& b, const Node& node) {
 void add_indexing_rules(Rules& rules) {
   using enum Builtin;
   rules[Op::kGather] = {kGather, kMovableQuantized, emit_gather};
-  rules[Op::kGatherNd] = {kGatherNd, kMovableQuantized, emit_gather_nd, is_unbatched};
+  rules[Op::kGatherNd] = {kGatherNd, kMovableQuantized, emit_gather_nd, can_gather_nd};
   rules[Op::kScatterNd] = {kScatterNd, kMovable, emit_scatter, can_scatter, adapt_scatter};
   rules[Op::kUpdateSlice] = {kDynamicUpdateSlice, kNumbers | kBool, emit_update_slice};
   rules[Op::kUnique] = {kUnique, kNumbers, emit_unique, nullptr, adapt_unique};
