@@ -19,7 +19,7 @@ namespace {
 
 /// Also those that no model would ask for.
 void read_every_array(const Bytes& content) {
-  const auto allowance = std::make_shared<keras::Allowance>(content.size(), /*floor=*/0);
+  const auto allowance = std::make_shared<Allowance>(content.size(), /*floor=*/0);
   for (const auto& [path, object] : keras::hdf5::read_file(content, allowance)) {
     for (const auto& [name, attribute] : object.attributes) attribute();
     if (object.data) object.data();

@@ -33,7 +33,7 @@ class ValueMap {
     throw std::logic_error("a value is used before it is defined");
   }
 
-  [[nodiscard]] T get(Value value, T otherwise = {}) const {
+  [[nodiscard]] T get(Value value, const T& otherwise = {}) const {
     const T* item = find(value);
     return item != nullptr ? *item : otherwise;
   }

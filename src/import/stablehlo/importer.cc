@@ -1,6 +1,7 @@
 #include "import/stablehlo/importer.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "import/stablehlo/numbers.h"
@@ -29,10 +30,10 @@ Operands Importer::evaluate(const mlir::StoredRegion& body, const Operands& argu
   std::unordered_set<mlir::ValueId> needed(wanted.begin(), wanted.end());
   const auto is_needed = [&](mlir::ValueId value) { return needed.contains(value); };
   std::vector<const mlir::StoredOp*> ops;
-  for (auto op = body.ops.rbegin(); op != body.ops.rend(); ++op) {
-    if (std::ranges::none_of(op->results, is_needed)) continue;
-    ops.push_back(&*op);
-    needed.insert(op->operands.begin(), op->operands.end());
+  for (const mlir::StoredOp& op : std::views::reverse(body.ops)) {
+    if (std::ranges::none_of(op.results, is_needed)) continue;
+    ops.push_back(&op);
+    needed.insert(op.operands.begin(), op.operands.end());
   }
   std::ranges::reverse(ops);
   const Frame frame(*this, "", /*maps_elements=*/false);

@@ -39,7 +39,7 @@ class Translation {
   [[nodiscard]] Result run(const Operation& op, const Broadcasts& broadcasts) const;
 
  private:
-  [[nodiscard]] Operands translate(const Operation& op) const;
+  [[nodiscard]] Operands translate(const Operation& whole) const;
   [[nodiscard]] Result run_unplaced(const Operation& op, const Broadcasts& broadcasts) const;
 
   std::string kind_;

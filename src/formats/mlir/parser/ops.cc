@@ -1,5 +1,7 @@
 #include "formats/mlir/parser/ops.h"
 
+#include <ranges>
+
 #include "formats/mlir/parser/short_forms.h"
 #include "support/text.h"
 
@@ -44,9 +46,9 @@ class OpParser {
   ValueId operand() {
     const std::string_view name = in_.name_after('%');
     const int64_t index = in_.accept("#") ? in_.integer() : 0;
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      const auto found = scope->find(name);
-      if (found == scope->end()) continue;
+    for (const auto& scope : std::views::reverse(scopes_)) {
+      const auto found = scope.find(name);
+      if (found == scope.end()) continue;
       if (0 <= index && index < std::ssize(found->second)) return found->second[index];
       break;
     }
