@@ -12,6 +12,7 @@ from harness.command import BUILD_DIR, CHECKOUT, output_of
 from outcomes.cell import Cell
 from outcomes.reasons import reasons_of
 from outcomes.table import OPS, read_table
+from tensorflow.core.framework.types_pb2 import DT_STRING
 from tensorflow.python.framework import op_def_registry
 
 PAGE = CHECKOUT / "docs" / "ops.md"
@@ -232,10 +233,18 @@ def test_every_op_has_a_case(registry, outcomes):
     assert sorted(registry.keys() - outcomes.keys() - LOADING_OPS - DECODING_OPS - FUSED_OPS) == []
 
 
+def works_on_text(op):
+    definition = op_def_registry.get(op)
+    return any(each.type == DT_STRING for each in [*definition.input_arg, *definition.output_arg])
+
+
 @pytest.mark.parametrize("name", TARGETS)
 def test_every_target_converts_most_ops(name, registry, outcomes):
-    converting = [op for op in registry if op in outcomes and outcomes[op][name].converts]
-    assert len(converting) >= 0.9 * len(registry)
+    """Of those that have a case. StableHLO and XLA have no type for text."""
+    judged = [op for op in registry if op in outcomes]
+    if name in ("stablehlo", "xla"):
+        judged = [op for op in judged if not works_on_text(op)]
+    assert sum(outcomes[op][name].converts for op in judged) >= 0.9 * len(judged)
 
 
 def test_the_page_is_current(registry, table, outcomes, pytestconfig):

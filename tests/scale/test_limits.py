@@ -185,7 +185,9 @@ def test_a_named_result_of_a_function_that_is_used_as_an_op(tmp_path):
     graph.function("pair").add("Neg", "x", name="y")
     graph.proto.library.function[0].signature.output_arg.add(name="y")
     graph.add("Neg", graph.add("pair", graph.placeholder([])) + ":y:0")
-    assert "several results" in refusal(graph.write(tmp_path), status=1)
+    run_command("check", graph.write(tmp_path))
+    graph.add("Neg", graph.add("pair", graph.placeholder([], name="other")) + ":z:0", name="last")
+    assert ":z:0' is not available" in refusal(graph.write(tmp_path), "--outputs=last", status=1)
 
 
 def split_endlessly(graph, x):

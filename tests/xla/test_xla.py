@@ -54,8 +54,8 @@ class Model(tf.Module):
 
     @tf.function(input_signature=[IMAGES])
     def serve(self, x):
-        # The importer has no Dawsn.
-        return {"y": patches(tf.math.special.dawsn(x * self.scale)) @ self.weights}
+        # The importer has no NextAfter.
+        return {"y": patches(tf.math.nextafter(x, 9.0) * self.scale) @ self.weights}
 
     @tf.function(input_signature=[IMAGES])
     def gradient(self, x):
@@ -83,7 +83,7 @@ def test_all_but_the_graph_is_kept(saved):
     _, source, patched = saved
     before, after = meta_graph(source), meta_graph(patched)
     ops = {node.op for node in nodes_of(after.graph_def)}
-    assert "Dawsn" in ops
+    assert "NextAfter" in ops
     assert not ops & {"ExtractImagePatches", "UnsortedSegmentSum"}
     before.ClearField("graph_def")
     after.ClearField("graph_def")
@@ -253,7 +253,7 @@ def test_padding_a_tf1_graph_leaves_its_other_readers_alone(tmp_path):
         (lambda x: tf.reshape(tf.transpose(x, [1, 0, 2, 3]), [-1, 10]), "Reshape"),
         (lambda x: x / tf.cast(tf.shape(x)[0], x.dtype), "StridedSlice"),
         (lambda x: x[-1], "StridedSlice"),
-        (tf.math.special.dawsn, "Dawsn"),
+        (lambda x: tf.math.nextafter(x, 9.0), "NextAfter"),
     ],
 )
 def test_padding_is_refused_where_rows_may_mix(function, op, tmp_path):

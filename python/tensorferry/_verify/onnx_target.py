@@ -22,7 +22,7 @@ class OnnxModel:
         try:
             proto = self._read(weights=False)
             self._session = open_session(self._file, _needs_extensions(proto), exact_integers)
-        except DecodeError as error:
+        except (DecodeError, UnicodeDecodeError) as error:
             raise FileError(f"{label} is neither ONNX nor TFLite") from error
         except RunError as error:
             raise FileError(f"ONNX Runtime cannot load {label}: {error}") from error

@@ -3,6 +3,7 @@
 import collections
 import os
 import sys
+from pathlib import Path
 
 import flax.linen as nn
 import jax
@@ -158,4 +159,5 @@ assert fixed.outputs[0].shape == (1, 5, 2)
 
 
 def test_keras_on_jax_converts_without_tensorflow():
-    output_of(sys.executable, "-c", KERAS_ON_JAX, env=os.environ | {"KERAS_BACKEND": "jax"})
+    settings = {"KERAS_BACKEND": "jax", "PYTHONPATH": str(Path(tensorferry.__file__).parents[1])}
+    output_of(sys.executable, "-c", KERAS_ON_JAX, env=os.environ | settings)

@@ -17,7 +17,15 @@ import tensorferry
 v1, raw = tf.compat.v1, tf.raw_ops
 IMPORTER = CHECKOUT / "src" / "import" / "tf"
 # They convert only at their defaults.
-REFUSED = {("_FusedConv2D", "filter_format")}
+REFUSED = {
+    ("_FusedConv2D", "filter_format"),
+    ("TridiagonalSolve", "perturb_singular"),
+    ("XlaCallModule", "dim_args_spec"),
+    *(("AsString", attr) for attr in ("precision", "scientific", "shortest")),
+    *((f"CudnnRNN{kind}", "input_mode") for kind in ("", "V2", "V3", "ParamsSize")),
+    *((f"CudnnRNNCanonicalToParams{version}", "input_mode") for version in ("", "V2")),
+    *((f"CudnnRNNParamsToCanonical{version}", "input_mode") for version in ("", "V2")),
+}
 
 
 def list_ops(*arguments, text=""):

@@ -23,6 +23,17 @@ Values adapt_exp(Builder& b, const Node& node) {
   return {b.select(is_large, power * std::numbers::e, power)};
 }
 
+bool is_bare_gelu(const Node& node) {
+  return !node.has(NodeFlag::kGuarded) && !node.as<GeluAttrs>().tanh;
+}
+
+/// With AVX-512, its kernel makes NaN of infinity. OpenVINO takes that kernel for the parts too.
+Values guard_gelu(Builder& b, const Node& node) {
+  if (!is_bare_gelu(node)) return {};
+  const Value x = node.input(0);
+  return {b.select(b.equal(x, INFINITY), x, make_guarded(b, node.op, {x}, node.attrs).front())};
+}
+
 /// Softmax gives 0 beside a NaN. In attention, which OpenVINO fuses, the next product spreads it.
 /// At open sizes that fusion must be kept from happening anyway, whatever the values: once it has
 /// run with one key, it is wrong for eight or more.
@@ -83,6 +94,8 @@ void change_float_rules(Rules& rules) {
   rules[Op::kExp].adapt = adapt_exp;
   rules[Op::kRem].adapt = adapt_rem;
   rules[Op::kErf].supports = is_erf_of_gelu;
+  rules[Op::kGelu].needs_no_kernel = is_bare_gelu;
+  rules[Op::kGelu].adapt = guard_gelu;
   rules[Op::kSoftmax].adapt = guard_softmax;
   // Unlike that of ONNX Runtime, it keeps the digits of tiny results.
   rules[Op::kSigmoid].supports = nullptr;
