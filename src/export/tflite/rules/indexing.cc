@@ -1,6 +1,7 @@
 #include "ir/families/indexing.h"
 
 #include "export/tflite/rules.h"
+#include "ir/axes.h"
 
 namespace tensorferry::tflite {
 namespace {
