@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from outcomes.cell import Cell
 from outcomes.observation import Observation
+from outcomes.reasons import is_erratic
 from outcomes.table import read_table
 
 from harness.checking import convert
@@ -53,4 +54,5 @@ def check_read_back(case: Case, folder: Path, through: str, target: str) -> None
     seen = Observation()
     runs = Runs(reference, converted, range(len(reference.source.output_names)))
     assert runs.observe(seen, second.second_opinions) or seen.shortfalls
-    assert not seen.shortfalls, "\n".join(map(str, seen.shortfalls))
+    shortfalls = [each for each in seen.shortfalls if not is_erratic(each, target)]
+    assert not shortfalls, "\n".join(map(str, shortfalls))

@@ -17,6 +17,7 @@ NEED_FLOAT64 = {
         for name in ("any_length", "composite", "length_from_input", "planes", "prime")
     ),
     *(f"fourier/real_{name}" for name in ("any_length", "long", "planes")),
+    "xla_general/reduce_precision",
     "xla_general/sort",
 }
 
