@@ -1,6 +1,8 @@
 // Gives the operands of an attention the op's axes, in the layout in which the keys are stored.
 #include "passes/composites/heads.h"
 
+#include <cmath>
+
 #include "ir/axes.h"
 
 namespace tensorferry {
