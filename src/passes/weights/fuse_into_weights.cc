@@ -98,6 +98,7 @@ class WeightFuser : public Rewriter {
   /// Half-precision weights are left alone: scaled, they could overflow or lose digits.
   Value absorb_arithmetic(Op op, Value x, Value c) {
     if (x.dtype() != DType::kF32 && x.dtype() != DType::kF64) return {};
+    if (x.is(Op::kTranspose)) return absorb_behind_transpose(op, x, c);
     if (op == Op::kAdd && is_bias_beside_small_weights(c, x)) {
       return remake(x, chain(x.node->inputs, {c}));
     }
@@ -107,6 +108,19 @@ class WeightFuser : public Rewriter {
     if (op == Op::kDiv) c = 1 / c;
     if (c.constant() == nullptr || !all_finite(*c.constant())) return {};
     return op == Op::kAdd || op == Op::kSub ? shifted(x, c) : scaled(x, c);
+  }
+
+  /// A model with channels first scales a convolution's transposed result.
+  Value absorb_behind_transpose(Op op, Value x, Value c) {
+    const Value inner = x.input(0);
+    if (uses(x) != 1 || !is_affine(inner) || c.constant() == nullptr || c.rank() > x.rank()) {
+      return {};
+    }
+    const Ints& perm = x.as<TransposeAttrs>().perm;
+    const Dims sizes = chain(Dims(x.rank() - c.rank(), 1), c.shape());
+    if (c.size() != sizes[inverse_permutation(perm).back()]) return {};
+    const Value fused = absorb_arithmetic(op, inner, b.flatten(c));
+    return fused ? b.transpose(fused, perm) : Value();
   }
 
   /// Nothing is folded into dequantized weights, but their convolution can still take a bias.

@@ -177,3 +177,9 @@ def test_every_op_of_the_default_domain_is_known(tmp_path):
     unknown = {each.op for each in obstacles if each.reason == "this op is not supported"}
     on_strings = {"RegexFullMatch", "StringConcat", "StringNormalizer", "StringSplit"}
     assert unknown == {"DequantizePacked", "ImageDecoder", *on_strings}
+
+
+def test_a_file_is_known_by_its_content(tmp_path):
+    path = save(dense_layer(), tmp_path)
+    expected = tensorferry.convert(path).content
+    assert tensorferry.convert(path.rename(tmp_path / "model.pb")).content == expected
