@@ -104,7 +104,7 @@ struct Builder::State {
     stop_at_limit(origin->op, origin->name,
                   fmt::format("the constants that the model computes take more than {} MB",
                               kFoldingRoom >> 20),
-                  "compute them once in TensorFlow, and save the model with the results");
+                  "compute them once beforehand, and save the model with the results");
   }
 };
 
