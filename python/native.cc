@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "api/calibrating.h"
 #include "api/pipeline.h"
 #include "api/writers.h"
 #include "cli/handover.h"
@@ -109,6 +110,21 @@ nb::tuple by_signature(const nb::bytes& model, const nb::bytes& output,
   return nb::make_tuple(text, files);
 }
 
+/// An empty `output` stands for none.
+std::string quantizable_options(const nb::bytes& model, const nb::bytes& output,
+                                const std::string& options) {
+  return run(model, options, [to = text_of(output)](const auto& path, const Options& parsed) {
+    const auto file = to.empty() ? std::nullopt : std::optional(to);
+    return cli::options_json(require_quantizable(path, file, parsed));
+  });
+}
+
+std::string probes(const nb::bytes& model, const nb::bytes& folder, const std::string& options) {
+  return run(model, options, [in = text_of(folder)](const auto& path, const Options& parsed) {
+    return Json::parse(write_probes(path, parsed, in));
+  });
+}
+
 /// The first holds the config. The reader has found them sound, and the model's own.
 nb::list keras_files(const nb::bytes& model) {
   nb::list files;
@@ -185,6 +201,8 @@ NB_MODULE(_native, module) {
   module.def("check", report_on<check>);
   module.def("source_map", source_map);
   module.def("by_signature", by_signature);
+  module.def("require_quantizable", quantizable_options);
+  module.def("write_probes", probes);
   module.def("patch_for_xla", patch_for_xla);
   module.def("fixed_sizes", fixed_sizes);
   module.def("bounded_axes", bounded_axes);

@@ -49,6 +49,12 @@ struct Options {
   bool allow_extensions = false;
   std::vector<std::string> inputs_as_nhwc;
   std::vector<std::string> outputs_as_nhwc;
+  /// "int8" or "int16x8" makes activations integers too. `convert` then needs `ranges`.
+  std::string quantize;
+  /// With `quantize`: "int8", "uint8" or "int16" for float endpoints. If empty, they stay float.
+  std::string io;
+  /// The file that the command or the Python package saved as it calibrated this model.
+  std::string ranges;
 };
 
 /// An input or output of a model.
@@ -58,6 +64,9 @@ struct Endpoint {
   std::string dtype;
   /// Numbers and expressions, such as "3" and "ceil(H/32)"; no value if the rank is unknown.
   std::optional<std::vector<std::string>> shape;
+  /// If `io` has made it integers, each stands for scale * (integer - zero_point).
+  std::optional<double> scale;
+  int64_t zero_point = 0;
 };
 
 /// In row-major order. Booleans are 0 and 1.

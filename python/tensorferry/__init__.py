@@ -1,6 +1,7 @@
 """Converts TensorFlow models to ONNX, TFLite and StableHLO, exactly, and checks the result."""
 
 from tensorferry import _native
+from tensorferry._accuracy import Accuracy, LayerLoss, OutputAccuracy
 from tensorferry._api import check, convert, inspect, verify
 from tensorferry._errors import ConversionError, Error, FileError, UsageError
 from tensorferry._options import Options
@@ -10,14 +11,17 @@ from tensorferry._verification import Comparison, Verification
 __version__: str = _native.version
 
 __all__ = [
+    "Accuracy",
     "Comparison",
     "ConversionError",
     "Endpoint",
     "Error",
     "FileError",
     "Layer",
+    "LayerLoss",
     "Obstacle",
     "Options",
+    "OutputAccuracy",
     "Report",
     "UsageError",
     "Variable",

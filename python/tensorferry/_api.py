@@ -1,12 +1,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from tensorferry import _native
+from tensorferry._calibrating import calibrated
 from tensorferry._options import Options, encode
 from tensorferry._packages import require
 from tensorferry._report import Report, parse_report
@@ -17,22 +18,36 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def convert(model: object, output: FilePath | None = None, **options: Unpack[Options]) -> Report:
+def convert(
+    model: object,
+    output: FilePath | None = None,
+    *,
+    data: FilePath | Mapping[str, Any] | Iterable[Any] | None = None,
+    max_error: float | None = None,
+    **options: Unpack[Options],
+) -> Report:
     """Converts a model, and writes `output` whole or not at all.
 
     `model` is a path, a Keras model, a tf.function, a concrete function, a GraphDef or a
     jax.export.Exported. With no `output`, the report's `content` holds the file. One that ends in
     .cc is an array for TFLite Micro, and gets a header beside it. Raises ConversionError, with
     every obstacle, if the result would not compute what the model does.
+
+    With `quantize`, `data` has the samples to calibrate on: a file or a folder, arrays by input, or
+    an iterable of inputs. The report's `accuracy` then tells what was lost.
     """
     protect_source(model, output)
-    with staged(model, options) as source:
+    with (
+        staged(model, options) as floats,
+        calibrated(floats, output, data, max_error) as (source, accuracy),
+    ):
         path, native = os.fsencode(source.path), encode(source.options)
         if output is not None:
-            report = _native.convert_to_file(path, os.fsencode(output), native)
-            return source.relabel(parse_report(report))
-        report, *contents = _native.convert_to_bytes(path, native)
-        return _with_contents(source.relabel(parse_report(report)), contents)
+            report = parse_report(_native.convert_to_file(path, os.fsencode(output), native))
+        else:
+            text, *contents = _native.convert_to_bytes(path, native)
+            report = _with_contents(parse_report(text), contents)
+        return replace(source.relabel(report), accuracy=accuracy)
 
 
 def _with_contents(report: Report, contents: list[bytes]) -> Report:

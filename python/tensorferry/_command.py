@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from tensorferry import _native
-from tensorferry._errors import Error, UsageError
+from tensorferry._calibrating import calibrate
+from tensorferry._errors import ConversionError, Error, UsageError
 from tensorferry._packages import require
 from tensorferry._staging import Staged, load_in_keras, native_original, protect_source, stage
 from tensorferry._verification import conclusion, table
@@ -56,6 +57,15 @@ def _verify(
     return {"json": asdict(result), "table": table(result), "conclusion": conclusion(result)}
 
 
+def _calibrate(
+    request: Request, progress: Progress, model: str, folder: str, data: str, ranges: str
+) -> object:
+    accuracy = calibrate(
+        model, request["options"], data, request["max_error"], Path(folder), Path(ranges), progress
+    )
+    return {"json": asdict(accuracy), "text": f"{accuracy}\n"}
+
+
 def main() -> None:
     version, request_text, *paths = sys.argv[1:]
     # Whatever the libraries print goes to standard error from here on.
@@ -73,7 +83,10 @@ def main() -> None:
                 f"{_native.version}; set TENSORFERRY_PYTHON to a Python with the same version"
             )
         request = json.loads(request_text)
-        task = {"stage": _stage, "verify": _verify}[request["task"]]
+        task = {"stage": _stage, "verify": _verify, "calibrate": _calibrate}[request["task"]]
         send(result=task(request, lambda step, done: send(step=step, done=done), *paths))
     except Error as error:
+        if isinstance(error, ConversionError) and request["task"] == "calibrate":
+            send(obstacles=[asdict(each) for each in error.obstacles])
+            return
         send(error=str(error).encode(errors="backslashreplace").decode())

@@ -40,6 +40,9 @@ class Options(TypedDict, total=False):
     assume_finite: bool
     fast_int8: bool
     allow_extensions: bool
+    quantize: str
+    io: str
+    ranges: str | os.PathLike[str]
     trust_code: bool
     custom_objects: CustomObjects
     input_signature: Sequence[Any]
@@ -104,6 +107,9 @@ _NATIVE_FORMS: dict[str, Callable[[Any], object]] = {
     "assume_finite": bool,
     "fast_int8": bool,
     "allow_extensions": bool,
+    "quantize": _text,
+    "io": _text,
+    "ranges": lambda path: _text(os.fspath(path)),
 }
 
 

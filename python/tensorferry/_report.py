@@ -3,6 +3,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from tensorferry._accuracy import Accuracy
+
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
@@ -11,6 +13,9 @@ class Endpoint:
     name: str
     dtype: str | None
     shape: tuple[int | str, ...] | None
+    scale: float | None = field(default=None, repr=False)
+    """If `io` has made it integers, each stands for scale * (integer - zero_point)."""
+    zero_point: int = field(default=0, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +76,8 @@ class Report:
     """If several signatures were asked for, this report is of the first, and these of the rest."""
     content: bytes | None = field(default=None, repr=False)
     """The converted file, if `convert` was given no output."""
+    accuracy: Accuracy | None = field(default=None, compare=False)
+    """What quantizing has cost, if `convert` was given data."""
 
 
 def parse_report(text: str) -> Report:

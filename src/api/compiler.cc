@@ -1,47 +1,91 @@
 #include "api/compiler.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "api/quantization.h"
 #include "api/reports.h"
 #include "import/common/module.h"
 #include "import/common/signature_options.h"
 #include "passes/lower.h"
+#include "passes/quantize/quantize.h"
 #include "support/errors.h"
 #include "support/progress.h"
 
 namespace tensorferry {
 namespace {
 
-Lowering lowering_for(const BackEnd& back_end, const Profile* profile, const Options& options) {
-  return {.optimize = options.optimize,
-          .assume_finite = options.assume_finite,
-          .unroll = options.unroll,
-          .weights = weight_format(options),
-          .needs_early_shapes = back_end.needs_early_shapes,
-          .narrows_integers = profile != nullptr && profile->narrows_integers};
-}
-
-/// Tells of the int64 endpoints that the file has as int32.
-void report_narrowed(std::vector<Endpoint>& endpoints, const std::vector<Port>& ports,
-                     const Values& values, std::vector<std::string>& notes) {
+/// Gives the endpoints the dtypes that the file has, and tells of those that were int64.
+void report_dtypes(std::vector<Endpoint>& endpoints, const std::vector<Port>& ports,
+                   const Values& values, std::vector<std::string>& notes) {
   for (size_t i = 0; i < ports.size(); ++i) {
-    if (values[i].dtype() != DType::kI32) continue;
     const auto endpoint = std::ranges::find(endpoints, ports[i].name, &Endpoint::name);
-    if (endpoint == endpoints.end() || endpoint->dtype != name_of(DType::kI64)) continue;
-    endpoint->dtype = name_of(DType::kI32);
+    if (endpoint == endpoints.end()) continue;
+    const std::string was = std::exchange(endpoint->dtype, name_of(values[i].dtype()));
+    if (was != name_of(DType::kI64) || values[i].dtype() != DType::kI32) continue;
     notes.push_back(fmt::format(
         "'{}' is int32 in the file, since the runtime cannot compute in int64", endpoint->name));
   }
 }
 
+void report_scales(std::vector<Endpoint>& endpoints,
+                   const std::map<std::string, Quantization>& quantized, DType dtype,
+                   std::vector<std::string>& notes) {
+  for (Endpoint& endpoint : endpoints) {
+    if (const auto found = quantized.find(endpoint.name); found != quantized.end()) {
+      endpoint.scale = found->second.scales.front();
+      endpoint.zero_point = found->second.zero_points.front();
+      notes.push_back(
+          fmt::format("'{}' is quantized: {}", endpoint.name, meaning_of(found->second, dtype)));
+    } else if (endpoint.dtype == name_of(DType::kF32)) {
+      notes.push_back(fmt::format(
+          "'{}' stays float32, since it is state, a constant, or read by no integer kernel",
+          endpoint.name));
+    }
+  }
+}
+
+Graph quantized(Graph graph, const Target& target, quantizer::Scheme scheme, Report& report) {
+  // A graph that is not whole has other tensors, and is lowered only for its obstacles.
+  if (!report.obstacles.empty()) scheme.calibration = nullptr;
+  quantizer::QuantizedGraph result =
+      quantizer::quantize_graph(prepare_for_integers(std::move(graph), target), target, scheme);
+  if (scheme.io && scheme.calibration != nullptr) {
+    report_scales(report.inputs, result.inputs, *scheme.io, report.notes);
+    report_scales(report.outputs, result.outputs, *scheme.io, report.notes);
+  }
+  return std::move(result.graph);
+}
+
 }  // namespace
 
-Compiler::Compiler(const Options& options, const std::optional<std::string>& output)
+Compiler::Compiler(const Options& options, const std::optional<std::string>& output,
+                   Purpose purpose)
     : options_(settle_runtime(options, output)),
       back_end_(choose_back_end(options_, output)),
-      profile_(profile_for(options_)) {
+      profile_(profile_for(options_)),
+      scheme_(quantization_scheme(options_, back_end_.name)) {
   back_end_.make_target(options_);  // It rejects wrong options, before the model is read.
   if (output) options_.to = back_end_.name;
+  if (!scheme_) return;
+  options_.assume_finite = true;  // Integers hold nothing else.
+  if (!options_.ranges.empty()) calibration_ = read_calibration(options_.ranges);
+  if (!options_.ranges.empty() || purpose == kToWrite) scheme_->calibration = &calibration_;
+}
+
+std::unique_ptr<Target> Compiler::target_for(const Options& options) const {
+  std::unique_ptr<Target> target = back_end_.make_target(options);
+  return profile_ != nullptr ? narrow(std::move(target), *profile_) : std::move(target);
+}
+
+Compiler::Floats Compiler::floats_to_calibrate(const Source& source) const {
+  const std::vector<Options> signatures = signatures_of(source);
+  auto [imported, reports, plans] = import_module(source, signatures, destination_for(options_));
+  if (!reports.front().obstacles.empty()) throw ConversionError(reports.front().obstacles);
+  std::unique_ptr<Target> target = target_for(signatures.front());
+  Graph graph = catching_refusals(
+      [&] { return prepare_for_integers(std::move(imported.functions.front().graph), *target); });
+  return {std::move(graph), std::move(target)};
 }
 
 std::vector<Options> Compiler::signatures_of(const Source& source) const {
@@ -52,7 +96,16 @@ std::vector<Options> Compiler::signatures_of(const Source& source) const {
         fmt::format("{} runs only the first graph of a file; convert one signature at a time",
                     profile_->title));
   }
+  if (signatures.size() > 1 && scheme_) {
+    throw UsageError("--quantize takes one signature at a time");
+  }
   return signatures;
+}
+
+std::vector<std::string> Compiler::files_read(const Source& source) const {
+  std::vector<std::string> files = source.describe().files;
+  if (!options_.ranges.empty()) files.push_back(options_.ranges);
+  return files;
 }
 
 Compiled Compiler::compile(const Source& source, std::vector<Options> signatures) const {
@@ -106,15 +159,21 @@ Graph Compiler::make_legal(Graph graph, Report& report, Options& options) const 
   }
   if (back_end_.prepare_for_text != nullptr)
     back_end_.prepare_for_text(graph, options, report.notes);
-  std::unique_ptr<Target> target = back_end_.make_target(options);
-  if (profile_ != nullptr) target = narrow(std::move(target), *profile_);
+  const std::unique_ptr<Target> target = target_for(options);
+  const Lowering how{.optimize = options.optimize,
+                     .assume_finite = options.assume_finite,
+                     .unroll = options.unroll,
+                     .weights = weight_format(options),
+                     .needs_early_shapes = back_end_.needs_early_shapes,
+                     .narrows_integers = profile_ != nullptr && profile_->narrows_integers,
+                     .is_quantized = scheme_.has_value()};
   report_progress("optimizing", 0.4);
   // Even a graph that is not whole is lowered, so that all obstacles show at once.
   Graph lowered;
   try {
     lowered = catching_refusals([&] {
-      return lower(std::move(graph), *target, lowering_for(back_end_, profile_, options),
-                   report.notes);
+      if (scheme_) graph = quantized(std::move(graph), *target, *scheme_, report);
+      return lower(std::move(graph), *target, how, report.notes);
     });
   } catch (const ConversionError& error) {
     for (const Obstacle& each : error.obstacles()) {
@@ -122,9 +181,9 @@ Graph Compiler::make_legal(Graph graph, Report& report, Options& options) const 
     }
   }
   if (!obstacles.empty()) throw ConversionError(obstacles);
-  if (profile_ != nullptr && profile_->narrows_integers) {
-    report_narrowed(report.inputs, lowered.inputs, lowered.main.params, report.notes);
-    report_narrowed(report.outputs, lowered.outputs, lowered.main.results, report.notes);
+  if (how.narrows_integers || scheme_) {
+    report_dtypes(report.inputs, lowered.inputs, lowered.main.params, report.notes);
+    report_dtypes(report.outputs, lowered.outputs, lowered.main.results, report.notes);
   }
   return lowered;
 }

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "api/compiler.h"
+#include "api/quantization.h"
 #include "api/readers.h"
 #include "api/reports.h"
 #include "formats/common/c_array.h"
@@ -22,6 +23,7 @@ namespace {
 std::optional<Options> options_for_xla(Options options,
                                        const std::optional<std::string>& output = {}) {
   if (settle_runtime(options, output).to != xla::kTarget) return std::nullopt;
+  quantization_scheme(options, xla::kTarget);  // It turns the flags down.
   const std::vector<std::string> keys = asked_signatures(options);
   const bool are_several = keys.size() > 1 || std::ranges::count(keys, kAllSignatures) > 0;
   if (are_several && !options.shapes.empty()) {
@@ -39,7 +41,7 @@ Compiled without_obstacles(Compiled compiled) {
 }
 
 Report convert_to_array(const Compiler& compiler, const Source& source, const std::string& output) {
-  CArrayFiles array(output, source.describe().files);
+  CArrayFiles array(output, compiler.files_read(source));
   auto [reports, files] =
       without_obstacles(compiler.compile(source, compiler.signatures_of(source)));
   array.write(files.front());
@@ -56,7 +58,7 @@ Report convert_to_files(const Compiler& compiler, const Source& source, const st
   const std::vector<std::string> paths =
       compiler.joins_signatures() ? std::vector{output} : paths_by_signature(output, signatures);
   std::deque<OutputFiles> drafts;
-  for (const std::string& path : paths) drafts.emplace_back(path, source.describe().files);
+  for (const std::string& path : paths) drafts.emplace_back(path, compiler.files_read(source));
   auto [reports, files] = without_obstacles(compiler.compile(source, signatures));
   for (size_t i = 0; i < files.size(); ++i) files[i](drafts[i].output(largest_message));
   OutputFiles::commit_all(drafts);
@@ -110,7 +112,7 @@ Report check(const std::string& model, const Options& options) {
     if (const std::optional<Options> for_xla = options_for_xla(options)) {
       return xla::check(*open_source(model, *for_xla), *for_xla);
     }
-    const Compiler compiler(options, std::nullopt);
+    const Compiler compiler(options, std::nullopt, Compiler::kToCheck);
     const auto source = open_source(model, options);
     auto [reports, files] = compiler.compile(*source, compiler.signatures_of(*source));
     // Weights are read, and their checksums verified, only as they are written.

@@ -28,7 +28,7 @@ void leave_behind(const Metadata& metadata, std::string_view why, std::vector<st
   notes.push_back(fmt::format("the model's metadata is left behind, {}", why));
 }
 
-// Both record --for and --weights, for verify.
+// Both record --for, --weights and --quantize, for verify.
 
 Writer export_onnx(const Module& module, const Metadata& metadata, const Options& options,
                    std::vector<std::string>& notes) {
@@ -36,6 +36,9 @@ Writer export_onnx(const Module& module, const Metadata& metadata, const Options
   onnx::add_metadata(model, metadata, notes);
   if (!options.runtime.empty()) model.metadata.emplace_back("tensorferry.runtime", options.runtime);
   if (!options.weights.empty()) model.metadata.emplace_back("tensorferry.weights", options.weights);
+  if (!options.quantize.empty()) {
+    model.metadata.emplace_back("tensorferry.quantize", options.quantize);
+  }
   return writer_of(std::move(model));
 }
 
@@ -49,6 +52,7 @@ Writer export_tflite(const Module& module, const Metadata& metadata, const Optio
   }
   if (!options.runtime.empty()) model.description += " --for " + options.runtime;
   if (!options.weights.empty()) model.description += " --weights " + options.weights;
+  if (!options.quantize.empty()) model.description += " --quantize " + options.quantize;
   return writer_of(std::move(model));
 }
 

@@ -29,6 +29,7 @@ constexpr const char* kConvertFooter = R"(Examples:
   tensorferry convert model.keras -o model.onnx --verify
   tensorferry convert frozen.pb -o model.onnx --shape 'image=N<=8,32*h,32*w,3'
   tensorferry convert saved_model -o model.tflite --for litert-gpu
+  tensorferry convert model.keras -o model.tflite --quantize int8 --data samples.npz
   tensorferry convert model.ckpt.meta -o model.onnx --inputs images:0 --outputs logits:0
 
 The flags of tf2onnx, such as --saved-model and --signature_def, are accepted too.)";
@@ -136,6 +137,35 @@ void add_weights(CLI::App& command, Options& options) {
       ->type_name("FORMAT");
 }
 
+void add_quantization(CLI::App& command, Options& options) {
+  command
+      .add_option("--quantize", options.quantize,
+                  "int8 or int16x8: integer activations and weights, at a cost in accuracy")
+      ->type_name("SCHEME");
+  command
+      .add_option("--io", options.io,
+                  "int8, uint8 or int16: quantized inputs and outputs (default: float)")
+      ->type_name("DTYPE");
+  command
+      .add_option("--ranges", options.ranges,
+                  "The calibration: saved here with --data, and read from here without")
+      ->type_name("FILE");
+}
+
+void add_calibration(CLI::App& command, CalibrationArguments& calibration) {
+  command
+      .add_option("--data", calibration.data,
+                  "Samples to calibrate on: an .npz or .npy file, or a folder of those")
+      ->type_name("PATH")
+      ->needs("--quantize");
+  command
+      .add_option("--max-error", calibration.max_error,
+                  "Keep layers in 16 bits or float until the outputs' relative error\n"
+                  "is at most this, such as 0.01")
+      ->type_name("X")
+      ->needs("--data");
+}
+
 CLI::App& add_command(CLI::App& app, Arguments& arguments, Command which, const std::string& name,
                       const std::string& description) {
   CLI::App& command = *app.add_subcommand(name, description);
@@ -165,6 +195,8 @@ void add_convert(CLI::App& app, Arguments& arguments, Tf2onnxFlags& tf2onnx) {
   add_runtime(command, arguments.options);
   add_opset(command, arguments.options);
   add_weights(command, arguments.options);
+  add_quantization(command, arguments.options);
+  add_calibration(command, arguments.calibration);
   add_model_options(command, arguments);
   command.add_flag_callback(
       "--verify", [&arguments] { arguments.verify.emplace(); },
@@ -194,6 +226,7 @@ void add_check(CLI::App& app, Arguments& arguments) {
   command.add_flag("--json", arguments.json, "Print the report as JSON");
   add_opset(command, arguments.options);
   add_weights(command, arguments.options);
+  add_quantization(command, arguments.options);
   add_model_options(command, arguments);
   command.add_flag("-q,--quiet", arguments.quiet, "Print nothing on success");
 }
@@ -312,6 +345,11 @@ Arguments parse_arguments(int argc, const char* const* argv) {
         "bytes");
   }
   Options& options = arguments.options;
+  if (arguments.verify && !options.quantize.empty()) {
+    throw UsageError(
+        "--verify asks for equal results, which --quantize gives up; --data measures the error, "
+        "and --max-error bounds it");
+  }
   if (options.signature.empty() && options.signatures.size() == 1) {
     options.signature = std::exchange(options.signatures, {}).front();
   }

@@ -20,6 +20,12 @@ struct VerifyArguments {
   std::optional<double> atol;
 };
 
+struct CalibrationArguments {
+  /// If empty, there is nothing to calibrate on.
+  std::string data;
+  std::optional<double> max_error;
+};
+
 struct Arguments {
   Command command = Command::kShowText;
   std::string model;
@@ -28,6 +34,7 @@ struct Arguments {
   Options options;
   /// Set for `verify` and `convert --verify`.
   std::optional<VerifyArguments> verify;
+  CalibrationArguments calibration;
   bool trust_code = false;
   /// A Python file.
   std::string custom_objects;

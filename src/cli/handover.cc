@@ -1,5 +1,6 @@
 #include "cli/handover.h"
 
+#include "api/calibrating.h"
 #include "cli/python_process.h"
 #include "cli/terminal.h"
 #include "formats/keras/model.h"
@@ -25,6 +26,11 @@ std::string_view reason_to_stage(const Arguments& arguments, Source::Purpose pur
   return {};
 }
 
+std::optional<std::string> written_file(const Arguments& arguments) {
+  if (arguments.command != Command::kConvert || arguments.output == kStandardOutput) return {};
+  return arguments.output;
+}
+
 }  // namespace
 
 bool goes_to_keras(const std::string& file, const KerasUse& use) {
@@ -40,26 +46,47 @@ bool goes_to_keras(const std::string& file, const KerasUse& use) {
 
 Source::Source(const Arguments& arguments, Purpose purpose)
     : path_(arguments.model), options_(arguments.options) {
-  const std::string_view reason = reason_to_stage(arguments, purpose);
-  if (reason.empty()) return;
+  if (const std::string_view reason = reason_to_stage(arguments, purpose); !reason.empty()) {
+    stage(arguments, reason);
+  }
+  if (!arguments.calibration.data.empty()) calibrate(arguments);
+}
+
+std::filesystem::path Source::folder() {
   const std::string_view temporary = environment("TMPDIR");
-  folder_ = std::make_unique<DraftFolder>(temporary.empty() ? "/tmp" : temporary);
-  const bool writes_file =
-      arguments.command == Command::kConvert && arguments.output != kStandardOutput;
+  if (!folder_) folder_ = std::make_unique<DraftFolder>(temporary.empty() ? "/tmp" : temporary);
+  return folder_->path();
+}
+
+void Source::stage(const Arguments& arguments, std::string_view reason) {
   const Json staged = ask_python(
       reason,
       {{"task", "stage"},
        {"options", options_json(options_)},
        {"trust_code", arguments.trust_code},
        {"concrete_function", value_or_null(arguments.concrete_function)}},
-      {path_, folder_->path(), writes_file ? arguments.output : "", arguments.custom_objects});
-  path_ = folder_->path() / "model";
+      {path_, folder().string(), written_file(arguments).value_or(""), arguments.custom_objects});
+  path_ = (folder() / "model").string();
   options_ = options_from_json(staged.at("options"));
   format_ = staged.at("format");
 }
 
+void Source::calibrate(const Arguments& arguments) {
+  const std::optional<std::string> output = written_file(arguments);
+  const Options settled = require_quantizable(path_, output, options_);
+  if (options_.ranges.empty()) options_.ranges = (folder() / "ranges.json").string();
+  const Json answer =
+      ask_python("--data",
+                 {{"task", "calibrate"},
+                  {"options", options_json(settled)},
+                  {"max_error", value_or_null(arguments.calibration.max_error)}},
+                 {path_, folder().string(), arguments.calibration.data, options_.ranges});
+  accuracy_text_ = answer.at("text");
+  accuracy_ = answer.at("json");
+}
+
 Report Source::relabel(Report report) const {
-  if (!folder_) return report;
+  if (!is_staged()) return report;
   report.format = format_;
   report.signature.clear();
   report.signatures.clear();

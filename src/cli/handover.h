@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/arguments.h"
+#include "cli/report_json.h"
 #include "support/drafts.h"
 
 // The work that the command hands over to the Python package.
@@ -26,7 +27,7 @@ bool goes_to_keras(const std::string& file, const KerasUse& use);
 
 /// The user's model in a form that the library reads. Python makes a temporary SavedModel of one
 /// function of a SavedModel, and of a Keras file that is trusted and needs Keras, or that is to be
-/// run for `verify`. Anything else is taken as it is.
+/// run for `verify`. Anything else is taken as it is. With --data, Python also finds its ranges.
 class Source {
  public:
   enum Purpose { kToRead, kToRun };
@@ -35,15 +36,25 @@ class Source {
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Options& options() const { return options_; }
-  [[nodiscard]] bool is_staged() const { return folder_ != nullptr; }
+  [[nodiscard]] bool is_staged() const { return !format_.empty(); }
+  /// What calibration measured, as lines for people and as JSON. Empty and null without --data.
+  [[nodiscard]] const std::string& accuracy_text() const { return accuracy_text_; }
+  [[nodiscard]] const Json& accuracy() const { return accuracy_; }
   /// Hides the temporary SavedModel from a report.
   [[nodiscard]] Report relabel(Report report) const;
 
  private:
+  void stage(const Arguments& arguments, std::string_view reason);
+  void calibrate(const Arguments& arguments);
+  /// A private one, made when it is first asked for.
+  std::filesystem::path folder();
+
   std::string path_;
   Options options_;
   std::string format_;
   std::unique_ptr<DraftFolder> folder_;
+  std::string accuracy_text_;
+  Json accuracy_;
 };
 
 struct Verdict {

@@ -72,7 +72,10 @@ ExitCode convert_to_standard_output(const Arguments& arguments, const Source& so
   const Report report = with_progress(arguments, [&] {
     return convert_to_sinks(source.path(), source.options(), open, kLargestMessage);
   });
-  if (!arguments.quiet) std::fputs(summary_text(report, Style(stderr)).c_str(), stderr);
+  if (!arguments.quiet) {
+    const std::string accuracy = printable_lines(source.accuracy_text());
+    std::fputs((summary_text(report, Style(stderr)) + accuracy).c_str(), stderr);
+  }
   return kDone;
 }
 
@@ -81,8 +84,8 @@ ExitCode run_convert(const Arguments& arguments, const Source& source, const Sty
   const Report report = with_progress(
       arguments, [&] { return convert(source.path(), arguments.output, source.options()); });
   if (!arguments.quiet) {
-    print(fmt::format("{} {}\n{}", style.success("wrote"), files_text(report),
-                      summary_text(report, style)));
+    print(fmt::format("{} {}\n{}{}", style.success("wrote"), files_text(report),
+                      summary_text(report, style), printable_lines(source.accuracy_text())));
   }
   if (!arguments.verify) return kDone;
   if (source.is_staged()) return run_verify(arguments, source, style);

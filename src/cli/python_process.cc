@@ -157,6 +157,7 @@ Json ask_python(std::string_view purpose, const Json& request,
         purpose, python));
   }
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT) throw Interrupted();
+  if (answer.contains("obstacles")) throw ConversionError(obstacles_from_json(answer["obstacles"]));
   if (answer.contains("error")) throw UsageError(answer.at("error").get<std::string>());
   if (!answer.contains("result")) {
     throw std::runtime_error("Python stopped without an answer\n" + child.end_of_log());

@@ -22,9 +22,12 @@ Json dimension_json(const std::string& dimension) {
 }
 
 Json endpoint_json(const Endpoint& endpoint) {
-  return {{"name", endpoint.name},
-          {"dtype", text_or_null(endpoint.dtype)},
-          {"shape", endpoint.shape ? array_of(*endpoint.shape, dimension_json) : Json()}};
+  Json json{{"name", endpoint.name},
+            {"dtype", text_or_null(endpoint.dtype)},
+            {"shape", endpoint.shape ? array_of(*endpoint.shape, dimension_json) : Json()}};
+  if (endpoint.scale)
+    json.update({{"scale", *endpoint.scale}, {"zero_point", endpoint.zero_point}});
+  return json;
 }
 
 /// JSON has no numbers for these three.
@@ -86,6 +89,9 @@ void for_each_option(AnyOptions& options, Visit visit) {
   visit("fast_int8", options.fast_int8);
   visit("allow_extensions", options.allow_extensions);
   visit("runtime", options.runtime);
+  visit("quantize", options.quantize);
+  visit("io", options.io);
+  visit("ranges", options.ranges);
 }
 
 }  // namespace
@@ -115,6 +121,16 @@ Options options_from_json(const Json& json) {
   Options options;
   for_each_option(options, [&](const char* key, auto& value) { value = json.value(key, value); });
   return options;
+}
+
+std::vector<Obstacle> obstacles_from_json(const Json& json) {
+  std::vector<Obstacle> obstacles;
+  for (const Json& each : json) {
+    const Json& advice = each.at("advice");
+    obstacles.push_back({each.at("op"), each.at("reason"),
+                         advice.is_null() ? "" : advice.get<std::string>(), each.at("nodes")});
+  }
+  return obstacles;
 }
 
 std::string json_text(const Json& json) {

@@ -16,6 +16,9 @@ Json options_json(const Options& options);
 /// A field that is left out keeps its default.
 Options options_from_json(const Json& json);
 
+/// As a report lists them.
+std::vector<Obstacle> obstacles_from_json(const Json& json);
+
 /// Indented, in ASCII.
 std::string json_text(const Json& json);
 

@@ -16,15 +16,20 @@ Graph Rewriter::run() {
 Graph Rewriter::run_despite_refusals() {
   Values params;
   for (size_t i = 0; i < source_.inputs.size(); ++i) {
-    b.set_origin(source_.main.params[i].node->origin);
-    params.push_back(b.add_input(source_.inputs[i], source_.main.params[i].type()));
+    const Port& port = source_.inputs[i];
+    const Value old = source_.main.params[i];
+    b.set_origin(old.node->origin);
+    params.push_back(b.add_input(port, {input_dtype(port, old), old.shape()}));
   }
   for (size_t i = 0; i < params.size(); ++i) {
     b.set_origin(params[i].node->origin);
     params[i] = rewrite_input(params[i], source_.main.params[i]);
   }
   const Values results = copy_region(source_.main, params);
-  for (size_t i = 0; i < results.size(); ++i) b.add_output(source_.outputs[i], results[i]);
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Port& port = source_.outputs[i];
+    b.add_output(port, rewrite_output(port, results[i], source_.main.results[i]));
+  }
   return b.finish();
 }
 

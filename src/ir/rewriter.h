@@ -23,8 +23,12 @@ class Rewriter {
   /// before it. Return its results, or nothing to keep it.
   virtual Values rewrite(const Node& node, const Node& old) = 0;
 
+  /// The dtype that an input of the graph is to have.
+  virtual DType input_dtype(const Port& /*port*/, Value old) { return old.dtype(); }
   /// What stands for an input of the graph, which was `old` and now is `input`.
   virtual Value rewrite_input(Value input, Value /*old*/) { return input; }
+  /// What the graph is to give for a result, which was `old` and now is `result`.
+  virtual Value rewrite_output(const Port& /*port*/, Value result, Value /*old*/) { return result; }
 
   /// How many consumers the old values that became `value` have.
   [[nodiscard]] int uses(Value value) const;

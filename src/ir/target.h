@@ -6,6 +6,18 @@
 
 namespace tensorferry {
 
+/// How a runtime computes a float node on integers, and what that asks of the result's scale.
+enum class IntegerForm {
+  kNone,
+  kInParts,     ///< The ops that it decomposes into may have kernels.
+  kByTable,     ///< Its result is to be looked up, for each of the 256 integers.
+  kFree,        ///< Any scale will do.
+  kAsOperands,  ///< The operands and the result have one scale.
+  kUnit,        ///< The integers span 0 to 1.
+  kSignedUnit,  ///< They span -1 to 1.
+  kLogarithms,  ///< They span -16 to 0.
+};
+
 /// What a back end can write. The legalizer rewrites a graph until all of it is accepted.
 class Target {
  public:
@@ -20,6 +32,14 @@ class Target {
   /// The node in the form that the target's kernel takes, or nothing if it has that form already.
   /// It is asked only about nodes that have a kernel.
   [[nodiscard]] virtual Values adapt(Builder& b, const Node& node) const = 0;
+
+  /// For a float32 node that does more than move data, were its activations of this dtype.
+  [[nodiscard]] virtual IntegerForm integer_form(const Node& /*node*/, DType /*dtype*/) const {
+    return IntegerForm::kNone;
+  }
+
+  /// The largest magnitude of an int8 weight with which the layer's kernel is both right and fast.
+  [[nodiscard]] virtual int largest_weight(const Node& /*layer*/) const { return 127; }
 
   /// What a user can do about a node that has no kernel and no decomposition.
   [[nodiscard]] virtual std::string advice(const Node& /*node*/) const {

@@ -2,6 +2,7 @@
 
 #include "ir/verify.h"
 #include "passes/passes.h"
+#include "passes/quantize/quantize.h"
 #include "support/errors.h"
 
 namespace tensorferry {
@@ -39,13 +40,23 @@ Graph optimize(Graph graph, bool assume_finite, const Target* target) {
   return verified("fuse_into_weights", fuse_into_weights(graph));
 }
 
+Graph prepare_for_integers(Graph graph, const Target& target) {
+  graph = verified("share_weights", share_weights(std::move(graph)));
+  graph = optimize(verified("standardize", quantizer::standardize(graph)), /*assume_finite=*/true);
+  if (uses_op(graph.main, Op::kTranspose)) {
+    graph = verified("place_transposes", place_transposes(graph));
+  }
+  graph = verified("spell_for_kernels", quantizer::spell_for_kernels(std::move(graph), target));
+  return verified("fuse_into_weights", fuse_into_weights(graph));
+}
+
 Graph lower(Graph graph, const Target& target, const Lowering& how,
             std::vector<std::string>& notes) {
-  graph = verified("the import", std::move(graph));
-  if (how.optimize) {
+  graph = verified(how.is_quantized ? "quantize_graph" : "the import", std::move(graph));
+  if (how.optimize && !how.is_quantized) {
     graph = verified("share_weights", share_weights(std::move(graph)));
     graph = optimize(std::move(graph), how.assume_finite, &target);
-  } else {
+  } else if (!how.is_quantized) {
     graph = verified("mark_precision", mark_precision(std::move(graph)));
   }
   if (how.weights) graph = verified("shrink_weights", shrink_weights(graph, *how.weights, notes));

@@ -16,10 +16,15 @@ struct Lowering {
   /// Whether no shape may depend on data.
   bool needs_early_shapes = false;
   bool narrows_integers = false;
+  /// Whether the graph has been through `prepare_for_integers`, and so is optimized.
+  bool is_quantized = false;
 };
 
 /// Raises and fuses. Without a target, every composite is raised.
 Graph optimize(Graph graph, bool assume_finite, const Target* target = nullptr);
+
+/// From an imported graph to the floats that are calibrated and quantized.
+Graph prepare_for_integers(Graph graph, const Target& target);
 
 /// All the way from an imported graph to one that the target can write. What the user should know
 /// is added to `notes`. Throws ConversionError.

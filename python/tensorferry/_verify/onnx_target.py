@@ -39,7 +39,11 @@ class OnnxModel:
             if _needs_extensions(proto):
                 self.own_options["allow_extensions"] = True
             for entry in proto.metadata_props:
-                if entry.key in ("tensorferry.runtime", "tensorferry.weights"):
+                if entry.key in (
+                    "tensorferry.runtime",
+                    "tensorferry.weights",
+                    "tensorferry.quantize",
+                ):
                     self.own_options[entry.key.removeprefix("tensorferry.")] = entry.value
 
     def run(self, inputs: Arrays, resume: bool = False) -> Arrays:

@@ -12,7 +12,8 @@ from tensorferry._verify.protocols import Array, Arrays
 
 # The description in the files that we write.
 _OWN_MARK = re.compile(
-    rb"tensorferry [0-9.]+(?: --for (?P<runtime>[\w-]+))?(?: --weights (?P<weights>\w+))?\0"
+    rb"tensorferry [0-9.]+(?: --for (?P<runtime>[\w-]+))?(?: --weights (?P<weights>\w+))?"
+    rb"(?: --quantize (?P<quantize>\w+))?\0"
 )
 
 

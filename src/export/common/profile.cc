@@ -38,6 +38,14 @@ class NarrowedTarget : public Target {
     return target_->adapt(b, node);
   }
 
+  [[nodiscard]] IntegerForm integer_form(const Node& node, DType dtype) const override {
+    return target_->integer_form(node, dtype);
+  }
+
+  [[nodiscard]] int largest_weight(const Node& layer) const override {
+    return target_->largest_weight(layer);
+  }
+
  private:
   [[nodiscard]] bool lacks_loop(const Node& node) const {
     return node.op == Op::kWhile && !profile_.has_loops;

@@ -15,11 +15,6 @@ namespace {
 /// What an int8 gains as a uint8 that stands for the same real.
 constexpr int64_t kOffset = 128;
 
-Quantization shifted(Quantization q, int64_t by) {
-  for (int64_t& zero_point : q.zero_points) zero_point += by;
-  return q;
-}
-
 bool is_activation(Value x) {
   const auto is_fixed = [&](size_t limit) {
     return x.input(limit).rank() == 0 && x.input(limit).constant();
@@ -54,6 +49,16 @@ bool is_depthwise(const Node& node) {
   return filter.dim(0) == node.as<ConvAttrs>().groups && filter.dim(1) == 1;
 }
 
+bool cannot_overflow(Value weights, const Node& layer) {
+  if (is_depthwise(layer)) return true;
+  const auto is_small = [](char byte) {
+    return std::abs(static_cast<int8_t>(byte)) <= kLargestSafeWeight;
+  };
+  const Bytes bytes = weights.input(0).constant()->bytes();
+  return is_symmetric(quantization_of(*weights.node)) &&
+         std::ranges::all_of(bytes.view(), is_small);
+}
+
 class KernelShaper : public Rewriter {
  public:
   KernelShaper(const Graph& graph, bool fast_int8) : Rewriter(graph), fast_int8_(fast_int8) {
@@ -83,7 +88,7 @@ class KernelShaper : public Rewriter {
     if (node.op == Op::kDequantize) {
       const Value bytes = unsigned_source(node.input(0));
       if (!bytes) return {};
-      return {dequantize(b, bytes, shifted(quantization_of(node), kOffset))};
+      return {dequantize(b, bytes, as_unsigned(quantization_of(node)))};
     }
     if (Values moved = move_unsigned(node); !moved.empty()) return moved;
     if (!node.regions.empty()) return {};
@@ -93,7 +98,7 @@ class KernelShaper : public Rewriter {
       if (!quantized_.contains(&old)) {
         x = for_floats(x, node);
       } else if (stay_signed(x, node)) {
-        may_saturate_ = may_saturate_ || !is_depthwise(node);
+        may_saturate_ = may_saturate_ || !cannot_overflow(x, node);
       } else {
         x = for_kernel(x);
       }
@@ -105,17 +110,16 @@ class KernelShaper : public Rewriter {
   // On x86, its kernels take uint8 activations. So each int8 result is computed as uint8, and
   // turned into int8 afterwards. That step is pruned unless the int8 itself is wanted.
 
-  Value as_signed(Value bytes, const Quantization& q) {
-    return quantize(b, dequantize(b, bytes, q), shifted(q, -kOffset), DType::kI8);
+  Value as_int8(Value bytes, const Quantization& q) {
+    return quantize(b, dequantize(b, bytes, q), as_signed(q), DType::kI8);
   }
 
-  /// The operand of `as_signed`, or a null Value.
+  /// The operand of `as_int8`, or a null Value.
   static Value unsigned_source(Value x) {
     if (!x.is(Op::kQuantize) || x.dtype() != DType::kI8) return {};
     const Value reals = x.input(0);
-    const bool is_shifted =
-        reals.is(Op::kDequantize) && reals.input(0).dtype() == DType::kU8 &&
-        quantization_of(*reals.node) == shifted(quantization_of(*x.node), kOffset);
+    const bool is_shifted = reals.is(Op::kDequantize) && reals.input(0).dtype() == DType::kU8 &&
+                            quantization_of(*reals.node) == as_unsigned(quantization_of(*x.node));
     return is_shifted ? reals.input(0) : Value();
   }
 
@@ -132,7 +136,7 @@ class KernelShaper : public Rewriter {
       if (!inputs[i]) return {};
     }
     Values results = b.make_all(node.op, inputs, node.attrs);
-    for (Value& result : results) result = as_signed(result, q);
+    for (Value& result : results) result = as_int8(result, q);
     return results;
   }
 
@@ -141,7 +145,7 @@ class KernelShaper : public Rewriter {
   Value quantize_for_kernel(const Node& node) {
     const bool is_signed = node.type().dtype == DType::kI8;
     const DType dtype = is_signed ? DType::kU8 : node.type().dtype;
-    const Quantization q = shifted(quantization_of(node), is_signed ? kOffset : 0);
+    const Quantization q = is_signed ? as_unsigned(quantization_of(node)) : quantization_of(node);
     const Value x = node.input(0);
     Value integers = quantize(b, x, q, dtype);
     if (is_activation(x) && dtype == DType::kU8 && !q.is_per_axis()) {
@@ -151,7 +155,7 @@ class KernelShaper : public Rewriter {
       };
       integers = b.clamp(quantize(b, x.input(0), q, dtype), limit(1, 0), limit(2, HUGE_VAL));
     }
-    return is_signed ? as_signed(integers, q) : integers;
+    return is_signed ? as_int8(integers, q) : integers;
   }
 
   /// Kernels are faster with weights of int8, but most then overflow on x86 without VNNI. ONNX
@@ -159,14 +163,15 @@ class KernelShaper : public Rewriter {
   [[nodiscard]] bool stay_signed(Value x, const Node& layer) const {
     if (!layer.is(Trait::kProduct) || x != layer.input(1) || !is_weights(x)) return false;
     const bool is_shared = uses(x) > 1 || uses(x.input(0)) > 1;
-    return x.input(0).dtype() == DType::kI8 && !is_shared && (fast_int8_ || is_depthwise(layer));
+    return x.input(0).dtype() == DType::kI8 && !is_shared &&
+           (fast_int8_ || cannot_overflow(x, layer));
   }
 
   /// An operand of an op whose result is quantized.
   Value for_kernel(Value reals) {
     const Value x = reals.input(0);
     if (x.dtype() != DType::kI8) return reals;
-    const Quantization q = shifted(quantization_of(*reals.node), kOffset);
+    const Quantization q = as_unsigned(quantization_of(*reals.node));
     return dequantize(b, x.constant() ? unsigned_constant(x) : quantize(b, reals, q, DType::kU8),
                       q);
   }
@@ -195,6 +200,35 @@ class KernelShaper : public Rewriter {
 };
 
 }  // namespace
+
+IntegerForm integer_form(const Node& node) {
+  switch (node.op) {
+    case Op::kConv:
+    case Op::kConvTranspose:
+    case Op::kMatMul:
+    case Op::kAdd:
+    case Op::kSub:
+    case Op::kMul:
+    case Op::kSigmoid:
+    case Op::kAvgPool:
+    case Op::kReduceMean:
+      return IntegerForm::kFree;
+    case Op::kLeakyRelu:
+      return node.inputs.size() == 1 ? IntegerForm::kFree : IntegerForm::kNone;
+    case Op::kRelu:
+    case Op::kClamp:
+    case Op::kMaxPool:
+    case Op::kResize:
+      return IntegerForm::kAsOperands;
+    case Op::kSoftmax:
+      return IntegerForm::kUnit;
+    case Op::kAttention:
+    case Op::kFold:
+      return IntegerForm::kInParts;
+    default:
+      return IntegerForm::kNone;
+  }
+}
 
 std::optional<Graph> shape_for_integer_kernels(const Graph& graph, bool fast_int8,
                                                std::vector<std::string>& notes) {

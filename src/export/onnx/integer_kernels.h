@@ -1,8 +1,14 @@
 #pragma once
 
-#include "ir/graph.h"
+#include "ir/target.h"
 
 namespace tensorferry::onnx {
+
+/// Without VNNI, x86 adds two products of a uint8 and an int8 weight in 16 bits. These fit.
+constexpr int kLargestSafeWeight = 64;
+
+/// See Target::integer_form.
+IntegerForm integer_form(const Node& node);
 
 /// ONNX Runtime replaces DequantizeLinear, an op and QuantizeLinear with an integer kernel, but
 /// only where the three have just the form that it knows. This gives a legal graph that form.

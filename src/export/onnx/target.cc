@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "export/onnx/integer_kernels.h"
 #include "export/onnx/onnx.h"
 #include "export/onnx/rules.h"
 #include "ir/axes.h"
@@ -44,7 +45,8 @@ class OnnxTarget : public Target {
   explicit OnnxTarget(const Options& options)
       : profile_(profile_named(options.runtime)),
         opset_(options.opset),
-        keeps_nan_(!options.assume_finite) {}
+        keeps_nan_(!options.assume_finite),
+        fast_int8_(options.fast_int8) {}
 
   [[nodiscard]] std::string name() const override {
     return fmt::format("{} at opset {}", profile_.common.title, opset_);
@@ -63,6 +65,18 @@ class OnnxTarget : public Target {
       if (Values standard = rule.standardize(b, node, opset_); !standard.empty()) return standard;
     }
     return rule.adapt != nullptr ? rule.adapt(b, node) : Values();
+  }
+
+  [[nodiscard]] IntegerForm integer_form(const Node& node, DType /*dtype*/) const override {
+    return onnx::integer_form(node);
+  }
+
+  /// Depthwise kernels widen each product, and transposed convolutions run in floats.
+  [[nodiscard]] int largest_weight(const Node& layer) const override {
+    const bool is_depthwise = layer.op == Op::kConv && layer.input(1).dim(-2) == 1 &&
+                              layer.input(1).dim(-1) == layer.as<ConvAttrs>().groups;
+    const bool is_safe = is_depthwise || layer.op == Op::kConvTranspose;
+    return fast_int8_ || is_safe ? Target::largest_weight(layer) : kLargestSafeWeight;
   }
 
   [[nodiscard]] std::string advice(const Node& node) const override {
@@ -97,6 +111,7 @@ class OnnxTarget : public Target {
   Rules rules_ = rules_for(profile_);
   int opset_;
   bool keeps_nan_;
+  bool fast_int8_;
 };
 
 }  // namespace

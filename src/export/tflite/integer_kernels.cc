@@ -17,19 +17,10 @@ constexpr DTypes kBytes = kI8 | dtypes(DType::kU8);
 constexpr DTypes kSigned = kI8 | dtypes(DType::kI16);
 constexpr DTypes kAll = kBytes | kSigned;
 
-/// What a kernel asks of the label of its result.
-enum class Scaling {
-  kFree,
-  kAsOperands,
-  kUnit,        // The integers span 0 to 1.
-  kSignedUnit,  // They span -1 to 1.
-  kLogarithms,  // They span -16 to 0.
-};
-
 struct IntegerKernel {
   Builtin builtin;
   DTypes dtypes;
-  Scaling scaling = Scaling::kFree;
+  IntegerForm scaling = IntegerForm::kFree;
 };
 
 // clang-format off
@@ -40,13 +31,13 @@ constexpr IntegerKernel kKernels[] = {
     {kPrelu, kBytes}, {kSquaredDifference, kI8},
     {kHardSwish, kBytes}, {kGelu, kBytes}, {kElu, kI8}, {kAbs, kSigned}, {kExp, kSigned},
     {kLog, kI8}, {kRsqrt, kI8}, {kConcatenation, dtypes(DType::kU8)},
-    {kMaxPool2d, kAll, Scaling::kAsOperands}, {kAveragePool2d, kAll, Scaling::kAsOperands},
-    {kResizeBilinear, kAll, Scaling::kAsOperands},
-    {kResizeNearestNeighbor, kAll, Scaling::kAsOperands},
-    {kReduceMin, kAll, Scaling::kAsOperands}, {kReduceMax, kAll, Scaling::kAsOperands},
-    {kMinimum, kAll, Scaling::kAsOperands}, {kMaximum, kAll, Scaling::kAsOperands},
-    {kSoftmax, kAll, Scaling::kUnit}, {kLogistic, kAll, Scaling::kUnit},
-    {kTanh, kAll, Scaling::kSignedUnit}, {kLogSoftmax, kBytes, Scaling::kLogarithms}};
+    {kMaxPool2d, kAll, IntegerForm::kAsOperands}, {kAveragePool2d, kAll, IntegerForm::kAsOperands},
+    {kResizeBilinear, kAll, IntegerForm::kAsOperands},
+    {kResizeNearestNeighbor, kAll, IntegerForm::kAsOperands},
+    {kReduceMin, kAll, IntegerForm::kAsOperands}, {kReduceMax, kAll, IntegerForm::kAsOperands},
+    {kMinimum, kAll, IntegerForm::kAsOperands}, {kMaximum, kAll, IntegerForm::kAsOperands},
+    {kSoftmax, kAll, IntegerForm::kUnit}, {kLogistic, kAll, IntegerForm::kUnit},
+    {kTanh, kAll, IntegerForm::kSignedUnit}, {kLogSoftmax, kBytes, IntegerForm::kLogarithms}};
 // clang-format on
 
 /// Kernels rescale in fixed point, and end the process if a factor is beyond that.
@@ -54,16 +45,16 @@ constexpr double kLargestRescaling = 0x1p13;
 /// The share of one step of the result by which a bias may be rounded.
 constexpr double kNegligibleSteps = 0.01;
 
-bool has_label_for(Scaling scaling, const TensorInfo& result) {
+bool has_label_for(IntegerForm scaling, const TensorInfo& result) {
   const auto [lowest, highest] = integer_range(result.dtype);
   const auto is = [&](double scale, int64_t zero_point) {
     return result.quantization.scales == Reals{scale} &&
            result.quantization.zero_points == Ints{zero_point};
   };
-  if (scaling == Scaling::kFree || scaling == Scaling::kAsOperands) return true;
+  if (scaling == IntegerForm::kFree || scaling == IntegerForm::kAsOperands) return true;
   if (result.dtype == DType::kI16) return is(0x1p-15, 0);
-  if (scaling == Scaling::kUnit) return is(0x1p-8, lowest);
-  return scaling == Scaling::kSignedUnit ? is(0x1p-7, lowest + 128) : is(0x1p-4, highest);
+  if (scaling == IntegerForm::kUnit) return is(0x1p-8, lowest);
+  return scaling == IntegerForm::kSignedUnit ? is(0x1p-7, lowest + 128) : is(0x1p-4, highest);
 }
 
 class Fuser {
@@ -176,7 +167,7 @@ class Fuser {
     if (tensors_[x].dtype == DType::kI16 && !is_symmetric(q)) return kAbsent;
     const bool adds = kernel.builtin == kAdd || kernel.builtin == kSub;
     if (adds && q.scales.front() > kLargestRescaling * wanted.scales.front()) return kAbsent;
-    return kernel.scaling != Scaling::kAsOperands || q == wanted ? x : kAbsent;
+    return kernel.scaling != IntegerForm::kAsOperands || q == wanted ? x : kAbsent;
   }
 
   Id integer_weights(Id floats, const LayerSlots& slots, Id result) {
@@ -227,12 +218,53 @@ class Fuser {
 
 }  // namespace
 
+IntegerForm integer_form(const Node& node, DType dtype, const Profile& profile) {
+  constexpr Op kSpeltOut[] = {Op::kLayerNorm, Op::kRmsNorm, Op::kAttention,  Op::kRotary,
+                              Op::kFold,      Op::kSumPool, Op::kHardSigmoid};
+  if (std::ranges::count(kSpeltOut, node.op) > 0) return IntegerForm::kInParts;
+  const Rule* rule = find_rule(node.op);
+  const bool is_written =
+      rule != nullptr && (rule->supports == nullptr || rule->supports(node, DType::kF32));
+  if (node.op == Op::kClamp && !is_written) return IntegerForm::kInParts;
+  // Their grids imply them.
+  if (node.op == Op::kRelu || node.op == Op::kClamp) return IntegerForm::kAsOperands;
+  Builtin builtin = rule != nullptr ? rule->builtin : kReshape;
+  if (node.op == Op::kLeakyRelu && node.inputs.size() > 1) builtin = kPrelu;
+  const auto* kernel = std::ranges::find(kKernels, builtin, &IntegerKernel::builtin);
+  // Small values make up a logarithm, and 8 bits lose those.
+  if (builtin == kLog) return IntegerForm::kNone;
+  // One that is not written as it is, such as a mean of an open number, may yet be in parts.
+  if (kernel != std::end(kKernels) && (kernel->dtypes & dtypes(dtype)) != 0 &&
+      (profile.is_litert() || has_kernel(profile, builtin, dtype))) {
+    return kernel->scaling;
+  }
+  const bool is_curve = node.is(Trait::kElementwise) && node.inputs.size() == 1;
+  return is_curve && dtype == DType::kI8 && !profile.is_litert() ? IntegerForm::kByTable
+                                                                 : IntegerForm::kNone;
+}
+
 void use_integer_kernels(Model& model, StoredForms& stored, const Profile& profile) {
   for (Subgraph& subgraph : model.subgraphs) {
     // A SUB that a squared difference shared has one reader fewer the second time.
     if (Fuser(subgraph, model, stored, profile).run())
       Fuser(subgraph, model, stored, profile).run();
   }
+}
+
+std::vector<const Operator*> float_operators(const Model& model) {
+  const auto is_real = [&](Id id) { return id != kAbsent && is_float(model.tensors[id].dtype); };
+  std::vector<const Operator*> found;
+  for (const Subgraph& subgraph : model.subgraphs) {
+    for (const Operator& op : subgraph.operators) {
+      // Wherever else those are, they lead to an operator that is found.
+      const bool converts = op.builtin == kQuantize || op.builtin == kDequantize;
+      if (converts || op.builtin == kShape) continue;
+      if (std::ranges::any_of(op.inputs, is_real) || std::ranges::any_of(op.outputs, is_real)) {
+        found.push_back(&op);
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace tensorferry::tflite

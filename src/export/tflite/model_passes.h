@@ -21,9 +21,15 @@ inline ReaderCounts count_readers(const Subgraph& subgraph) {
   return readers;
 }
 
+/// See Target::integer_form.
+IntegerForm integer_form(const Node& node, DType dtype, const Profile& profile);
+
 /// Turns DEQUANTIZE, a float operator and QUANTIZE into one operator on integers, wherever the
 /// builtin has a kernel for their dtypes and scales. The others go on computing in float32.
 void use_integer_kernels(Model& model, StoredForms& stored, const Profile& profile);
+
+/// The operators that work on floats, but for the QUANTIZE and DEQUANTIZE of the endpoints.
+std::vector<const Operator*> float_operators(const Model& model);
 
 /// Makes uint8 travel as int8, less 128, between the endpoints.
 void sign_bytes(Model& model);

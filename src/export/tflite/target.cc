@@ -1,6 +1,7 @@
 #include "export/common/narrowing.h"
 #include "export/tflite/gpu_faults.h"
 #include "export/tflite/infinity.h"
+#include "export/tflite/model_passes.h"
 #include "export/tflite/nan.h"
 #include "export/tflite/rules.h"
 #include "export/tflite/strings.h"
@@ -61,6 +62,10 @@ class TfliteTarget : public Target {
     }
     const Rule& rule = *find_rule(node.op);
     return rule.adapt != nullptr ? rule.adapt(b, node) : Values();
+  }
+
+  [[nodiscard]] IntegerForm integer_form(const Node& node, DType dtype) const override {
+    return tflite::integer_form(node, dtype, profile_);
   }
 
  private:

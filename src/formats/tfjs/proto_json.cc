@@ -5,6 +5,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "formats/common/damage.h"
+#include "formats/common/encodings.h"
 #include "formats/tf/data_type.h"
 #include "support/text.h"
 
@@ -30,28 +31,9 @@ std::string snake_case(std::string_view name) {
   return snake;
 }
 
-std::string decode_base64(std::string_view text) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  unsigned bits = 0;
-  int bit_count = 0;
-  for (const char letter : text.substr(0, text.find_last_not_of('=') + 1)) {
-    const size_t digit = kDigits.find(letter == '-' ? '+' : letter == '_' ? '/' : letter);
-    if (digit == std::string_view::npos) damaged("a string in an attribute is not base64");
-    bits = bits << 6 | digit;
-    bit_count += 6;
-    if (bit_count >= 8) {
-      bit_count -= 8;
-      bytes += static_cast<char>(bits >> bit_count);
-    }
-  }
-  return bytes;
-}
-
 /// The first converters wrote a list of character codes.
 std::string bytes_in(const Json& value) {
-  if (!value.is_array()) return decode_base64(text_in(value));
+  if (!value.is_array()) return from_base64(text_in(value));
   std::string bytes;
   for (const Json& code : value) bytes += static_cast<char>(integer_in(code));
   return bytes;

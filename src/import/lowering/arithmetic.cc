@@ -3,6 +3,7 @@
 #include "ir/arithmetic.h"
 #include "ir/axes.h"
 #include "ir/families/float_format.h"
+#include "ir/families/quantization.h"
 #include "ir/families/sampling.h"
 #include "support/errors.h"
 
@@ -55,7 +56,7 @@ Value range(Builder& b, Value start, Value limit, Value delta) {
 }
 
 Value fake_quantize(Builder& b, Value x, const Grid& grid) {
-  const auto [low, high, bits, is_narrow, divides] = grid;
+  const auto [low, high, bits, is_narrow, divides, becomes_int8] = grid;
   require(2 <= bits && bits <= 16, "num_bits is {}, not from 2 to 16", bits);
   const int64_t first = is_narrow ? 1 : 0;
   const int64_t last = (int64_t{1} << bits) - 1;
@@ -65,10 +66,28 @@ Value fake_quantize(Builder& b, Value x, const Grid& grid) {
   // Adding a half would round the number just below a half up.
   const Value zero = round_half_away(b, unrounded_zero);
   const Value lowest = (first - zero) * step;
+  if (becomes_int8) {
+    if (const Value reals = through_int8(b, x, step, lowest, last - first + 1)) return reals;
+  }
 
   const Value offset = b.max(b.min(x, (last - zero) * step), lowest) - lowest;
   const Value steps = divides ? offset / step : offset * inverse_step;
   return round_half_up(b, steps - round_half_up(b, -lowest * inverse_step)) * step;
+}
+
+Value through_int8(Builder& b, Value x, Value step, Value lowest, int64_t count) {
+  constexpr int64_t kMostSteps = 256;
+  const double scale = step.single_number().value_or(0);
+  const double low = lowest.single_number().value_or(NAN);
+  if (x.constant() != nullptr || x.dtype() != DType::kF32 || count > kMostSteps ||
+      !std::isnormal(scale) || scale < 0 || !std::isfinite(low)) {
+    return {};
+  }
+  const int64_t first = count == kMostSteps - 1 ? INT8_MIN + 1 : INT8_MIN;
+  const Quantization q{{scale}, {first - std::llround(low / scale)}};
+  // The one integer that a narrow range leaves out is not worth an op.
+  if (count < kMostSteps - 1) x = b.min(x, low + static_cast<double>(count - 1) * scale);
+  return dequantize(b, quantize(b, x, q, DType::kI8), q);
 }
 
 Value largest_part(Builder& b, Complex z) {

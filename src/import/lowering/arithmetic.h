@@ -50,8 +50,15 @@ struct Grid {
   bool is_narrow;
   /// Whether to divide by its step, or multiply by the inverse. That decides the ties.
   bool divides = false;
+  /// Whether to try `through_int8`, which may round ties the other way.
+  bool becomes_int8 = false;
 };
 Value fake_quantize(Builder& b, Value x, const Grid& grid);
+
+/// For --quantize, which keeps a range that training has chosen: x on the grid of `count` multiples
+/// of `step` from `lowest` on, by way of int8. A null Value unless x varies, and the grid is fixed
+/// and fits.
+Value through_int8(Builder& b, Value x, Value step, Value lowest, int64_t count);
 
 Value largest_part(Builder& b, Complex z);
 Value magnitude(Builder& b, Complex z);

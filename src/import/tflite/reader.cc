@@ -145,11 +145,9 @@ class TfliteSource final : public Source {
     const StoredTensor* tensor = tensor_at(plan, path);
     if (tensor == nullptr || !is_quantized(*tensor) || tensor->quantization.is_per_axis()) return;
     const bool is_real = flows_.dequantizes();
-    const int64_t zero = tensor->quantization.zero_points.front();
-    import.note(fmt::format(
-        "'{}' {} quantized: its {} q stands for {} * (q {} {}){}", name, is_real ? "was" : "is",
-        tensor->type.name, static_cast<float>(tensor->quantization.scales.front()),
-        zero < 0 ? '+' : '-', std::abs(zero), is_real ? ", which it now holds as a float32" : ""));
+    import.note(fmt::format("'{}' {} quantized: {}{}", name, is_real ? "was" : "is",
+                            meaning_of(tensor->quantization, tensor->type.dtype()),
+                            is_real ? ", which it now holds as a float32" : ""));
   }
 
   Description description_;

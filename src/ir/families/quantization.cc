@@ -1,5 +1,7 @@
 #include "ir/families/quantization.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "ir/axes.h"
@@ -70,6 +72,16 @@ bool is_symmetric(const Quantization& q) {
   return std::ranges::count(q.zero_points, 0) == q.zero_points.size();
 }
 
+Quantization as_signed(Quantization q) {
+  for (int64_t& zero_point : q.zero_points) zero_point += INT8_MIN;
+  return q;
+}
+
+Quantization as_unsigned(Quantization q) {
+  for (int64_t& zero_point : q.zero_points) zero_point -= INT8_MIN;
+  return q;
+}
+
 Value quantize(Builder& b, Value x, const Quantization& q, DType dtype) {
   return b.make(Op::kQuantize, {x}, attrs_of(q, x, dtype));
 }
@@ -81,6 +93,12 @@ Value dequantize(Builder& b, Value x, const Quantization& q) {
 Quantization quantization_of(const Node& node) {
   const auto& attrs = node.as<QuantizationAttrs>();
   return {attrs.scales.reals(), attrs.zero_points, attrs.axis, attrs.hybrid};
+}
+
+std::string meaning_of(const Quantization& q, DType dtype) {
+  const int64_t zero = q.zero_points.front();
+  return fmt::format("its {} q stands for {} * (q {} {})", name_of(dtype),
+                     static_cast<float>(q.scales.front()), zero < 0 ? '+' : '-', std::abs(zero));
 }
 
 std::pair<int64_t, int64_t> integer_range(DType dtype) {
@@ -103,6 +121,15 @@ bool is_weights(Value x) { return (x.is(Op::kDequantize) ? x.input(0) : x).const
 Value as_float_weights(Builder& b, Value x) {
   if (!x.is(Op::kDequantize) || !is_weights(x)) return x;
   return info_of(Op::kDequantize).decompose(b, *x.node).front();
+}
+
+Value tabulated(Builder& b, Op op, Value reals, const Attrs& attrs) {
+  const Value integers = reals.input(0);
+  const Quantization q = quantization_of(*reals.node);
+  const auto [lowest, highest] = integer_range(integers.dtype());
+  const Value steps = b.iota(highest - lowest + 1, DType::kF32) + (lowest - q.zero_points.front());
+  const Value table = b.make(op, {steps * q.scales.front()}, attrs);
+  return b.gather(table, b.cast(integers, DType::kI32) - lowest, 0);
 }
 
 bool only_copies(const Node& node) {

@@ -28,12 +28,19 @@ struct Quantization {
 /// Whether every zero point is 0.
 bool is_symmetric(const Quantization& q);
 
+/// For the int8 that stands for the same reals as a uint8 does with `q`, and the reverse.
+Quantization as_signed(Quantization q);
+Quantization as_unsigned(Quantization q);
+
 Value quantize(Builder& b, Value x, const Quantization& q, DType dtype);
 
 Value dequantize(Builder& b, Value x, const Quantization& q = {});
 
 /// Of a kQuantize or kDequantize node. It has a zero point for each scale.
 Quantization quantization_of(const Node& node);
+
+/// "its int8 q stands for 0.5 * (q + 3)".
+std::string meaning_of(const Quantization& q, DType dtype);
 
 /// The lowest and the highest integer of a dtype.
 std::pair<int64_t, int64_t> integer_range(DType dtype);
@@ -49,6 +56,9 @@ bool is_weights(Value x);
 
 /// A dequantized constant as a constant of floats. Any other value comes back as it is.
 Value as_float_weights(Builder& b, Value x);
+
+/// An elementwise op of dequantized bytes, looked up among its results for all 256 integers.
+Value tabulated(Builder& b, Op op, Value reals, const Attrs& attrs);
 
 /// Whether each element of the node's results is a copy of one of its data operands'.
 bool only_copies(const Node& node);

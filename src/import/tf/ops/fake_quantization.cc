@@ -1,4 +1,5 @@
 // Rounding floats to a grid. The order of the steps is TensorFlow's, since it decides the ties.
+#include <cmath>
 #include <limits>
 
 #include "import/lowering/arithmetic.h"
@@ -19,12 +20,15 @@ lowering::Grid grid_of(Builder& b, const SourceNode& node) {
           node.op() == "FakeQuantWithMinMaxVars"};
 }
 
+bool is_to_quantize(const SourceNode& node) { return !node.import().options().quantize.empty(); }
+
 Value has_no_range(Builder& b, const lowering::Grid& grid) {
   return b.equal(grid.low, 0) & b.equal(grid.high, 0);
 }
 
 Value fake_quantize(Builder& b, const SourceNode& node) {
-  const lowering::Grid grid = grid_of(b, node);
+  lowering::Grid grid = grid_of(b, node);
+  grid.becomes_int8 = is_to_quantize(node);
   return b.select(has_no_range(b, grid), 0, lowering::fake_quantize(b, node.input(0), grid));
 }
 
@@ -85,11 +89,15 @@ Value quantize_and_dequantize(Builder& b, const SourceNode& node) {
   const Value low_decides = b.less(scale_for(first, low), scale_for(last, high));
   const Value scale = b.min(scale_for(first, low), scale_for(last, high));
   const Value step = b.select(low_decides, low / first, high / last);
+  const bool to_even = node.text("round_mode", "HALF_TO_EVEN") == "HALF_TO_EVEN";
+  if (const auto span = (last - first).single_number(); span && is_given && is_to_quantize(node)) {
+    const int64_t count = std::llround(*span) + 1;
+    if (const Value reals = lowering::through_int8(b, x, step, first * step, count)) return reals;
+  }
 
   const Value clamped = b.max(b.min(x, b.select(low_decides, last * step, high)),
                               b.select(low_decides, low, first * step));
   const Value steps = (is_given ? clamped : x) * scale;
-  const bool to_even = node.text("round_mode", "HALF_TO_EVEN") == "HALF_TO_EVEN";
   return (to_even ? b.apply(Op::kRound, steps) : lowering::round_half_up(b, steps)) * step;
 }
 

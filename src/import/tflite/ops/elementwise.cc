@@ -88,7 +88,8 @@ Value fake_quantize(Builder& b, const Operation& op) {
       b, op.input(0),
       {b.scalar(DType::kF32, options.real(FakeQuantSlot::kMin)),
        b.scalar(DType::kF32, options.real(FakeQuantSlot::kMax)),
-       options.integer(FakeQuantSlot::kBits), options.flag(FakeQuantSlot::kIsNarrow)});
+       options.integer(FakeQuantSlot::kBits), options.flag(FakeQuantSlot::kIsNarrow), false,
+       !op.import().options().quantize.empty()});
 }
 
 /// Weights are made dense as they are read.

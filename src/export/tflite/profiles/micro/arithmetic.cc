@@ -61,17 +61,11 @@ bool reads_quantized_bytes(const Node& node, DType /*dtype*/) {
          !quantization_of(*x.node).is_per_axis();
 }
 
-/// Looks the result up among those for all 256 integers.
 Values tabulate(Builder& b, const Node& node) {
-  const Value integers = node.input(0).input(0);
-  const Quantization q = quantization_of(*node.input(0).node);
-  const auto [lowest, highest] = integer_range(integers.dtype());
-  const Value steps = b.iota(highest - lowest + 1, DType::kF32) + (lowest - q.zero_points.front());
-  const Value table = b.make(node.op, {steps * q.scales.front()}, node.attrs);
-  return {b.gather(table, b.cast(integers, DType::kI32) - lowest, 0)};
+  return {tabulated(b, node.op, node.input(0), node.attrs)};
 }
 
-/// Quantizes such a table, and not what is read from it.
+/// Quantizes a table, and not what is read from it.
 Values quantize_table(Builder& b, const Node& node) {
   const Value x = node.input(0);
   if (!x.is(Op::kGather) || x.input(0).constant() == nullptr || size_of(node.type().dtype) != 1)

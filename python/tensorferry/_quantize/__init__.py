@@ -1,0 +1,1 @@
+"""Calibration: finds the numbers with which the native library quantizes a model."""
