@@ -67,7 +67,7 @@ def cepstra(models: Path, part: int, count: int) -> list[Tensors]:
 
 
 def tokens(_: Path, part: int, count: int) -> list[Tensors]:
-    use_packages("tokenizers", "tokenizers")
+    use_packages("tokenizers", "tokenizers==0.22.2")
     from tokenizers import Tokenizer
 
     if not (file := FOLDER / "tokenizer.json").exists():

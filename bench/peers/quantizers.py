@@ -33,7 +33,7 @@ def quantize_in_tensorflow(
 
 
 def quantize_in_onnx_runtime(model: Path, samples: list[Tensors], output: Path) -> None:
-    """As its manual advises: after its own preprocessing, in QDQ form, and with int8."""
+    """After its own preprocessing, in QDQ form, and with uint8 activations, which are fastest."""
     from onnxruntime import quantization
 
     class Reader:
@@ -48,4 +48,7 @@ def quantize_in_onnx_runtime(model: Path, samples: list[Tensors], output: Path) 
         proto = onnx.version_converter.convert_version(proto, 13)
     onnx.save(proto, output)
     quantization.quant_pre_process(output, output, skip_symbolic_shape=True)
-    quantization.quantize_static(output, output, Reader(), per_channel=True)
+    unsigned = quantization.QuantType.QUInt8
+    quantization.quantize_static(
+        output, output, Reader(), per_channel=True, activation_type=unsigned
+    )

@@ -36,7 +36,7 @@ class Verification:
         return "\n".join([table(self), verdict, *(f"warning: {text}" for text in self.warnings)])
 
 
-def shape_text(shape: Sequence[int]) -> str:
+def shape_text(shape: Sequence[int | str]) -> str:
     return f"[{','.join(map(str, shape))}]"
 
 

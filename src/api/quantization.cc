@@ -102,10 +102,9 @@ std::optional<quantizer::Scheme> quantization_scheme(const Options& options,
 
 Calibration read_calibration(const std::string& path) {
   const Bytes content = map_file(path);
-  Calibration calibration = reading_file(path, content.view(), [&] {
+  try {
     return reading_json([&] {
-      const bool is_json = is_json_object(content.view());
-      const Json root = is_json ? Json::parse(content.view()) : Json();
+      const Json root = is_json_object(content.view()) ? Json::parse(content.view()) : Json();
       const Json& version = json_member(root, {"tensorferry_ranges"});
       if (version.is_null()) {
         throw FileError(fmt::format(
@@ -114,11 +113,14 @@ Calibration read_calibration(const std::string& path) {
       if (version != kRangesVersion) {
         throw FileError(fmt::format("'{}' is from a later version of tensorferry", path));
       }
-      return calibration_in(root);
+      Calibration calibration = calibration_in(root);
+      calibration.file = path;
+      return calibration;
     });
-  });
-  calibration.file = path;
-  return calibration;
+  } catch (const Damage& damage) {
+    throw FileError(
+        fmt::format("'{}' is damaged: {}; pass --data to calibrate anew", path, damage.what()));
+  }
 }
 
 }  // namespace tensorferry

@@ -33,7 +33,7 @@ class Target {
   /// It is asked only about nodes that have a kernel.
   [[nodiscard]] virtual Values adapt(Builder& b, const Node& node) const = 0;
 
-  /// For a float32 node that does more than move data, were its activations of this dtype.
+  /// For a float32 node, were its activations of this dtype.
   [[nodiscard]] virtual IntegerForm integer_form(const Node& /*node*/, DType /*dtype*/) const {
     return IntegerForm::kNone;
   }

@@ -1,6 +1,5 @@
 """Runs the probes and the results in real runtimes, with their state carried from call to call."""
 
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,8 +15,8 @@ class Runner(Protocol):
 
 
 class OnnxRunner:
-    def __init__(self, path: Path, extensions: bool) -> None:
-        self._session = onnx_runtime.open_session(str(path), extensions)
+    def __init__(self, file: str | bytes, extensions: bool) -> None:
+        self._session = onnx_runtime.open_session(file, extensions)
 
     def run(self, inputs: Arrays, resume: bool = False) -> Arrays:
         return onnx_runtime.run(self._session, inputs)

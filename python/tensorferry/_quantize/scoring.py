@@ -16,6 +16,7 @@ class Score:
         # Rows that agree, and all rows.
         self._votes: dict[str, Array] = defaultdict(lambda: np.zeros(2))
         self._reals: set[str] = set()
+        self._noise_so_far: list[list[float]] = []
 
     def add(self, actual: Arrays, expected: Arrays) -> None:
         for name, wanted in expected.items():
@@ -28,6 +29,20 @@ class Score:
                 self._signal[name] += wanted.size
                 self._noise[name] += wanted.size - equal
                 self._votes[name] += (equal, wanted.size)
+        self._noise_so_far.append(list(self._noise.values()))
+
+    def clearly_beats(self, other: "Score") -> bool:
+        """By more than the luck of a few samples, which sways a classifier by several dB."""
+        if self.noise() >= other.noise():
+            return False
+        if self.noise() < other.noise() / 2:
+            return True
+        gains = other._noise_by_sample() - self._noise_by_sample()
+        return len(gains) > 1 and bool(gains.mean() > 1.5 * gains.std(ddof=1) / len(gains) ** 0.5)
+
+    def _noise_by_sample(self) -> Array:
+        signals = [self._signal[name] or 1 for name in self._noise]
+        return np.asarray((np.diff(self._noise_so_far, axis=0, prepend=0) / signals).sum(1))
 
     def _add_reals(self, name: str, got: Array, wanted: Array) -> None:
         finite = np.isfinite(wanted)

@@ -1,4 +1,4 @@
-"""Tries each technique in turn, and keeps those that do better on the held-out samples."""
+"""Tries each technique at other strengths, and without, and lets held-out samples choose."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,7 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tensorferry._accuracy import Accuracy, LayerLoss
+from tensorferry._errors import UsageError
 from tensorferry._options import NativeOptions
 from tensorferry._quantize import equalization, ranges
 from tensorferry._quantize.budget import widen
@@ -26,12 +29,13 @@ _LOSSES_SHOWN = 5
 
 @dataclass(frozen=True)
 class Recipe:
-    """With no technique, ranges are minima and maxima, and weights go to the nearest integer."""
+    """The defaults did best in bench/calibration.py."""
 
-    corrects_biases: bool = False
-    adapts_rounding: bool = False
-    equalization: float = 0
-    caution: float | None = None
+    corrects_biases: bool = True
+    adapts_rounding: bool = True
+    equalization: float = 0.8
+    caution: float | None = 4
+    """See range_by_error. With None, ranges are minima and maxima."""
 
     def techniques(self) -> tuple[str, ...]:
         used = {
@@ -45,13 +49,14 @@ class Recipe:
 
 # Each changes the best recipe so far.
 _TRIALS: list[dict[str, Any]] = [
-    {"corrects_biases": True},
-    {"corrects_biases": True, "adapts_rounding": True},
-    {"caution": 16},
-    {"equalization": 0.5},
-    {"equalization": 0.8},
-    {"caution": 4},
     {"caution": 1},
+    {"caution": 16},
+    {"caution": None},
+    {"equalization": 1},
+    {"equalization": 0.5},
+    {"equalization": 0},
+    {"adapts_rounding": False},
+    {"adapts_rounding": False, "corrects_biases": False},
 ]
 
 
@@ -67,15 +72,20 @@ def calibrate(
     """Saves the calibration as `output`. `options` are those of require_quantizable."""
     study = Study(model, options, data, folder, lambda: progress("reading the samples", 0))
     maker = _Maker(study, progress)
-    recipe = Recipe()
+    is_narrow = options["quantize"] == "int8"
+    recipe = Recipe() if is_narrow else Recipe(caution=None)
+    if all(each.group is None for each in study.layout.activations):
+        recipe = replace(recipe, equalization=0)
+    if not any(layer.is_free for layer in study.layout.layers):
+        recipe = replace(recipe, adapts_rounding=False, corrects_biases=False)
+    # What a model has no use for is not tried.
+    trials = [change for change in _TRIALS if all(getattr(recipe, key) for key in change)]
     calibration = maker.calibration(recipe)
     score = study.score(calibration)
-    for number, change in enumerate(_TRIALS):
-        progress("trying techniques", 0.4 + 0.4 * number / len(_TRIALS))
-        if "caution" in change and options["quantize"] != "int8":
-            continue
+    for number, change in enumerate(trials):
+        progress("trying techniques", 0.4 + 0.4 * number / len(trials))
         other = maker.calibration(replace(recipe, **change))
-        if (better := study.score(other)).noise() < score.noise():
+        if (better := study.score(other)).clearly_beats(score):
             recipe, calibration, score = replace(recipe, **change), other, better
 
     losses = find_losses(
@@ -123,14 +133,17 @@ class _Maker:
                 progress("calibrating", 0.2 * (turn + done / count))
                 results = study.run(observer, sample)
                 for index, seen in enumerate(self.statistics):
-                    note(seen, results[f"{PREFIX}activation/{index}"])
+                    values = results[f"{PREFIX}activation/{index}"]
+                    if np.isnan(values).any():
+                        raise UsageError(f"sample {sample} makes '{seen.activation.name}' NaN")
+                    note(seen, values)
                 for index, rounder in self._rounders.items() if turn == 0 else ():
                     rounder.observe(results[f"{PREFIX}layer/{index}"])
         for rounder in self._rounders.values():
             rounder.conclude()
 
     def calibration(self, recipe: Recipe) -> Calibration:
-        scales = self._channel_scales(recipe)
+        scales = equalization.channel_scales(self.statistics, recipe.equalization)
         return Calibration(
             [
                 ranges.extent(seen, scales)
@@ -143,12 +156,8 @@ class _Maker:
             self._roundings(replace(recipe, caution=None)),
         )
 
-    def _channel_scales(self, recipe: Recipe) -> dict[int, Any]:
-        strength = recipe.equalization
-        return equalization.channel_scales(self.statistics, strength) if strength else {}
-
     def _round(self, recipe: Recipe) -> list[Rounding | None]:
-        scales = self._channel_scales(recipe)
+        scales = equalization.channel_scales(self.statistics, recipe.equalization)
         roundings: list[Rounding | None] = [None] * len(self._layout.layers)
         for index, rounder in self._rounders.items():
             group = self._layout.activations[self._layout.layers[index].input].group

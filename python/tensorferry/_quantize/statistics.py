@@ -18,8 +18,9 @@ class Statistics:
         # For each channel if it can be equalized, and else for one. They always span 0.
         self.low: Array = np.zeros(1, np.float32)
         self.high: Array = np.zeros(1, np.float32)
+        self.usual_peak: Array = np.zeros(1)
         self.counts: Array = np.zeros((1, 1))
-        # Rows as they came, if the reader saturates.
+        # Rows as they came, if the reader saturates at both ends.
         self.rows: list[Array] = []
         self._samples = samples
         self._seen = self._kept = 0
@@ -27,9 +28,10 @@ class Statistics:
 
     def stretch(self, values: Array) -> None:
         columns = self._columns(values)
-        self.low = np.minimum(self.low, columns.min(0, initial=0))
-        self.high = np.maximum(self.high, columns.max(0, initial=0))
-        if self.activation.reader and values.size:
+        low, high = columns.min(0, initial=0), columns.max(0, initial=0)
+        self.low, self.high = np.minimum(self.low, low), np.maximum(self.high, high)
+        self.usual_peak = self.usual_peak + np.maximum(-low, high) / np.float64(self._samples)
+        if self.activation.reader in ("softmax", "sigmoid", "tanh") and values.size:
             self._keep(np.atleast_1d(values))
 
     def count(self, values: Array) -> None:

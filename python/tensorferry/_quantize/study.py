@@ -72,7 +72,7 @@ class Study:
         return bool(self.options["to"] == "onnx")
 
     def _onnx(self, file: Path) -> Runner:
-        return OnnxRunner(file, self.options["allow_extensions"])
+        return OnnxRunner(str(file), self.options["allow_extensions"])
 
     def _tflite(self, file: Path) -> Runner:
         from tensorferry._verify.tflite_target import TfliteModel

@@ -49,6 +49,8 @@ def run(session: Any, inputs: Arrays) -> Arrays:
 def _options(exact_integers: bool) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ONLY_FATAL_MESSAGES
+    # Idle threads would take the cores from NumPy.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     if exact_integers:
         options.add_session_config_entry(_EXACT_INTEGERS, "1")
     return options

@@ -49,6 +49,12 @@ def verify_source(
     with ExitStack() as stack:
         converted = RemoteConverted(file, staged.options, runtime=runtime)
         stack.enter_context(closing(converted))
+        has_bound = rtol is not None or atol is not None
+        if (converted.own_options or {}).pop("quantize", None) and not has_bound:
+            raise UsageError(
+                "the file was written with --quantize, so it cannot match exactly; bound the "
+                "difference with --atol, or convert with --data, which measures it"
+            )
         pairing = pair(staged, converted, warnings)
         source = stack.enter_context(closing(RemoteSource(pairing.source)))
         if source.rounding is not None and atol is None:
@@ -57,7 +63,6 @@ def verify_source(
         tolerance = Tolerance(rtol, atol, source.rounding, narrows)
         reconverter = Reconverter(staged.path, pairing, converted, staged.original)
         weights = (converted.own_options or {}).get("weights")
-        has_bound = rtol is not None or atol is not None
         cost = WeightCost(weights, reconverter, tolerance) if weights and not has_bound else None
         ties = Ties(source, reconverter, tolerance)
         comparer = _Comparer(pairing, source, converted, tolerance, cost, ties, warnings)

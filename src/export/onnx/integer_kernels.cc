@@ -226,7 +226,7 @@ IntegerForm integer_form(const Node& node) {
     case Op::kFold:
       return IntegerForm::kInParts;
     default:
-      return IntegerForm::kNone;
+      return node.is(Trait::kMovesData) ? IntegerForm::kAsOperands : IntegerForm::kNone;
   }
 }
 

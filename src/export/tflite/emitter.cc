@@ -7,11 +7,9 @@
 #include "export/tflite/model_passes.h"
 #include "export/tflite/rules.h"
 #include "export/tflite/short_images.h"
-#include "formats/tflite/stored_model.h"
 #include "ir/axes.h"
 #include "ir/op_info.h"
 #include "support/errors.h"
-#include "support/text.h"
 #include "tensorferry/tensorferry.h"
 
 namespace tensorferry::tflite {
@@ -52,37 +50,15 @@ Model Emitter::run(std::vector<std::string>& notes) {
   if (profile_.before_fusing != nullptr) profile_.before_fusing(model_);
   if (profile_.is_litert() && mixes_signs(model_)) sign_bytes(model_);
   use_integer_kernels(model_, stored, profile_);
-  if (!options_.quantize.empty()) report_floats(notes);
+  const auto origins = [this](const Operator& op) { return origin_of(op); };
+  if (!options_.quantize.empty()) report_floats(model_, profile_, origins, notes);
   if (profile_.after_fusing != nullptr) profile_.after_fusing(model_, options_);
   settle_small_weights(model_, stored);
   keep_inside(model_, variables_);
   if (profile_.is_litert()) protect_aliased_tensors(model_);
-  require_kernels(profile_, model_, [this](const Operator& op) { return origin_of(op); });
+  require_kernels(profile_, model_, origins);
   if (profile_.advise != nullptr) profile_.advise(model_, notes);
   return std::move(model_);
-}
-
-/// A microcontroller may have no unit for floats, and an NPU has none.
-void Emitter::report_floats(std::vector<std::string>& notes) const {
-  ObstacleList obstacles;
-  std::set<std::string> builtins;
-  const std::vector<const Operator*> operators = float_operators(model_);
-  for (const Operator* op : operators) {
-    const std::string name(builtin_name(static_cast<int64_t>(op->builtin)));
-    const Origin origin = origin_of(*op);
-    builtins.insert(name);
-    if (profile_.is_litert()) continue;
-    obstacles.add(origin.op, origin.name,
-                  Refusal(fmt::format("its {} would compute in floats, and a quantized file for {} "
-                                      "has integer kernels only",
-                                      name, profile_.common.title),
-                          "cut it away with --inputs or --outputs, or convert without --quantize"));
-  }
-  obstacles.throw_if_any();
-  if (operators.empty()) return;
-  notes.push_back(fmt::format("{} of the operators {} in floats: {}", operators.size(),
-                              operators.size() == 1 ? "computes" : "compute",
-                              join({builtins.begin(), builtins.end()})));
 }
 
 /// Tensors that a pass over the operators has added have none of their own.

@@ -84,7 +84,6 @@ class Emitter : public SizeWriter<Id> {
   void define(Value value, Id id);
   void emit_inputs(std::vector<std::string>& notes);
   void emit_outputs();
-  void report_floats(std::vector<std::string>& notes) const;
   void check_image_sizes();
   Id as_next(const InnerVariable& variable, Value result);
   void emit_nodes(const Region& region);

@@ -223,6 +223,12 @@ IntegerForm integer_form(const Node& node, DType dtype, const Profile& profile) 
                               Op::kFold,      Op::kSumPool, Op::kHardSigmoid};
   if (std::ranges::count(kSpeltOut, node.op) > 0) return IntegerForm::kInParts;
   const Rule* rule = find_rule(node.op);
+  if (node.is(Trait::kMovesData)) {
+    const bool moves_only_bytes = rule != nullptr &&
+                                  has_kernel(profile, rule->builtin, DType::kI8) &&
+                                  !has_kernel(profile, rule->builtin, dtype);
+    return moves_only_bytes ? IntegerForm::kNone : IntegerForm::kAsOperands;
+  }
   const bool is_written =
       rule != nullptr && (rule->supports == nullptr || rule->supports(node, DType::kF32));
   if (node.op == Op::kClamp && !is_written) return IntegerForm::kInParts;
@@ -249,22 +255,6 @@ void use_integer_kernels(Model& model, StoredForms& stored, const Profile& profi
     if (Fuser(subgraph, model, stored, profile).run())
       Fuser(subgraph, model, stored, profile).run();
   }
-}
-
-std::vector<const Operator*> float_operators(const Model& model) {
-  const auto is_real = [&](Id id) { return id != kAbsent && is_float(model.tensors[id].dtype); };
-  std::vector<const Operator*> found;
-  for (const Subgraph& subgraph : model.subgraphs) {
-    for (const Operator& op : subgraph.operators) {
-      // Wherever else those are, they lead to an operator that is found.
-      const bool converts = op.builtin == kQuantize || op.builtin == kDequantize;
-      if (converts || op.builtin == kShape) continue;
-      if (std::ranges::any_of(op.inputs, is_real) || std::ranges::any_of(op.outputs, is_real)) {
-        found.push_back(&op);
-      }
-    }
-  }
-  return found;
 }
 
 }  // namespace tensorferry::tflite

@@ -28,8 +28,11 @@ IntegerForm integer_form(const Node& node, DType dtype, const Profile& profile);
 /// builtin has a kernel for their dtypes and scales. The others go on computing in float32.
 void use_integer_kernels(Model& model, StoredForms& stored, const Profile& profile);
 
-/// The operators that work on floats, but for the QUANTIZE and DEQUANTIZE of the endpoints.
-std::vector<const Operator*> float_operators(const Model& model);
+/// Tells of the operators of a quantized model that compute in floats. Throws ConversionError if
+/// the runtime is to have none.
+void report_floats(const Model& model, const Profile& profile,
+                   const std::function<Origin(const Operator&)>& origin_of,
+                   std::vector<std::string>& notes);
 
 /// Makes uint8 travel as int8, less 128, between the endpoints.
 void sign_bytes(Model& model);

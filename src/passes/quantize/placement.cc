@@ -26,6 +26,8 @@ class Namer {
 
 /// Whether each of its results is the same if its operands are first limited to the results' range.
 bool commutes_with_limits(const Node& node) {
+  // The greatest of fewer elements than the samples had is smaller.
+  if (node.is(Trait::kReduction) && !reduced_count(node).is_constant()) return false;
   return node.is(Trait::kKeepsData) ||
          (node.op == Op::kResize &&
           node.as<ResizeAttrs>().interpolation == Interpolation::kNearest);
@@ -36,6 +38,13 @@ bool stays_in_range(const Node& node) {
   if (node.op == Op::kPad) return node.input(1).single_number() == 0.0;
   if (node.is(Trait::kElementwise) || node.op == Op::kConcat) return false;
   return node.op != Op::kUpdateSlice;
+}
+
+/// Whether large operands, of one sign at least, make little difference to it.
+bool saturates(const Node& node) {
+  if (node.op == Op::kSoftmax) return node.as<AxisAttrs>().axis == node.input(0).rank() - 1;
+  return node.op == Op::kSigmoid || node.op == Op::kTanh || node.op == Op::kGelu ||
+         node.op == Op::kHardSwish;
 }
 
 class RangeSharer {
@@ -55,6 +64,10 @@ class RangeSharer {
   void visit(const Node& node) {
     if (node.op == Op::kDequantize || node.op == Op::kQuantize) return note_training(node);
     const Role role = placement_.role_of(node);
+    if (saturates(node) && (role != Role::kFloat || placement_.activation_of(node.input(0)) >= 0)) {
+      index_for(node.input(0));
+      if (is_open(node.input(0))) activation_of(node.input(0)).reader = node.op;
+    }
     if (role == Role::kFloat) return;
     const Values operands = variable_operands(node);
     if (role == Role::kBias) return;
@@ -112,13 +125,7 @@ class RangeSharer {
     written.is_masked =
         node.op == Op::kAdd && operands.size() == 2 &&
         placement_.is_auxiliary.get(operands[0]) != placement_.is_auxiliary.get(operands[1]);
-    const bool saturates =
-        node.op == Op::kSigmoid || node.op == Op::kTanh ||
-        (node.op == Op::kSoftmax && node.as<AxisAttrs>().axis == result.rank() - 1);
-    for (const Value x : operands) {
-      activation_of(x).neighbours.push_back(source_name(node));
-      if (saturates && is_open(x)) activation_of(x).reader = node.op;
-    }
+    for (const Value x : operands) activation_of(x).neighbours.push_back(source_name(node));
   }
 
   void follow(const Node& node) {
@@ -131,6 +138,7 @@ class RangeSharer {
 
   /// Operands that nothing else reads are written in the result's range, and others are rescaled.
   void join(const Node& node, const Values& operands) {
+    const Range bounds = bounds_after(node);
     int index = kNoIndex;
     for (const Value x : operands) {
       if (!is_open(x)) continue;
@@ -141,6 +149,24 @@ class RangeSharer {
     if (index == kNoIndex) index = index_for({&node});
     add_member(index, {&node});
     activations_[index].observed = {&node};
+    activations_[index].bounds = bounds;
+  }
+
+  Range bounds_after(const Node& node) {
+    Range bounds{HUGE_VAL, -HUGE_VAL};
+    std::vector<Range> each;
+    for (const Value x : node.inputs) {
+      if (x.dtype() != DType::kF32) continue;
+      const auto number = x.single_number();
+      each.push_back(number                    ? Range{*number, *number}
+                     : x.constant() != nullptr ? Activation().bounds
+                                               : activation_of(x).bounds);
+      bounds = {std::min(bounds.low, each.back().low), std::max(bounds.high, each.back().high)};
+    }
+    if (node.op == Op::kClamp) return {each[1].low, each[2].high};
+    if (node.op == Op::kMin) bounds.high = std::min(each[0].high, each[1].high);
+    if (node.op == Op::kMax) bounds.low = std::max(each[0].low, each[1].low);
+    return node.op == Op::kRelu ? Range{0, std::max(bounds.high, 0.0)} : bounds;
   }
 
   void merge(int from, int into) {

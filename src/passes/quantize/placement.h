@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "ir/families/quantization.h"
 #include "ir/target.h"
 #include "ir/value_map.h"
@@ -25,6 +27,8 @@ struct Activation {
   std::string name;
   /// The one whose range that is. Values before it that are out of range never reach it.
   Value observed;
+  /// What no value can pass.
+  Range bounds{-HUGE_VAL, HUGE_VAL};
   /// Unless kFree, its kernel or its table decides the scale.
   IntegerForm form = IntegerForm::kFree;
   /// The dequantize or quantize node that training has given it, or null.

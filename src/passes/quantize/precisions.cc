@@ -13,7 +13,7 @@ Precision asked_of(const Node& node, const Scheme& scheme) {
 
 /// The nearest for which the target has a kernel.
 Precision possible(const Node& node, Precision wanted, const Target& target, const Scheme& scheme) {
-  if (wanted != Precision::kInt16 || node.is(Trait::kMovesData)) return wanted;
+  if (wanted != Precision::kInt16) return wanted;
   if (target.integer_form(node, DType::kI16) != IntegerForm::kNone) return wanted;
   return scheme.integers_only ? Precision::kInt8 : Precision::kFloat;
 }

@@ -122,7 +122,9 @@ class GraphQuantizer : public Rewriter {
   // Nodes without weights.
 
   Values pass_on(Values inputs, const Node& node, const Grid& grid) {
-    const bool moves = node.is(Trait::kMovesData);
+    // The guards round an extreme of no elements would part it from its kernel.
+    const bool moves = node.is(Trait::kMovesData) ||
+                       (node.is(Trait::kReduction) && !reduced_count(node).is_constant());
     for (Value& x : inputs) {
       // Limits stay numbers, so that a range which implies them is seen to.
       const bool is_limit = node.op == Op::kClamp && x.constant() != nullptr;
@@ -149,10 +151,12 @@ class GraphQuantizer : public Rewriter {
       inputs[i] = on_grid(inputs[i], constant != nullptr ? grid_over(extent_of(*constant), dtype)
                                                          : operand_grid(old, i, dtype));
     }
-    if (target_.integer_form(old, dtype) == IntegerForm::kByTable) {
-      return on_grid(tabulated(b, old.op, inputs.front(), without_flags(old.attrs)), result);
-    }
-    return on_grid(b.make(old.op, inputs, without_flags(old.attrs)), result);
+    Attrs attrs = without_flags(old.attrs);
+    if (old.op == Op::kSigmoid) attrs = attrs.with(NodeFlag::kGate);
+    const bool is_tabulated = target_.integer_form(old, dtype) == IntegerForm::kByTable;
+    return on_grid(
+        is_tabulated ? tabulated(b, old.op, inputs.front(), attrs) : b.make(old.op, inputs, attrs),
+        result);
   }
 
   /// A mask ahead of a softmax need only push a score out of range. It must be able to, even if

@@ -101,7 +101,11 @@ void Ranges::report_misfit(const std::string& name, std::string_view what) const
 Range Ranges::range_of(Value x, DType dtype) const {
   const int index = placement_.activation_of(x);
   if (found_.at(index) == nullptr) report_misfit(placement_.activations[index].name, "no range");
-  return dtype == DType::kI16 ? found_[index]->int16 : found_[index]->int8;
+  const Range range = dtype == DType::kI16 ? found_[index]->int16 : found_[index]->int8;
+  // A range within the bounds implies them, which saves a kernel.
+  const Range bounds = placement_.activations[index].bounds;
+  if (!found_[index]->channel_scales.empty()) return range;
+  return {std::max(range.low, bounds.low), std::min(range.high, bounds.high)};
 }
 
 Grid Ranges::grid_of(Value x, DType dtype) const {

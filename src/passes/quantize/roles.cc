@@ -106,7 +106,6 @@ class RoleFinder {
     if (!is_data || (readers.needs_wide_range && carries_wide_range(node))) return Role::kFloat;
     if (is_lookup(node)) return Role::kLooksUp;
     if (node.op == Op::kConcat && !readers.computes) return Role::kDelivers;
-    if (node.is(Trait::kMovesData)) return Role::kPasses;
     const IntegerForm form = target_.integer_form(node, DType::kI8);
     if (form == IntegerForm::kNone) return Role::kFloat;
     if (has_weights(node)) return Role::kLayer;

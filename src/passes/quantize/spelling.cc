@@ -1,5 +1,6 @@
+#include <algorithm>
+
 #include "ir/axes.h"
-#include "ir/families/quantization.h"
 #include "ir/families/spatial.h"
 #include "ir/numbers.h"
 #include "ir/op_info.h"
@@ -8,26 +9,6 @@
 
 namespace tensorferry::quantizer {
 namespace {
-
-class Standardizer : public Rewriter {
- public:
-  using Rewriter::Rewriter;
-
- private:
-  Values rewrite(const Node& node, const Node& /*old*/) override {
-    const bool widens = node.op == Op::kCast && node.type().dtype == DType::kF32;
-    if (!widens && node.op != Op::kDequantize) return {};
-    const Value x = node.input(0);
-    if (widens) {
-      const bool are_pixels = is_integer(x.dtype()) && size_of(x.dtype()) == 1;
-      return are_pixels ? Values{dequantize(b, x, {.scales = {1}})} : Values();
-    }
-    if (x.constant() != nullptr) return info_of(node.op).decompose(b, node);
-    if (!x.is(Op::kQuantize) || x.dtype() != DType::kU8) return {};
-    const Value bytes = quantize(b, x.input(0), as_signed(quantization_of(*x.node)), DType::kI8);
-    return {dequantize(b, bytes, as_signed(quantization_of(node)))};
-  }
-};
 
 /// Whether `c` is a constant with a number for each channel of `x`.
 bool spans_channels(Value c, Value x) {
@@ -77,9 +58,62 @@ class Speller : public Rewriter {
         if (node.has(NodeFlag::kExact)) return {};
         if (spans_channels(x, node.input(1))) return scaled_by_layer(node.input(1), x);
         return spans_channels(node.input(1), x) ? scaled_by_layer(x, node.input(1)) : Value();
+      case Op::kConv:
+      case Op::kMatMul:
+        return with_factor_in_weights(node);
+      case Op::kScatterNd:
+        return as_gathered_sums(node);
       default:
         return {};
     }
+  }
+
+  /// A factor ahead of a layer would cost a kernel, and round once more.
+  Value with_factor_in_weights(const Node& layer) {
+    const Value product = layer.input(0);
+    if (!product.is(Op::kMul) || uses(product) != 1 || layer.input(1).constant() == nullptr ||
+        uses(layer.input(1)) != 1) {
+      return {};
+    }
+    const bool is_first = product.input(0).constant() != nullptr;
+    const Value factor = product.input(is_first ? 0 : 1);
+    const Value x = product.input(is_first ? 1 : 0);
+    const bool fits = std::isfinite(factor.single_number().value_or(NAN)) ||
+                      (spans_channels(factor, x) && x.dim(-1) == layer.input(1).dim(-2));
+    if (!fits || x.type() != product.type()) return {};
+    Values inputs = layer.inputs;
+    inputs[0] = x;
+    inputs[1] = inputs[1] * b.reshape(factor, {factor.size(), 1});
+    return inputs[1].constant() != nullptr ? b.make(layer.op, inputs, layer.attrs) : Value();
+  }
+
+  /// A fold of a fixed size arrives as a scatter, which has no integer kernel. Instead each row
+  /// gathers its few terms, or a zero, and adds them up.
+  Value as_gathered_sums(const Node& scatter) {
+    constexpr int64_t kMostTerms = 64;
+    const Tensor* rows = scatter.input(1).constant();
+    const Value updates = scatter.input(2);
+    if (scatter.as<ScatterAttrs>().combine != Combine::kAdd || rows == nullptr ||
+        rows->shape() != Ints{rows->size(), 1} || !scatter.input(0).dim(0).is_constant() ||
+        !is_all_zeros(scatter.input(0))) {
+      return {};
+    }
+    const int64_t count = scatter.input(0).dim(0).value();
+    std::vector<Ints> terms(count);
+    int64_t most = 1;
+    int64_t place = 0;
+    for (const int64_t row : rows->ints()) {
+      if (row < 0 || row >= count || most > kMostTerms) return {};
+      terms[row].push_back(place++);
+      most = std::max<int64_t>(most, std::ssize(terms[row]));
+    }
+    Ints places;
+    for (Ints& each : terms) {
+      each.resize(most, rows->size());
+      places.insert(places.end(), each.begin(), each.end());
+    }
+    const Value indices = b.constant(Tensor::of_ints(DType::kI64, {count, most}, places));
+    return b.reduce(Op::kReduceSum, b.gather(b.pad_axis(updates, 0, 0, 1), indices, 0), {1});
   }
 
   /// A pool's result has the scale of its operand, which is too coarse for a whole image's mean.
@@ -130,8 +164,6 @@ class Speller : public Rewriter {
 };
 
 }  // namespace
-
-Graph standardize(const Graph& graph) { return Standardizer(graph).run(); }
 
 Graph spell_for_kernels(Graph graph, const Target& target) {
   for (bool changed = true; changed;) {
