@@ -8,7 +8,6 @@
 #include "import/common/module.h"
 #include "import/common/signature_options.h"
 #include "passes/lower.h"
-#include "passes/quantize/quantize.h"
 #include "support/errors.h"
 #include "support/progress.h"
 
@@ -26,35 +25,6 @@ void report_dtypes(std::vector<Endpoint>& endpoints, const std::vector<Port>& po
     notes.push_back(fmt::format(
         "'{}' is int32 in the file, since the runtime cannot compute in int64", endpoint->name));
   }
-}
-
-void report_scales(std::vector<Endpoint>& endpoints,
-                   const std::map<std::string, Quantization>& quantized, DType dtype,
-                   std::vector<std::string>& notes) {
-  for (Endpoint& endpoint : endpoints) {
-    if (const auto found = quantized.find(endpoint.name); found != quantized.end()) {
-      endpoint.scale = found->second.scales.front();
-      endpoint.zero_point = found->second.zero_points.front();
-      notes.push_back(
-          fmt::format("'{}' is quantized: {}", endpoint.name, meaning_of(found->second, dtype)));
-    } else if (endpoint.dtype == name_of(DType::kF32)) {
-      notes.push_back(fmt::format(
-          "'{}' stays float32, since it is state, a constant, or read by no integer kernel",
-          endpoint.name));
-    }
-  }
-}
-
-Graph quantized(Graph graph, const Target& target, quantizer::Scheme scheme, Report& report) {
-  // A graph that is not whole has other tensors, and is lowered only for its obstacles.
-  if (!report.obstacles.empty()) scheme.calibration = nullptr;
-  quantizer::QuantizedGraph result =
-      quantizer::quantize_graph(prepare_for_integers(std::move(graph), target), target, scheme);
-  if (scheme.io && scheme.calibration != nullptr) {
-    report_scales(report.inputs, result.inputs, *scheme.io, report.notes);
-    report_scales(report.outputs, result.outputs, *scheme.io, report.notes);
-  }
-  return std::move(result.graph);
 }
 
 }  // namespace

@@ -187,7 +187,8 @@ def normalized(x):
 def transformer(x):
     x = dense(x, 16)
     query, key, value = (dense(normalized(x), 16, seed) for seed in (1, 2, 3))
-    x += tf.nn.softmax(tf.matmul(query, key, transpose_b=True) / 4) @ value
+    causal = np.triu(np.full((12, 12), -1e9, np.float32), 1)
+    x += tf.nn.softmax(tf.matmul(query, key, transpose_b=True) / 4 + causal) @ value
     return x + dense(tf.nn.gelu(dense(normalized(x), 32)), 16)
 
 

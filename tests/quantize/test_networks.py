@@ -4,11 +4,13 @@ import platform
 import subprocess
 import sys
 
+import keras
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import tensorflow as tf
+from harness.onnx_files import build_model
 from quantize.networks import (
     DESTINATIONS,
     FIXED,
@@ -253,3 +255,60 @@ def test_a_loop_computes_in_floats_between_integer_layers(tmp_path):
     network = Network(body)
     for destination in ("onnx", "tflite"):
         assert network.snr(runner(network.convert(tmp_path, destination).content, destination)) > 20
+
+
+@pytest.mark.parametrize("destination", DESTINATIONS)
+def test_a_recurrent_layer_is_quantized_once_it_is_unrolled(destination, tmp_path):
+    keras.utils.set_random_seed(0)
+    model = keras.Sequential([keras.Input((5, 4), name="x"), keras.layers.LSTM(8, name="memory")])
+    model.save(tmp_path / "model.keras")
+    x = np.random.default_rng(0).uniform(-1, 1, (110, 5, 4)).astype(np.float32)
+    options = {"quantize": "int8", "data": x[:100], **DESTINATIONS[destination]}
+    if destination == "micro":
+        with pytest.raises(tensorferry.ConversionError, match="try --unroll"):
+            tensorferry.convert(tmp_path / "model.keras", **options)
+    else:
+        notes = tensorferry.convert(tmp_path / "model.keras", **options).notes
+        assert any("stay float32" in note and "--unroll" in note for note in notes)
+    report = tensorferry.convert(tmp_path / "model.keras", unroll=True, **options)
+    assert not [note for note in report.notes if "float" in note]
+    run = runner(report.content, destination)
+    actual = np.concatenate([run({"x": each[None]})["memory"] for each in x[100:]])
+    assert snr(actual, model(x[100:]).numpy()) > LEAST_DB
+
+
+FROM_ONNX = {
+    "cropped": "u = ConvTranspose<strides=[2,2], pads=[1,1,1,1]>(x, w, wb) y = Relu(u)",
+    "widened": "y = ConvTranspose<strides=[4,4], output_padding=[1,1]>(x, w, wb)",
+    "dilated": "y = ConvTranspose<dilations=[2,2]>(x, w, wb)",
+    "classes_first": "u = Conv(x, w, wb) y = Softmax<axis=1>(u)",
+    "best_class": "u = Conv(x, w, wb) y = ArgMax<axis=1>(u)",
+    "unit_length": "u = Conv(x, w, wb) s = Mul(u, u) t = ReduceSum(s, one) r = Sqrt(t) y = Div(u, r)",
+    "infinite_mask": "u = Conv(x, w) s = Mul(u, fifth) m = Add(s, mask) y = Softmax(m)",
+    "chosen_mask": "u = Conv(x, w) s = Mul(u, fifth) m = Where(keep, s, never) y = Softmax(m)",
+}
+
+
+@pytest.mark.parametrize("destination", DESTINATIONS)
+@pytest.mark.parametrize("name", FROM_ONNX)
+def test_with_channels_first(name, destination, tmp_path):
+    model = build_model(
+        "float[1,4,6,6] x, float[4,4,4,4] w, float[4] wb",
+        FROM_ONNX[name],
+        constants="int64[1] one = {1}, float fifth = {0.2}, float[3] mask = {0, -inf, 0}, "
+        "bool[3] keep = {1, 0, 1}, float never = {-inf}",
+    )
+    onnx.save(model, tmp_path / "model.onnx")
+    x = np.random.default_rng(0).uniform(-1, 1, (120, 1, 4, 6, 6)).astype(np.float32)
+    report = tensorferry.convert(
+        tmp_path / "model.onnx", quantize="int8", data=x[:100], **DESTINATIONS[destination]
+    )
+    assert not [note for note in report.notes if "in floats" in note]
+    actual, expected = (
+        np.array([run({"x": each})["y"] for each in x[100:]])
+        for run in (runner(report.content, destination), runner(model.SerializeToString(), "onnx"))
+    )
+    if name == "best_class":
+        assert np.mean(actual == expected) > 0.95
+    else:
+        assert snr(actual, expected) > 20

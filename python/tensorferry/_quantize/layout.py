@@ -17,7 +17,7 @@ class Activation:
     reader: str | None
     """The op that alone reads it, if that saturates."""
     is_masked: bool
-    """Whether it is the sum of scores and a mask."""
+    """Whether a mask may hide some of its scores, even if no sample makes it."""
     neighbours: list[str]
     """The source nodes that write or read it in integers."""
 

@@ -94,11 +94,12 @@ def _clipping(values: Array, counts: Array, weights: Array, limits: Array) -> Ar
 def _least_best(seen: Statistics) -> float:
     """The lowest of the rows' best scores, but for rows that are masked throughout."""
     best = np.concatenate([rows.max(1) for rows in seen.rows])
-    return float(best[best > np.median(best) - 1000].min(initial=0))
+    return float(best[best > min(best.max(), 0) - 1000].min(initial=0))
 
 
 def _has_mask(seen: Statistics) -> bool:
-    return seen.activation.is_masked or bool(seen.low.min() < _least_best(seen) - 1000)
+    lowest = min(seen.low.min(), *(rows.min() for rows in seen.rows))
+    return seen.activation.is_masked or bool(lowest < _least_best(seen) - 1000)
 
 
 def _range_for_reader(seen: Statistics, low: float, high: float) -> Range:

@@ -41,9 +41,9 @@ class Stream:
 
     def __call__(self, inputs: Arrays) -> Arrays:
         fed = inputs | {
-            port.name: _quantized(inputs[port.name], port)
+            port.name: _as_taken(inputs[port.name], port)
             for port in self._report.inputs
-            if port.scale is not None
+            if port.name in inputs
         }
         resume = self._has_run or not self._report.state
         results = self._runner.run(fed | self._state, resume)
@@ -56,7 +56,9 @@ class Stream:
         }
 
 
-def _quantized(reals: Array, port: Endpoint) -> Array:
+def _as_taken(reals: Array, port: Endpoint) -> Array:
+    if port.scale is None:  # Micro takes int64 indices as int32.
+        return reals.astype(np.int32) if port.dtype == "int32" else reals
     limits: Any = np.iinfo(np.dtype(port.dtype))
     steps = np.rint(reals / np.float32(port.scale)) + port.zero_point
     return np.asarray(np.clip(steps, limits.min, limits.max), port.dtype)

@@ -83,7 +83,8 @@ class _Splitter:
             item = dict(zip(names, arrays, strict=True))
         found = {}
         for name in names:
-            key = next((key for key in (name, name.removesuffix(":0")) if key in item), None)
+            spellings = name, name.removesuffix(":0"), f"{name}:0"
+            key = next((key for key in spellings if key in item), None)
             # np.save and np.savez make names up.
             if key is None and len(names) == len(item) == 1:
                 lone = next(iter(item))

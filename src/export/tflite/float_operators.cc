@@ -39,6 +39,7 @@ void report_floats(const Model& model, const Profile& profile,
                    std::vector<std::string>& notes) {
   ObstacleList obstacles;
   std::set<std::string> builtins;
+  const bool has_loops = model.subgraphs.size() > 1;
   const std::vector<const Operator*> operators = float_operators(model);
   for (const Operator* op : operators) {
     const std::string name(builtin_name(static_cast<int64_t>(op->builtin)));
@@ -49,7 +50,9 @@ void report_floats(const Model& model, const Profile& profile,
                   Refusal(fmt::format("it would compute in floats, and a quantized file for {} has "
                                       "integer kernels only",
                                       profile.common.title),
-                          "cut it away with --inputs or --outputs, or convert without --quantize"));
+                          fmt::format("{}cut it away with --inputs or --outputs, or convert "
+                                      "without --quantize",
+                                      has_loops ? "if it is in a loop, try --unroll; or " : "")));
   }
   obstacles.throw_if_any();
   if (operators.empty()) return;

@@ -231,22 +231,28 @@ IntegerForm integer_form(const Node& node, DType dtype, const Profile& profile) 
   }
   const bool is_written =
       rule != nullptr && (rule->supports == nullptr || rule->supports(node, DType::kF32));
-  if (node.op == Op::kClamp && !is_written) return IntegerForm::kInParts;
+  constexpr Op kSometimesSpeltOut[] = {Op::kClamp,   Op::kConvTranspose, Op::kMaxPool,
+                                       Op::kAvgPool, Op::kSoftmax,       Op::kLogSoftmax};
+  if (std::ranges::count(kSometimesSpeltOut, node.op) > 0 &&
+      (!is_written || (node.op == Op::kConvTranspose && needs_cropping(node)))) {
+    return IntegerForm::kInParts;
+  }
   // Their grids imply them.
   if (node.op == Op::kRelu || node.op == Op::kClamp) return IntegerForm::kAsOperands;
   Builtin builtin = rule != nullptr ? rule->builtin : kReshape;
   if (node.op == Op::kLeakyRelu && node.inputs.size() > 1) builtin = kPrelu;
   const auto* kernel = std::ranges::find(kKernels, builtin, &IntegerKernel::builtin);
   // Small values make up a logarithm, and 8 bits lose those.
-  if (builtin == kLog) return IntegerForm::kNone;
+  if (node.op == Op::kLog || node.op == Op::kLog1p) return IntegerForm::kNone;
   // One that is not written as it is, such as a mean of an open number, may yet be in parts.
   if (kernel != std::end(kKernels) && (kernel->dtypes & dtypes(dtype)) != 0 &&
       (profile.is_litert() || has_kernel(profile, builtin, dtype))) {
     return kernel->scaling;
   }
   const bool is_curve = node.is(Trait::kElementwise) && node.inputs.size() == 1;
-  return is_curve && dtype == DType::kI8 && !profile.is_litert() ? IntegerForm::kByTable
-                                                                 : IntegerForm::kNone;
+  // LiteRT's one float kernel is faster than a table.
+  const bool is_left = profile.is_litert() && builtin != kReshape;
+  return is_curve && dtype == DType::kI8 && !is_left ? IntegerForm::kByTable : IntegerForm::kNone;
 }
 
 void use_integer_kernels(Model& model, StoredForms& stored, const Profile& profile) {

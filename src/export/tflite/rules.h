@@ -41,6 +41,9 @@ Refusal missing_arithmetic();
 /// Whether a kPow node is written as products.
 bool is_multiplied_out(const Node& power);
 
+/// Whether TRANSPOSE_CONV cannot leave out what the node does.
+bool needs_cropping(const Node& conv_transpose);
+
 /// A size or setting as a field of an options table.
 inline int32_t field(int64_t number) {
   require(std::in_range<int32_t>(number), "the setting {} is beyond TFLite's 32 bits", number);

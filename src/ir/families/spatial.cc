@@ -71,11 +71,16 @@ Value conv_with_real_padding(Builder& b, const Node& conv) {
 
 Value conv_transpose_then_crop(Builder& b, const Node& node) {
   const Window& window = window_of(node);
-  Value y = b.make(node.op, part(node.inputs, 0, 2), with_window(node, without_padding(window)));
+  // Cells that are added afterwards need the bias too.
+  const bool only_crops = std::ranges::all_of(window, [](const WindowAxis& axis) {
+    return always_le(0, axis.low) && always_le(0, axis.high);
+  });
+  const Values inputs = only_crops ? node.inputs : part(node.inputs, 0, 2);
+  Value y = b.make(node.op, inputs, with_window(node, without_padding(window)));
   for (size_t i = 0; i < window.size(); ++i) {
     y = pad_or_crop(b, y, i + 1, -window[i].low, -window[i].high);
   }
-  return node.inputs.size() > 2 ? y + node.input(2) : y;
+  return node.inputs.size() > inputs.size() ? y + node.input(2) : y;
 }
 
 bool has_square_block(const Node& node) {

@@ -150,6 +150,7 @@ class RangeSharer {
     add_member(index, {&node});
     activations_[index].observed = {&node};
     activations_[index].bounds = bounds;
+    if (node.op == Op::kSelect && operands.size() == 1) activations_[index].is_masked = true;
   }
 
   Range bounds_after(const Node& node) {

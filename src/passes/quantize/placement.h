@@ -35,7 +35,7 @@ struct Activation {
   const Node* trained = nullptr;
   /// The op that alone reads it, if that saturates; or else kCount.
   Op reader = Op::kCount;
-  /// Whether it is the sum of scores and an auxiliary mask.
+  /// Whether it is scores plus an auxiliary mask, or with a constant in some places.
   bool is_masked = false;
   /// The source nodes that write or read it in integers.
   std::vector<std::string> neighbours;

@@ -147,9 +147,7 @@ class GraphQuantizer : public Rewriter {
   Value compute(Values inputs, const Node& old, DType dtype) {
     const Grid result = grid_of({&old}, dtype);
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const Tensor* constant = inputs[i].constant();
-      inputs[i] = on_grid(inputs[i], constant != nullptr ? grid_over(extent_of(*constant), dtype)
-                                                         : operand_grid(old, i, dtype));
+      inputs[i] = on_grid(inputs[i], operand_grid(inputs[i], old, i, dtype));
     }
     Attrs attrs = without_flags(old.attrs);
     if (old.op == Op::kSigmoid) attrs = attrs.with(NodeFlag::kGate);
@@ -159,18 +157,24 @@ class GraphQuantizer : public Rewriter {
         result);
   }
 
-  /// A mask ahead of a softmax need only push a score out of range. It must be able to, even if
+  /// A term need only be low enough to push a sum out of range. A mask must be able to, even if
   /// no sample had anything to hide.
-  [[nodiscard]] Grid operand_grid(const Node& old, size_t place, DType dtype) const {
+  [[nodiscard]] Grid operand_grid(Value operand, const Node& old, size_t place, DType dtype) const {
     const Value x = old.input(place);
+    const Tensor* constant = operand.constant();
     const Activation& result = placement_.activations[placement_.activation_of({&old})];
-    if (old.op != Op::kAdd || !result.is_masked || result.reader != Op::kSoftmax ||
-        !placement_.is_auxiliary.get(x) || old.input(1 - place).constant() != nullptr) {
-      return grid_of(x, dtype);
+    const bool is_mask =
+        result.is_masked && result.reader == Op::kSoftmax && placement_.is_auxiliary.get(x);
+    const bool may_mask = old.op == Op::kAdd && (constant != nullptr || is_mask) &&
+                          old.input(1 - place).constant() == nullptr;
+    if (!may_mask) {
+      return constant != nullptr ? grid_over(extent_of(*constant), dtype) : grid_of(x, dtype);
     }
-    const double low = grid_of({&old}, dtype).range().low;
-    const double high = grid_of(old.input(1 - place), dtype).range().high;
-    return grid_over({low - high, ranges_.range_of(x, dtype).high}, dtype);
+    const double enough =
+        grid_of({&old}, dtype).range().low - grid_of(old.input(1 - place), dtype).range().high;
+    if (constant == nullptr) return grid_over({enough, ranges_.range_of(x, dtype).high}, dtype);
+    const Range extent = extent_of(*constant);
+    return grid_over({std::max(extent.low, enough), extent.high}, dtype);
   }
 
   // Layers.

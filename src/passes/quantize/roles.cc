@@ -33,8 +33,13 @@ bool has_weights(const Node& node) {
 }
 
 bool is_lookup(const Node& node) {
-  return (node.op == Op::kGather || node.op == Op::kGatherNd) && node.type().dtype == DType::kF32 &&
-         is_finite_constant(node.input(0));
+  // Beyond this, a constant that is cut or spread to an open size is taken for a mask.
+  constexpr double kLargestEntry = 1000;
+  const bool gathers = node.op == Op::kGather || node.op == Op::kGatherNd;
+  if (!gathers && node.op != Op::kSlice && node.op != Op::kBroadcast) return false;
+  if (node.type().dtype != DType::kF32 || !is_finite_constant(node.input(0))) return false;
+  return gathers || std::ranges::all_of(node.input(0).constant()->reals(),
+                                        [](double x) { return std::fabs(x) <= kLargestEntry; });
 }
 
 bool carries_wide_range(const Node& node) {
@@ -83,7 +88,7 @@ class RoleFinder {
       own.computes |= readers_.get(result).computes;
     }
     own.has_layer_or_output |= has_weights(node) || node.op == Op::kQuantize;
-    own.needs_wide_range |= node.op == Op::kLog || node.op == Op::kDft;
+    own.needs_wide_range |= node.op == Op::kLog || node.op == Op::kLog1p || node.op == Op::kDft;
     own.computes |= !node.is(Trait::kMovesData);
     for (const Value x : variable_operands(node)) {
       readers_[x].has_layer_or_output |= own.has_layer_or_output;
@@ -110,7 +115,12 @@ class RoleFinder {
     if (form == IntegerForm::kNone) return Role::kFloat;
     if (has_weights(node)) return Role::kLayer;
     if (form == IntegerForm::kAsOperands) return Role::kPasses;
-    const auto is_unfit = [](Value x) { return x.constant() != nullptr && !is_finite_constant(x); };
+    // A sum saturates at the minus infinity of a mask.
+    const auto is_unfit = [&](Value x) {
+      return x.constant() != nullptr && std::ranges::any_of(x.constant()->reals(), [&](double c) {
+               return !std::isfinite(c) && !(c < 0 && node.op == Op::kAdd);
+             });
+    };
     const bool convolves = node.is(Trait::kProduct) && node.op != Op::kMatMul;
     return convolves || std::ranges::any_of(node.inputs, is_unfit) ? Role::kFloat : Role::kComputes;
   }

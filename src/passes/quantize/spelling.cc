@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "ir/axes.h"
 #include "ir/families/spatial.h"
@@ -50,10 +51,8 @@ class Speller : public Rewriter {
         return x * -1;
       case Op::kPow:
         return node.input(1).single_number() == 2.0 && x.type() == node.type() ? x * x : Value();
-      case Op::kDiv: {
-        const bool is_fixed = node.input(1).constant() != nullptr;
-        return is_fixed && !node.has(NodeFlag::kExact) ? x * (1 / node.input(1)) : Value();
-      }
+      case Op::kDiv:
+        return node.has(NodeFlag::kExact) ? Value() : as_product(x, node.input(1));
       case Op::kMul:
         if (node.has(NodeFlag::kExact)) return {};
         if (spans_channels(x, node.input(1))) return scaled_by_layer(node.input(1), x);
@@ -116,6 +115,13 @@ class Speller : public Rewriter {
     return b.reduce(Op::kReduceSum, b.gather(b.pad_axis(updates, 0, 0, 1), indices, 0), {1});
   }
 
+  Value as_product(Value dividend, Value divisor) {
+    if (divisor.constant() != nullptr) return dividend * (1 / divisor);
+    const Value root = divisor.is(Op::kReshape) ? divisor.input(0) : divisor;
+    if (!root.is(Op::kSqrt)) return {};
+    return dividend * b.reshape(b.apply(Op::kRsqrt, root.input(0)), divisor.shape());
+  }
+
   /// A pool's result has the scale of its operand, which is too coarse for a whole image's mean.
   Value as_mean(const Node& pool) {
     const Value x = pool.input(0);
@@ -139,10 +145,21 @@ class Speller : public Rewriter {
     return b.conv(x, filter, Window(axes), x.dim(-1).value());
   }
 
+  /// Where a decomposition would round too often, there is a form of its own.
   Values in_parts(const Node& node) {
-    if (node.op != Op::kLayerNorm && node.op != Op::kRmsNorm) {
-      return info_of(node.op).decompose(b, node);
+    if (node.op == Op::kLayerNorm || node.op == Op::kRmsNorm) return {normalized(node)};
+    if (node.op == Op::kConvTranspose && window_of(node) != without_padding(window_of(node))) {
+      return {conv_transpose_then_crop(b, node)};
     }
+    if (node.op == Op::kSoftmax || node.op == Op::kLogSoftmax) {
+      const int64_t axis = node.as<AxisAttrs>().axis;
+      const Value rows = b.move_axis(node.input(0), axis, -1);
+      if (axis != rows.rank() - 1) return {b.move_axis(b.softmax(rows, -1, node.op), -1, axis)};
+    }
+    return info_of(node.op).decompose(b, node);
+  }
+
+  Value normalized(const Node& node) {
     const bool is_centred = node.op == Op::kLayerNorm;
     const Dims& shape = node.type().shape;
     const Dim width = shape.back();
@@ -156,7 +173,7 @@ class Speller : public Rewriter {
     x = b.reshape(x * b.apply(Op::kRsqrt, squares + size * epsilon), {count, 1, 1, width});
     const Value factors = node.input(1) * b.apply(Op::kSqrt, size);
     x = spans_channels(factors, x) ? depthwise(x, factors) : x * factors;
-    return {b.reshape(is_centred ? x + node.input(2) : x, shape)};
+    return b.reshape(is_centred ? x + node.input(2) : x, shape);
   }
 
   const Target& target_;

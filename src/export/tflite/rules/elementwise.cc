@@ -166,7 +166,7 @@ void add_elementwise_rules(Rules& rules) {
                adapt_elementwise_rank<4>);
   broadcasting(Op::kLess, kLess, kWrapping, adapt_order);
   broadcasting(Op::kLessEqual, kLessEqual, kWrapping, adapt_order);
-  broadcasting(Op::kSelect, kSelect, kMovable, adapt_elementwise_rank<4>);
+  broadcasting(Op::kSelect, kSelect, kMovableQuantized, adapt_elementwise_rank<4>);
   rules[Op::kAdd].emit = emit_add;
   rules[Op::kMin].emit = rules[Op::kMax].emit = emit_extreme;
 }

@@ -114,8 +114,7 @@ bool crops_as_same(const Node& node) {
 Values adapt_conv_transpose(Builder& b, const Node& node) {
   const Window& window = window_of(node);
   if (window.size() == 1) return with_unit_height(b, node);
-  if (window == without_padding(window) || crops_as_same(node)) return {};
-  return {conv_transpose_then_crop(b, node)};
+  return needs_cropping(node) ? Values{conv_transpose_then_crop(b, node)} : Values();
 }
 
 Ids emit_conv_transpose(Emitter& e, const Node& node) {
@@ -175,6 +174,11 @@ Ids emit_resize(Emitter& e, const Node& node) {
 }
 
 }  // namespace
+
+bool needs_cropping(const Node& conv_transpose) {
+  const Window& window = window_of(conv_transpose);
+  return window != without_padding(window) && !crops_as_same(conv_transpose);
+}
 
 void add_spatial_rules(Rules& rules) {
   using enum Builtin;
