@@ -312,3 +312,16 @@ def test_with_channels_first(name, destination, tmp_path):
         assert np.mean(actual == expected) > 0.95
     else:
         assert snr(actual, expected) > 20
+
+
+@pytest.mark.parametrize("destination", DESTINATIONS)
+def test_an_embedding_is_stored_as_bytes_and_has_rows_that_no_sample_read(destination, tmp_path):
+    table = weights(20_000, 8)
+    table[-1] = np.abs(table).max() * 1.5
+    function = tf.function(lambda ids: {"y": tf.gather(table, ids)})
+    function = function.get_concrete_function(tf.TensorSpec((1, 4), tf.int32, "ids"))
+    data = np.arange(40).reshape(10, 4)
+    report = tensorferry.convert(function, quantize="int8", data=data, **DESTINATIONS[destination])
+    assert len(report.content) < 1.05 * table.size
+    ids = np.int32([[19_999, 5000, 3, 777]])
+    assert snr(runner(report.content, destination)({"ids": ids})["y"], table[ids]) > 35

@@ -115,9 +115,20 @@ class GraphQuantizer : public Rewriter {
     return quotient;
   }
 
-  Value on_grid(Value x, const Grid& grid) {
-    return dequantize(b, quantize(b, x, grid.q, grid.dtype), grid.q);
+  /// The builder folds the op itself only for small constants.
+  Value integers_of(Value x, const Grid& grid) {
+    const Value integers = quantize(b, x, grid.q, grid.dtype);
+    if (x.constant() == nullptr || !integers.is(Op::kQuantize)) return integers;
+    const auto [lowest, highest] = integer_range(grid.dtype);
+    Reals steps = x.constant()->reals();
+    for (double& each : steps) {
+      each = std::nearbyint(each / grid.step()) + static_cast<double>(grid.q.zero_points.front());
+      each = std::clamp<double>(each, lowest, highest);
+    }
+    return b.constant(Tensor::of_reals(grid.dtype, x.constant()->shape(), steps));
   }
+
+  Value on_grid(Value x, const Grid& grid) { return dequantize(b, integers_of(x, grid), grid.q); }
 
   // Nodes without weights.
 
@@ -129,7 +140,7 @@ class GraphQuantizer : public Rewriter {
       // Limits stay numbers, so that a range which implies them is seen to.
       const bool is_limit = node.op == Op::kClamp && x.constant() != nullptr;
       if (x.dtype() != DType::kF32 || is_limit || is_implied(node, x, grid)) continue;
-      x = moves ? quantize(b, x, grid.q, grid.dtype) : on_grid(x, grid);
+      x = moves ? integers_of(x, grid) : on_grid(x, grid);
     }
     Values results = b.make_all(node.op, inputs, without_flags(node.attrs));
     for (Value& x : results) x = moves ? dequantize(b, x, grid.q) : on_grid(x, grid);
