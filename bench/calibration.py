@@ -12,7 +12,6 @@ import urllib.request
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from models import real_inputs
@@ -37,6 +36,16 @@ class Case:
     model: str
     samples: Callable[[Path, int, int], list[Tensors]]
     cut: tuple[str, ...] = ()
+
+    def source(self, models: Path, sample: Tensors) -> tuple[Path, tensorferry.Options]:
+        """An ONNX model stays one, and any other goes to TFLite at the sample's size."""
+        if self.model in ONNX_MODELS:
+            return ONNX_MODELS[self.model].path(CACHE / "onnx" / self.model), {"to": "onnx"}
+        shape = ",".join(map(str, sample["x"].shape))
+        options = tensorferry.Options(to="tflite", shapes=shape, rename_inputs="x")
+        if self.cut:
+            options["inputs"], options["outputs"] = self.cut
+        return models / self.model, options
 
 
 def each_alone(name: str, arrays: Array) -> list[Tensors]:
@@ -106,16 +115,10 @@ def compare(name: str, arguments: argparse.Namespace) -> tuple[float, bool]:
     case = CASES[name]
     samples = case.samples(arguments.dir, CALIBRATION, arguments.samples)
     unseen = case.samples(arguments.dir, TEST, 2 * arguments.samples)
-    is_onnx = case.model in ONNX_MODELS
-    options: Any = {}
-    if is_onnx:
-        model = ONNX_MODELS[case.model].path(CACHE / "onnx" / case.model)
-    else:
-        model = arguments.dir / case.model
-        options = {"shapes": ",".join(map(str, samples[0]["x"].shape)), "rename_inputs": "x"}
-        options |= {"inputs": case.cut[0], "outputs": case.cut[1]} if case.cut else {}
+    model, options = case.source(arguments.dir, samples[0])
+    is_onnx = options["to"] == "onnx"
     floats, ours, theirs = (
-        FOLDER / f"{name}.{kind}.{'onnx' if is_onnx else 'tflite'}"
+        FOLDER / f"{name}.{kind}.{options['to']}"
         for kind in ("float", "ours", f"peer{arguments.samples}")
     )
     if not theirs.exists():
@@ -127,7 +130,8 @@ def compare(name: str, arguments: argparse.Namespace) -> tuple[float, bool]:
         draft.rename(theirs)
     tensorferry.convert(model, floats, **options)
     start = time.perf_counter()
-    report = tensorferry.convert(model, ours, quantize="int8", data=samples, **options)
+    options["quantize"] = "int8"
+    report = tensorferry.convert(model, ours, data=samples, **options)
     seconds = time.perf_counter() - start
     print(report.accuracy, *report.notes, sep="\n", file=sys.stderr)
 

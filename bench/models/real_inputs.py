@@ -39,7 +39,7 @@ def crops(part: int, count: int, side: int) -> Array:
         for package, names in _PHOTOGRAPHS.items()
         for name in names.split()
     ]
-    photographs = [cv2.imread(str(path))[..., ::-1] for path in paths[part::2]]
+    photographs = [np.asarray(cv2.imread(str(path)))[..., ::-1] for path in paths[part::2]]
     random = np.random.default_rng(part)
 
     def crop(photograph: Array) -> Array:

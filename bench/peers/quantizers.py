@@ -1,4 +1,4 @@
-"""The quantizers of TensorFlow and of ONNX Runtime, with a scale for each channel of the weights."""
+"""TensorFlow's and ONNX Runtime's quantizers, with a scale for each channel of the weights."""
 
 from collections.abc import Sequence
 from pathlib import Path

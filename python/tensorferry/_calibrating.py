@@ -36,10 +36,15 @@ def calibrate(
         raise UsageError(f"--max-error takes a positive number, such as 0.01, not {max_error}")
     needs_litert = options["to"] == "tflite" and not is_installed("tensorflow")
     require("--data", "quantize", "numpy", "onnxruntime", *["ai_edge_litert"] * needs_litert)
-    from tensorferry._quantize import calibration, search
+    from tensorferry._quantize.calibration import require_replaceable, save, text_of
+    from tensorferry._quantize.search import search
+    from tensorferry._quantize.study import Study
 
-    calibration.require_replaceable(ranges)
-    return search.calibrate(model, options, data, max_error, folder, ranges, progress)
+    require_replaceable(ranges)
+    study = Study(model, options, data, folder, lambda: progress("reading the samples", 0))
+    calibration, accuracy = search(study, max_error, progress)
+    save(text_of(calibration, study.layout), ranges)
+    return accuracy
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Small networks in TensorFlow, which is the oracle, and what the tests ask of their conversions."""
+"""Small networks in TensorFlow, which is the oracle, and the means to judge their conversions."""
 
 import zlib
 from dataclasses import dataclass

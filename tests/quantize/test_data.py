@@ -109,7 +109,7 @@ def test_arrays_of_several_inputs(tmp_path):
 
 
 def test_a_model_that_gives_nan_on_the_samples(tmp_path):
-    with pytest.raises(tensorferry.UsageError, match="sample [0-9]+ makes '.*' NaN"):
+    with pytest.raises(tensorferry.UsageError, match=r"sample [0-9]+ makes '.*' NaN"):
         Network(lambda x: conv(tf.sqrt(x), 2), FIXED).convert(tmp_path, "onnx")
 
 
@@ -199,7 +199,8 @@ def test_damaged_ranges_are_named(path, value, cause, tmp_path):
 def test_ranges_of_version_1_open(tmp_path):
     (tmp_path / "ranges.json").write_text(
         '{"tensorferry_ranges": 1, "precisions": {}, "layers": {}, "activations": {'
-        '"x:0": {"int8": [-1, 1.55], "int16": [-2, 2]}, "mul": {"int8": [0, 5.1], "int16": [0, 9]}}}'
+        '"x:0": {"int8": [-1, 1.55], "int16": [-2, 2]}, '
+        '"mul": {"int8": [0, 5.1], "int16": [0, 9]}}}'
     )
     network = Network(lambda x: x * x, FIXED)
     report = network.convert(tmp_path, data=None, ranges=tmp_path / "ranges.json", io="uint8")

@@ -283,7 +283,7 @@ FROM_ONNX = {
     "dilated": "y = ConvTranspose<dilations=[2,2]>(x, w, wb)",
     "classes_first": "u = Conv(x, w, wb) y = Softmax<axis=1>(u)",
     "best_class": "u = Conv(x, w, wb) y = ArgMax<axis=1>(u)",
-    "unit_length": "u = Conv(x, w, wb) s = Mul(u, u) t = ReduceSum(s, one) r = Sqrt(t) y = Div(u, r)",
+    "unit_length": "u = Conv(x, w) s = Mul(u, u) t = ReduceSum(s, one) r = Sqrt(t) y = Div(u, r)",
     "infinite_mask": "u = Conv(x, w) s = Mul(u, fifth) m = Add(s, mask) y = Softmax(m)",
     "chosen_mask": "u = Conv(x, w) s = Mul(u, fifth) m = Where(keep, s, never) y = Softmax(m)",
 }

@@ -4,10 +4,9 @@ import base64
 import json
 import os
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import numpy as np
 
 from tensorferry._errors import FileError, UsageError
 from tensorferry._quantize.layout import Layout
@@ -59,8 +58,12 @@ def text_of(calibration: Calibration, layout: Layout) -> str:
         if rounding is not None:
             entry["scales"] = rounding.scales.tolist()
             entry["bias_shift"] = rounding.bias_shift.tolist()
-            entry["integers"] = base64.b64encode(rounding.integers.astype(np.int8)).decode()
-    parts = {"precisions": calibration.precisions, "activations": activations, "layers": layers}
+            entry["integers"] = base64.b64encode(rounding.integers.tobytes()).decode()
+    parts: dict[str, Mapping[str, object]] = {
+        "precisions": calibration.precisions,
+        "activations": activations,
+        "layers": layers,
+    }
     # A line for each tensor, so that people can read and edit it.
     sections = (
         f'"{key}": {{\n'

@@ -128,4 +128,5 @@ def _range_for_reader(seen: Statistics, low: float, high: float) -> Range:
     highest_low = min(_least_best(seen) - _MASKED, 0) if reader == "softmax" else 0
     lows = np.linspace(low, max(low, highest_low), 12).tolist()
     highs = [high] if reader == "softmax" else np.linspace(high, high / 4, 6).tolist()
-    return min(product(lows, highs), key=error)
+    candidates: list[Range] = list(product(lows, highs))
+    return min(candidates, key=error)

@@ -122,7 +122,7 @@ class WeightRounder:
             if any(extent > size for extent, size in zip(extents, x.shape[1:-1], strict=True)):
                 return x[:0]
             axes = tuple(range(1, 1 + len(window)))
-            x = np.lib.stride_tricks.sliding_window_view(x, extents, axes)  # type: ignore[call-overload]
+            x = np.lib.stride_tricks.sliding_window_view(x, extents, axes)
             strides, rates = ([np.s_[:: axis[part]] for axis in window] for part in (1, 2))
             x = x[(np.s_[:], *strides, np.s_[:], *rates)]
         else:

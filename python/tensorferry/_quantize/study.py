@@ -55,6 +55,12 @@ class Study:
         except RunError as error:
             raise UsageError(f"the model rejects sample {sample}: {error}") from error
 
+    def expect(self, floats: Stream) -> None:
+        """Keeps the float model's outputs for the held-out samples."""
+        for sample in self.held_out:
+            results = self.run(floats, sample)
+            self.expected.append({k: v for k, v in results.items() if not k.startswith(PREFIX)})
+
     def score(self, calibration: Calibration) -> Score:
         """Of the file that this calibration gives, in its own runtime, on the held-out samples."""
         ranges, file = self._folder / "trial.json", self._folder / "trial"
