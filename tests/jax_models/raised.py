@@ -142,7 +142,7 @@ def bit_generators(key, x):
 PLAIN_FORMS = {
     "conv_block": (
         Program(conv_block, IMAGES),
-        {"Conv": 1, "Clip": 1, "MaxPool": 1, "ReduceSum": 0, "Pad": 0, "Mul": 0, "Add": 0},
+        {"Conv": 1, "Clip": 1, "MaxPool": 1, "If": 1, "Pad": 0, "Mul": 0, "Add": 0},
     ),
     "average_pools": (Program(average_pools, IMAGES), {"AveragePool": 2, "Div": 0}),
     "open_average_pools": (Program(average_pools, ANY_IMAGES), {"Conv": 0}),

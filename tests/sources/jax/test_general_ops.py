@@ -9,7 +9,7 @@ import pytest
 from harness import assert_matches, convert
 from jax.extend.backend import get_backend
 from jax_models.general_ops import DRAWS, RARE_OPS, UNSEEDED, drawn_program
-from jax_models.raised import PLAIN_FORMS
+from jax_models.raised import KERNEL, LAYOUT, PLAIN_FORMS
 
 OPS_AT_ONCE = 6
 
@@ -27,6 +27,25 @@ def test_becomes_the_plain_op(name, tmp_path):
     model = onnx.load(convert(program.write(tmp_path), tmp_path).path)
     found = Counter(node.op_type for node in model.graph.node)
     assert {kind: found[kind] for kind in expected} == expected
+
+
+@pytest.mark.parametrize("activation", [jax.nn.relu, lambda y: y])
+def test_a_max_pool_keeps_what_is_not_finite_in_a_feature_map(activation, translation, tmp_path):
+    def network(x):
+        y = jax.lax.conv_general_dilated(x, KERNEL[:1, :1], (1, 1), "SAME", None, None, LAYOUT)
+        window = (1, 2, 2, 1)
+        return jax.lax.reduce_window(activation(y), -np.inf, jax.lax.max, window, window, "VALID")
+
+    x = np.random.default_rng(0).normal(size=(1, 4, 4, 3)).astype(np.float32)
+    path = tmp_path / "model.jax"
+    path.write_bytes(jax.export.export(jax.jit(network))(x).serialize())
+    converted = convert(path, tmp_path, target=translation)
+    for corner in (1, np.nan, np.inf):
+        x[0, 0, 0, 0] = x[0, 3, 3, 0] = corner
+        (y,) = converted.run({converted.input_names[0]: x}).values()
+        assert_matches(y, np.asarray(network(x)))
+    promised = onnx.load(convert(path, tmp_path, "--assume-finite").path)
+    assert "If" not in {node.op_type for node in promised.graph.node}
 
 
 def run_text(text, inputs, folder):

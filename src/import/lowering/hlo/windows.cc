@@ -6,6 +6,7 @@
 #include "import/lowering/hlo/indexing.h"
 #include "import/lowering/hlo/reduce.h"
 #include "ir/axes.h"
+#include "ir/extremes.h"
 #include "ir/families/indexing.h"
 
 namespace tensorferry::lowering::hlo {
@@ -92,11 +93,9 @@ bool is_feature_map(Value x) {
   return x.is(Trait::kProduct);
 }
 
-/// Runtimes' pools give a finite number for an infinity, and may lose a NaN. Where that can matter,
-/// a second pool finds the highest kind in each window: -inf, a number, inf, or NaN.
-Value max_pooled(Builder& b, Value x, const Slides& slides) {
-  const Value largest = pooled(b, Op::kMaxPool, x, slides);
-  if (is_feature_map(x)) return largest;
+/// Runtimes' pools give a finite number for an infinity, and may lose a NaN. So a second pool finds
+/// the highest kind in each window: -inf, a number, inf, or NaN.
+Value with_extremes(Builder& b, Value largest, Value x, const Slides& slides) {
   const Value unless_nan =
       b.select(b.equal(x, HUGE_VAL), 2, b.cast(b.less(-HUGE_VAL, x), x.dtype()));
   const Value kind =
@@ -106,7 +105,20 @@ Value max_pooled(Builder& b, Value x, const Slides& slides) {
   return b.select(b.less(2, kind), NAN, exact);
 }
 
-Value combine_windows(Builder& b, Value x, Slides slides, Combine combine) {
+/// A feature map is large and nearly always finite, so it gets the second pool only if its sum
+/// shows that it needs one.
+Value max_pooled(Builder& b, Value x, const Slides& slides, bool is_finite) {
+  const Value largest = pooled(b, Op::kMaxPool, x, slides);
+  if (is_finite) return largest;
+  if (!is_feature_map(x)) return with_extremes(b, largest, x, slides);
+  const Value total = b.reduce(Op::kReduceSum, x, axis_range(0, x.rank()));
+  // LiteRT's own kernels give the largest float for infinity.
+  const Value is_plain = b.less(b.apply(Op::kAbs, total), -lowest_finite_value(b, x.dtype()) / 2);
+  const auto guarded = [&] { return Values{with_extremes(b, largest, x, slides)}; };
+  return b.if_else(is_plain, [&] { return Values{largest}; }, guarded).front();
+}
+
+Value combine_windows(Builder& b, Value x, Slides slides, Combine combine, bool is_finite) {
   const DType dtype = x.dtype();
   if (const auto prefixes = prefixes_in(slides, x.shape())) {
     if (combine == Combine::kAdd) return b.cumsum(x, prefixes->axis, false, prefixes->reverse);
@@ -116,13 +128,14 @@ Value combine_windows(Builder& b, Value x, Slides slides, Combine combine) {
     return running_totals(b, x, prefixes->axis, join, prefixes->reverse);
   }
   const bool is_pool = is_float(dtype) && combine != Combine::kMul && is_static(sizes_of(slides));
-  if (is_pool && combine == Combine::kMin) return -combine_windows(b, -x, slides, Combine::kMax);
+  if (is_pool && combine == Combine::kMin)
+    return -combine_windows(b, -x, slides, Combine::kMax, is_finite);
   const bool pads_itself =
       is_pool && (combine == Combine::kAdd || std::ranges::all_of(slides, always_touches));
   x = apply_padding(b, x, slides, identity_of(b, combine, dtype), pads_itself);
   if (still_axes(slides).size() == slides.size()) return x;
   if (is_pool && combine == Combine::kAdd) return pooled(b, Op::kSumPool, x, slides);
-  if (is_pool && pads_itself) return max_pooled(b, x, slides);
+  if (is_pool && pads_itself) return max_pooled(b, x, slides, is_finite);
   const Taps taps = taps_of(b, x, slides);
   return b.reduce(reduction_for(combine), taps.elements, taps.axes);
 }
@@ -176,7 +189,7 @@ void require_one_slide_per_axis(const Slides& slides, Value x) {
 }  // namespace
 
 Operands reduce_window(Builder& b, const Operands& inputs, const Operands& initial,
-                       const Slides& slides, const Computation& computation) {
+                       const Slides& slides, const Computation& computation, bool is_finite) {
   const ScalarFunction function(b, inputs, computation);
   Values tensors = parts_of(inputs);
   const Values scalars = initial_scalars(b, tensors, initial);
@@ -184,7 +197,7 @@ Operands reduce_window(Builder& b, const Operands& inputs, const Operands& initi
 
   if (const auto combines = reductions_in(function)) {
     for (size_t i = 0; i < tensors.size(); ++i) {
-      const Value totals = combine_windows(b, tensors[i], slides, (*combines)[i]);
+      const Value totals = combine_windows(b, tensors[i], slides, (*combines)[i], is_finite);
       tensors[i] = after_initial(b, scalars[i], totals, (*combines)[i]);
     }
     return grouped_like(inputs, tensors);

@@ -17,7 +17,8 @@ Operands reduce(Builder& b, const Operation& op) {
 Operands reduce_over(Builder& b, const Operation& op, const lowering::hlo::WindowLists& window) {
   const Operands inputs = promoted_operands(b, op, 0);
   return lowering::hlo::reduce_window(b, inputs, promoted_operands(b, op, op.result_count()),
-                                      lowering::hlo::slides_from(window), computation_in(op));
+                                      lowering::hlo::slides_from(window), computation_in(op),
+                                      op.import().options().assume_finite);
 }
 
 lowering::hlo::WindowLists window_in(const Operation& op) {

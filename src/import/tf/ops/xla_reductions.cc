@@ -22,9 +22,9 @@ Operands xla_reduce_window(Builder& b, const SourceNode& node) {
                                           .padding = node.dims(6),
                                           .input_dilations = node.dims(4, {.lower = 1}),
                                           .window_dilations = node.constant(5).ints()};
-  return lowering::hlo::reduce_window(b, {node.operand(0)}, {node.operand(1)},
-                                      lowering::hlo::slides_from(window),
-                                      computation_in(node, "computation"));
+  return lowering::hlo::reduce_window(
+      b, {node.operand(0)}, {node.operand(1)}, lowering::hlo::slides_from(window),
+      computation_in(node, "computation"), node.import().options().assume_finite);
 }
 
 Operand xla_select_and_scatter(Builder& b, const SourceNode& node) {
