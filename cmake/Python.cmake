@@ -9,7 +9,7 @@ target_link_libraries(_native PRIVATE tensorferry_front)
 # TensorFlow brings its own Snappy, and neither may bind to the other's.
 if(APPLE)
   target_link_options(_native PRIVATE LINKER:-exported_symbol,_PyInit__native)
-else()
+elseif(NOT WIN32)
   file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__native; local: *; };")
   target_link_options(_native PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/exports.map)
 endif()

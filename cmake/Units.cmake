@@ -10,7 +10,7 @@ function(compile_in_units target)
   foreach(source IN LISTS sources)
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
     string(REGEX MATCH
-           "^(.*/(ops|rules)|src/import/keras/[^/]+|src/(export|formats|import)/[^/]+|[^/]+/[^/]+)/"
+           "^(.*/(ops|rules)|src/support/os|src/import/keras/[^/]+|src/(export|formats|import)/[^/]+|[^/]+/[^/]+)/"
            component ${path})
     string(MAKE_C_IDENTIFIER ${CMAKE_MATCH_1} unit)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})

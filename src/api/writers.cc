@@ -72,7 +72,7 @@ std::string names(std::string_view separator, std::string_view BackEnd::* field 
 }
 
 std::string extension_of(const std::string& path) {
-  std::string extension = std::filesystem::path(path).extension();
+  std::string extension = std::filesystem::path(path).extension().string();
   std::ranges::transform(extension, extension.begin(),
                          [](unsigned char c) { return std::tolower(c); });
   return extension.erase(0, 1);
@@ -81,7 +81,7 @@ std::string extension_of(const std::string& path) {
 const BackEnd& find_back_end(const Options& options, const std::optional<std::string>& output) {
   if (options.to.empty() && !output) return kBackEnds.front();
   const std::string name = options.to.empty() ? extension_of(*output) : options.to;
-  const auto* found =
+  const auto found =
       std::ranges::find(kBackEnds, name, options.to.empty() ? &BackEnd::extension : &BackEnd::name);
   if (found != kBackEnds.end()) return *found;
   if (options.to.empty()) {
@@ -132,7 +132,7 @@ Options settle_runtime(Options options, const std::optional<std::string>& output
   if (options.runtime.empty()) return options;
   const auto [back_end, profile] = find_runtime(options.runtime);
   if (options.to.empty() && output) {
-    const auto* named = std::ranges::find(kBackEnds, extension_of(*output), &BackEnd::extension);
+    const auto named = std::ranges::find(kBackEnds, extension_of(*output), &BackEnd::extension);
     if (named != kBackEnds.end()) options.to = named->name;
   }
   if (!options.to.empty() && options.to != back_end->name) {
@@ -162,7 +162,7 @@ const BackEnd& choose_back_end(const Options& options, const std::optional<std::
 }
 
 Destination destination_for(const Options& options) {
-  const auto* found = std::ranges::find(kBackEnds, options.to, &BackEnd::name);
+  const auto found = std::ranges::find(kBackEnds, options.to, &BackEnd::name);
   const Profile* profile = profile_for(options);
   // Under --for, a loop is refused later, where it is known whether the runtime has loops.
   Destination destination{.has_defaults = options.state.empty(),
@@ -185,7 +185,7 @@ std::vector<std::string> paths_by_signature(const std::string& output,
     std::filesystem::path path = output;
     const std::string ending =
         "." + name_for_key(each.signature, taken) + path.extension().string();
-    paths.push_back(path.replace_extension(ending));
+    paths.push_back(path.replace_extension(ending).string());
   }
   return paths;
 }

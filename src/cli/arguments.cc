@@ -1,13 +1,12 @@
 #include "cli/arguments.h"
 
-#include <unistd.h>
-
 #include <CLI/CLI.hpp>
 #include <utility>
 #include <vector>
 
 #include "cli/tf2onnx_flags.h"
 #include "formats/common/c_array.h"
+#include "support/os/program.h"
 #include "support/text.h"
 
 namespace tensorferry::cli {
@@ -261,7 +260,7 @@ void require_streamable(const Arguments& arguments) {
   if (arguments.verify) {
     throw UsageError("--verify cannot read back from standard output; give -o a path");
   }
-  if (isatty(STDOUT_FILENO) != 0) {
+  if (os::is_terminal(stdout)) {
     throw UsageError("-o - would write the model to a terminal; redirect it, or give -o a path");
   }
 }

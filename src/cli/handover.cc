@@ -1,8 +1,8 @@
 #include "cli/handover.h"
 
 #include "cli/python_process.h"
-#include "cli/terminal.h"
 #include "formats/keras/model.h"
+#include "support/os/program.h"
 #include "xla/xla.h"
 
 namespace tensorferry::cli {
@@ -42,18 +42,18 @@ Source::Source(const Arguments& arguments, Purpose purpose)
     : path_(arguments.model), options_(arguments.options) {
   const std::string_view reason = reason_to_stage(arguments, purpose);
   if (reason.empty()) return;
-  const std::string_view temporary = environment("TMPDIR");
-  folder_ = std::make_unique<DraftFolder>(temporary.empty() ? "/tmp" : temporary);
+  folder_ = std::make_unique<DraftFolder>(os::temporary_folder());
   const bool writes_file =
       arguments.command == Command::kConvert && arguments.output != kStandardOutput;
-  const Json staged = ask_python(
-      reason,
-      {{"task", "stage"},
-       {"options", options_json(options_)},
-       {"trust_code", arguments.trust_code},
-       {"concrete_function", value_or_null(arguments.concrete_function)}},
-      {path_, folder_->path(), writes_file ? arguments.output : "", arguments.custom_objects});
-  path_ = folder_->path() / "model";
+  const Json staged =
+      ask_python(reason,
+                 {{"task", "stage"},
+                  {"options", options_json(options_)},
+                  {"trust_code", arguments.trust_code},
+                  {"concrete_function", value_or_null(arguments.concrete_function)}},
+                 {path_, folder_->path().string(), writes_file ? arguments.output : "",
+                  arguments.custom_objects});
+  path_ = (folder_->path() / "model").string();
   options_ = options_from_json(staged.at("options"));
   format_ = staged.at("format");
 }

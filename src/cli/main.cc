@@ -9,12 +9,13 @@
 #include "api/reports.h"
 #include "cli/arguments.h"
 #include "cli/handover.h"
-#include "cli/heap.h"
 #include "cli/progress_bar.h"
 #include "cli/python_process.h"
 #include "cli/report_json.h"
 #include "cli/report_text.h"
 #include "cli/terminal.h"
+#include "support/os/heap.h"
+#include "support/os/program.h"
 #include "tensorferry/tensorferry.h"
 
 namespace tensorferry::cli {
@@ -155,6 +156,9 @@ ExitCode run_reporting_errors(int argc, const char* const* argv) {
 }  // namespace tensorferry::cli
 
 int main(int argc, char** argv) {
-  tensorferry::cli::tune_heap();
-  return tensorferry::cli::run_reporting_errors(argc, argv);
+  tensorferry::os::tune_heap();
+  const std::vector<std::string> arguments = tensorferry::os::start_program(argc, argv);
+  std::vector<const char*> words;
+  for (const std::string& argument : arguments) words.push_back(argument.c_str());
+  return tensorferry::cli::run_reporting_errors(words.size(), words.data());
 }

@@ -1,12 +1,11 @@
 #include "cli/terminal.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <array>
 #include <bit>
-#include <cstdlib>
 
+#include "support/os/program.h"
 #include "support/text.h"
 
 namespace tensorferry::cli {
@@ -50,17 +49,12 @@ std::string printable_lines(std::string_view text) {
   return join_shown(split(text, '\n'), printable, "\n");
 }
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 bool is_terminal(std::FILE* stream) {
-  return isatty(fileno(stream)) != 0 && environment("TERM") != "dumb";
+  return os::enable_escapes(stream) && os::environment("TERM") != "dumb";
 }
 
 Style::Style(std::FILE* stream)
-    : coloured_(is_terminal(stream) && environment("NO_COLOR").empty()) {}
+    : coloured_(is_terminal(stream) && os::environment("NO_COLOR").empty()) {}
 
 std::string Style::paint(std::string_view code, std::string_view text) const {
   return coloured_ ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);

@@ -13,9 +13,6 @@ std::string printable(std::string_view text);
 /// As `printable`, but keeps line breaks.
 std::string printable_lines(std::string_view text);
 
-/// Empty if the variable is not set.
-std::string_view environment(const char* name);
-
 /// Whether the stream is a terminal that obeys escape sequences.
 bool is_terminal(std::FILE* stream);
 

@@ -8,6 +8,7 @@
 
 #include "ir/constants/boxes.h"
 #include "ir/op_info.h"
+#include "support/addressable.h"
 #include "support/checked.h"
 #include "support/hash.h"
 
@@ -142,6 +143,8 @@ Tensor::Tensor(DType dtype, Ints shape, std::shared_ptr<const Storage> storage)
   const bool fits = dtype == DType::kString ? storage_->strings.size() == size()
                                             : storage_->bytes.size() == byte_size();
   require(fits || storage_->compute, "a constant's data does not fit its shape");
+  // So no size within a constant is cut short later, when it is computed.
+  if (storage_->compute) addressable(byte_size());
 }
 
 Tensor::Tensor(DType dtype, Ints shape, Bytes bytes)

@@ -72,7 +72,7 @@ class ReshapeMover : public Rewriter {
     if (first == node.inputs.end() || !is_own_reshape(*first)) return {};
     const Dims& before = first->input(0).shape();
     const Dims& after = node.type().shape;
-    if (std::ssize(before) > std::max(kUsualRank, std::ssize(after))) return {};
+    if (std::ssize(before) > std::max<int64_t>(kUsualRank, std::ssize(after))) return {};
     Values operands;
     for (const Value x : node.inputs) {
       if (x.constant() != nullptr) {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "support/os/locked_file.h"
+
 namespace tensorferry {
 
 /// A file that appears at its path whole, on commit(), or not at all. It keeps the permissions of
@@ -32,23 +34,18 @@ class AtomicFile {
   void commit();
 
  private:
+  void check(std::error_code error) const;
   void open_draft();
   void write_now(std::string_view bytes);
 
   std::string path_;
   std::filesystem::path folder_;
-  std::string draft_path_;  // Empty while the draft has no name.
-  int draft_ = -1;
+  std::filesystem::path draft_path_;  // Empty while the draft has no name.
+  os::LockedFile draft_;
   bool is_durable_ = false;
   int64_t size_ = 0;
   int64_t reserved_ = 0;
   std::string unwritten_;
 };
-
-/// Gives `to` the owner and permissions of `from`, as far as this user may.
-void copy_access(const std::filesystem::path& from, const std::filesystem::path& to);
-
-/// Waits until the names in a folder are on the disk, if the file system can tell.
-void sync_folder(const std::filesystem::path& folder);
 
 }  // namespace tensorferry

@@ -1,12 +1,11 @@
 #include "support/buffer.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <mutex>
-#include <new>
 #include <vector>
+
+#include "support/os/memory.h"
 
 namespace tensorferry {
 namespace {
@@ -20,19 +19,13 @@ struct Block {
   size_t size = 0;
 };
 
-Block map_block(size_t size) {
-  void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) throw std::bad_alloc();
-  return {static_cast<char*>(start), size};
-}
-
 class Spares {
  public:
   Block take(size_t size) {
     const std::scoped_lock lock(mutex_);
     // The last one given back is the likeliest to be in a cache.
     const auto found = std::ranges::find(blocks_.rbegin(), blocks_.rend(), size, &Block::size);
-    if (found == blocks_.rend()) return map_block(size);
+    if (found == blocks_.rend()) return {os::allocate_pages(size), size};
     const Block block = *found;
     blocks_.erase(std::next(found).base());
     total_ -= size;
@@ -54,7 +47,7 @@ class Spares {
  private:
   void shrink_to(size_t most) {
     for (; total_ > most; blocks_.erase(blocks_.begin())) {
-      ::munmap(blocks_.front().start, blocks_.front().size);
+      os::free_pages(blocks_.front().start, blocks_.front().size);
       total_ -= blocks_.front().size;
     }
   }

@@ -3,9 +3,7 @@
 #include <array>
 #include <cstring>
 
-#if defined(__x86_64__)
-#include <nmmintrin.h>
-#endif
+#include "support/os/crc_instruction.h"
 
 namespace tensorferry {
 namespace {
@@ -30,7 +28,7 @@ constexpr auto kTables = [] {
   return tables;
 }();
 
-#if defined(__x86_64__)
+#ifdef TENSORFERRY_USES_CRC
 constexpr size_t kLaneSize = 8192;
 
 // A state is a polynomial whose highest bit is the constant term.
@@ -57,24 +55,23 @@ uint64_t word_at(std::string_view bytes, size_t position) {
   return word;
 }
 
-__attribute__((target("sse4.2"))) uint32_t sse42_crc32c(std::string_view bytes, uint32_t previous) {
+TENSORFERRY_USES_CRC uint32_t hardware_crc32c(std::string_view bytes, uint32_t previous) {
   uint64_t state = ~previous;
   // The instruction takes three cycles, but one can start in each, so three lanes run side by side.
   for (; bytes.size() >= 3 * kLaneSize; bytes.remove_prefix(3 * kLaneSize)) {
     uint64_t second = 0;
     uint64_t third = 0;
     for (size_t at = 0; at < kLaneSize; at += kWordSize) {
-      state = _mm_crc32_u64(state, word_at(bytes, at));
-      second = _mm_crc32_u64(second, word_at(bytes, kLaneSize + at));
-      third = _mm_crc32_u64(third, word_at(bytes, 2 * kLaneSize + at));
+      state = os::crc_of_word(state, word_at(bytes, at));
+      second = os::crc_of_word(second, word_at(bytes, kLaneSize + at));
+      third = os::crc_of_word(third, word_at(bytes, 2 * kLaneSize + at));
     }
     state = after_lane_of_zeros(after_lane_of_zeros(state) ^ second) ^ third;
   }
   for (; bytes.size() >= kWordSize; bytes.remove_prefix(kWordSize)) {
-    state = _mm_crc32_u64(state, word_at(bytes, 0));
+    state = os::crc_of_word(state, word_at(bytes, 0));
   }
-  for (const unsigned char byte : bytes) state = _mm_crc32_u8(state, byte);
-  return ~static_cast<uint32_t>(state);
+  return portable_crc32c(bytes, ~static_cast<uint32_t>(state));
 }
 #endif
 
@@ -94,8 +91,8 @@ uint32_t portable_crc32c(std::string_view bytes, uint32_t previous) {
 }
 
 uint32_t crc32c(std::string_view bytes, uint32_t previous) {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("sse4.2")) return sse42_crc32c(bytes, previous);
+#ifdef TENSORFERRY_USES_CRC
+  if (os::has_crc_instruction()) return hardware_crc32c(bytes, previous);
 #endif
   return portable_crc32c(bytes, previous);
 }

@@ -1,17 +1,13 @@
 #include "support/drafts.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <fmt/core.h>
 
 #include <atomic>
-#include <cerrno>
-#include <cstdio>
 #include <utility>
 
-#include "support/errors.h"
-#include "support/files.h"
+#include "support/os/failure.h"
+#include "support/os/file_system.h"
+#include "support/os/program.h"
 #include "support/paths.h"
 
 namespace tensorferry {
@@ -21,49 +17,37 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kDraftPrefix = "tensorferry-";
 constexpr std::string_view kDraftSuffix = ".partial";
-
-/// NFS locks only what is open for writing, so a folder is locked through a file in it.
-int open_lock(const fs::path& draft, bool of_folder) {
-  constexpr int kFlags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-  return of_folder ? ::open((draft / "lock").c_str(), kFlags | O_CREAT, S_IRUSR | S_IWUSR)
-                   : ::open(draft.c_str(), kFlags);
-}
+/// A folder is locked through a file in it.
+constexpr std::string_view kLockFile = "lock";
 
 void remove_if_abandoned(const fs::path& draft) {
-  struct stat status{};
-  if (::lstat(draft.c_str(), &status) != 0 || status.st_uid != ::geteuid()) return;
-  const int lock = open_lock(draft, S_ISDIR(status.st_mode));
-  if (lock < 0) return;
-  std::error_code ignored;
-  if (::flock(lock, LOCK_EX | LOCK_NB) == 0) fs::remove_all(draft, ignored);
-  ::close(lock);
+  if (!os::may_be_own(draft)) return;
+  os::LockedFile lock;
+  if (!lock.take_over(is_real_folder(draft) ? draft / kLockFile : draft)) return;
+  os::remove_tree(draft);
+  // On NFS and Windows, a folder stays while a file that was in it is open.
+  lock.close();
+  os::remove_tree(draft);
 }
 
 }  // namespace
 
-std::string name_draft(const fs::path& folder,
-                       const std::function<bool(const std::string&)>& create) {
+fs::path name_draft(const fs::path& folder,
+                    const std::function<std::error_code(const fs::path&)>& create,
+                    std::error_code& error) {
   // No name is used twice, so one that was seen abandoned cannot be in use by the time it goes.
   static std::atomic<int> count;
   while (true) {
-    std::string name =
-        folder / fmt::format("{}{}-{}{}", kDraftPrefix, ::getpid(), count++, kDraftSuffix);
-    if (create(name)) return name;
-    if (errno != EEXIST) return "";
+    fs::path name =
+        folder / fmt::format("{}{}-{}{}", kDraftPrefix, os::process_id(), count++, kDraftSuffix);
+    error = create(name);
+    if (!error) return name;
+    if (error != std::errc::file_exists) return {};
   }
 }
 
-bool lock_draft(int descriptor) {
-  // Where the file system has no locks, nothing is taken for abandoned either.
-  const bool is_taken = ::flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  struct stat status{};
-  const bool is_gone = ::fstat(descriptor, &status) == 0 && status.st_nlink == 0;
-  errno = EEXIST;
-  return !is_taken && !is_gone;
-}
-
 bool is_draft(const fs::path& path) {
-  const std::string name = path.filename();
+  const std::string name = path.filename().string();
   return name.starts_with(kDraftPrefix) && name.ends_with(kDraftSuffix) &&
          name.find_first_not_of("0123456789-", kDraftPrefix.size()) ==
              name.size() - kDraftSuffix.size();
@@ -79,30 +63,25 @@ void remove_abandoned_drafts(const fs::path& folder) {
 
 DraftFolder::DraftFolder(const fs::path& parent) {
   remove_abandoned_drafts(parent);
-  path_ = name_draft(parent, [&](const std::string& name) {
-    if (::mkdir(name.c_str(), S_IRWXU) != 0) return false;
-    lock_ = open_lock(name, true);
-    if (lock_ < 0) {
-      if (errno == ENOENT) errno = EEXIST;
-      return false;
-    }
-    if (lock_draft(lock_)) return true;
-    ::close(lock_);
-    return false;
-  });
-  if (path_.empty()) fail_to("write in", parent);
+  const auto create = [&](const fs::path& name) {
+    if (const std::error_code error = os::make_private_folder(name)) return error;
+    const std::error_code error = lock_.create(name / kLockFile);
+    const bool was_taken_for_abandoned = error == std::errc::no_such_file_or_directory;
+    return was_taken_for_abandoned ? std::make_error_code(std::errc::file_exists) : error;
+  };
+  std::error_code error;
+  path_ = name_draft(parent, create, error);
+  if (error) os::fail_to("write in", parent, error);
 }
 
 DraftFolder::~DraftFolder() {
-  // Closed first, since NFS cannot remove a folder with an open file in it.
-  ::close(lock_);
-  std::error_code ignored;
-  if (!path_.empty()) fs::remove_all(path_, ignored);
+  lock_.close();
+  if (!path_.empty()) os::remove_tree(path_);
 }
 
 bool DraftFolder::move_to(const fs::path& parent) {
   const fs::path moved = parent / path_.filename();
-  if (is_present(moved) || std::rename(path_.c_str(), moved.c_str()) != 0) return false;
+  if (is_present(moved) || os::rename(path_, moved)) return false;
   path_ = moved;
   return true;
 }
@@ -110,7 +89,9 @@ bool DraftFolder::move_to(const fs::path& parent) {
 fs::path DraftFolder::keep() {
   fs::path kept = std::exchange(path_, {});
   fs::path renamed = fs::path(kept).replace_extension(".kept");
-  return std::rename(kept.c_str(), renamed.c_str()) == 0 ? renamed : kept;
+  if (!os::rename(kept, renamed)) return renamed;
+  lock_.close();  // Windows renames no folder with an open file in it.
+  return os::rename(kept, renamed) ? kept : renamed;
 }
 
 }  // namespace tensorferry

@@ -2,19 +2,19 @@
 
 #include <filesystem>
 #include <functional>
-#include <string>
+#include <system_error>
+
+#include "support/os/locked_file.h"
 
 // A draft that needs a name is called "tensorferry-<process>-<number>.partial", and is locked for
 // as long as its process lives. So a later run can tell those that a killed one left.
 namespace tensorferry {
 
-/// Tries names in `folder` until `create` takes one. It returns false, with errno, if it cannot.
-/// Gives "", with errno, on failure.
-std::string name_draft(const std::filesystem::path& folder,
-                       const std::function<bool(const std::string&)>& create);
-
-/// Marks an open draft as in use. False, with EEXIST, if another run just took it for abandoned.
-bool lock_draft(int descriptor);
+/// Tries names in `folder` until `create` finds one free, and gives that or sets the error.
+std::filesystem::path name_draft(
+    const std::filesystem::path& folder,
+    const std::function<std::error_code(const std::filesystem::path&)>& create,
+    std::error_code& error);
 
 bool is_draft(const std::filesystem::path& path);
 
@@ -38,7 +38,7 @@ class DraftFolder {
 
  private:
   std::filesystem::path path_;
-  int lock_ = -1;
+  os::LockedFile lock_;
 };
 
 }  // namespace tensorferry

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cerrno>
+#include <filesystem>
 #include <memory>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "support/bytes.h"
@@ -13,7 +11,7 @@ namespace tensorferry {
 /// Maps a whole file read-only. Throws FileError.
 ///
 /// If the file changes meanwhile, the bytes change with it or become zeros; see `SourceWatch`.
-Bytes map_file(const std::string& path);
+Bytes map_file(const std::filesystem::path& path);
 
 /// Remembers the files that this thread maps while it is the newest watch.
 class SourceWatch {
@@ -32,7 +30,7 @@ class SourceWatch {
   struct File;
 
  private:
-  friend Bytes map_file(const std::string& path);
+  friend Bytes map_file(const std::filesystem::path& path);
 
   SourceWatch* outer_;
   std::vector<std::shared_ptr<const File>> files_;
@@ -51,8 +49,5 @@ auto watching_sources(Work work) {
     throw;
   }
 }
-
-/// Throws a FileError that tells what the system's error `code` means for this action on the path.
-[[noreturn]] void fail_to(std::string_view action, const std::string& path, int code = errno);
 
 }  // namespace tensorferry

@@ -5,6 +5,7 @@
 #include "support/digests.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/os/file_system.h"
 #include "support/paths.h"
 
 namespace tensorferry {
@@ -31,10 +32,9 @@ bool links_to_hidden_file(const fs::path& graph, const fs::path& path) {
 
 /// Where a link leads in one step. None if `path` is no link, or a broken one.
 std::optional<fs::path> follow(const fs::path& path) {
-  std::error_code no_link;
-  const fs::path target = fs::read_symlink(path, no_link);
-  if (no_link || !is_file(path)) return std::nullopt;
-  return real_folder_of(path) / target;
+  const std::optional<fs::path> target = os::link_target(path);
+  if (!target || !is_file(path)) return std::nullopt;
+  return real_folder_of(path) / *target;
 }
 
 /// The digest in the last link inside the folder, or "". Later links are not the model's own, so
@@ -44,13 +44,13 @@ std::string stated_digest(const fs::path& graph, fs::path path) {
   const auto is_inside = [&] { return is_lexically_in(real_folder_of(path), folder); };
   if (!is_inside()) return "";
   while (const auto next = is_inside() ? follow(path) : std::nullopt) path = *next;
-  std::string name = path.filename();
+  std::string name = path.filename().string();
   // git-annex: SHA256E-s<size>--<digest>.<extension>
   if (const size_t mark = name.find("--"); mark != name.npos) {
     name = name.substr(mark + 2, name.find('.', mark) - mark - 2);
   }
   // DVC: <two digits>/<the others>
-  if (name.size() == kMd5Digits - 2) name.insert(0, path.parent_path().filename());
+  if (name.size() == kMd5Digits - 2) name.insert(0, path.parent_path().filename().string());
   const bool is_hex = name.find_first_not_of("0123456789abcdef") == name.npos;
   return is_hex && name.size() >= kMd5Digits ? name : "";
 }

@@ -1,12 +1,12 @@
 #include "support/pages.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <mutex>
+
+#include "support/os/memory.h"
 
 namespace tensorferry {
 namespace {
@@ -38,7 +38,7 @@ struct Pages {
     std::erase_if(resident, [&](Stretch other) { return other.start == stretch.start; });
     resident.push_back(stretch);
     if (resident.size() <= kMostStretches) return;
-    ::madvise(const_cast<char*>(resident.front().start), resident.front().size, MADV_DONTNEED);
+    os::release_pages({resident.front().start, resident.front().size});
     resident.pop_front();
   }
 };

@@ -1,11 +1,10 @@
 #include "support/paths.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <system_error>
 
-#include "tensorferry/error.h"
+#include "support/os/failure.h"
+#include "support/os/file_system.h"
 
 namespace tensorferry {
 
@@ -13,14 +12,14 @@ namespace fs = std::filesystem;
 
 fs::path resolved(const fs::path& path) {
   std::error_code error;
-  fs::path real = fs::weakly_canonical(fs::path(".") / path, error);
-  if (error) throw FileError(fmt::format("cannot read '{}': {}", path.string(), error.message()));
+  fs::path real = os::real_path(path, error);
+  if (error) os::fail_to("read", path, error);
   return real;
 }
 
 bool is_present(const fs::path& path) {
   std::error_code absent;
-  return fs::exists(fs::symlink_status(path, absent));
+  return fs::exists(path, absent) || os::is_link(path);
 }
 
 bool is_file(const fs::path& path) {
@@ -33,16 +32,18 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, absent);
 }
 
+bool is_real_folder(const fs::path& path) { return is_folder(path) && !os::is_link(path); }
+
 std::vector<std::string> paths_in(const fs::path& folder) {
   const fs::path listed = folder.empty() ? "." : folder;
   std::vector<std::string> paths;
   if (!is_folder(listed)) return paths;
   try {
     for (const fs::directory_entry& entry : fs::directory_iterator(listed)) {
-      paths.push_back(folder / entry.path().filename());
+      paths.push_back((folder / entry.path().filename()).string());
     }
   } catch (const fs::filesystem_error& error) {
-    throw FileError(fmt::format("cannot list '{}': {}", listed.string(), error.code().message()));
+    os::fail_to("list", listed, error.code());
   }
   std::ranges::sort(paths);
   return paths;

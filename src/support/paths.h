@@ -11,6 +11,8 @@ namespace tensorferry {
 bool is_present(const std::filesystem::path& path);
 bool is_file(const std::filesystem::path& path);
 bool is_folder(const std::filesystem::path& path);
+/// Not a link to one.
+bool is_real_folder(const std::filesystem::path& path);
 /// Sorted; empty if there is no such folder. The empty path is the working folder.
 std::vector<std::string> paths_in(const std::filesystem::path& folder);
 bool is_lexically_in(const std::filesystem::path& path, const std::filesystem::path& folder);

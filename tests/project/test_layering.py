@@ -84,6 +84,18 @@ def test_only_its_own_folders_name_a_tensorflow_type():
     assert [file for file, text in others if names_type.search(text)] == []
 
 
+def test_only_support_os_knows_the_system():
+    # The last is text that a writer puts in a C file.
+    libraries = "flatbuffers/|fmt/|libdeflate|mbedtls/|snappy|stddef"
+    header = rf"^#\s*include <(?!{libraries})[^>]+\.h>"
+    side = r'^#include "support/os/\w+/'
+    macro = r"\b(_WIN32|_MSC_VER|__(APPLE|EMSCRIPTEN|GLIBC|MINGW32|aarch64|linux|unix|x86_64)__)\b"
+    knows_it = re.compile("|".join([header, side, macro]), re.MULTILINE)
+    knowing = {file for file, text in sources() if knows_it.search(text)}
+    assert "support/os/posix/memory.cc" in knowing
+    assert [file for file in knowing if not file.startswith("support/os/")] == []
+
+
 def test_every_header_is_used():
     headers = {path.relative_to(CHECKOUT / "src") for path in (CHECKOUT / "src").rglob("*.h")}
     assert {path.as_posix() for path in headers} - {header for _, header in includes()} == set()

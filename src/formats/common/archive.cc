@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "formats/common/inflate.h"
+#include "support/addressable.h"
 #include "support/pages.h"
 
 namespace tensorferry {
@@ -188,7 +189,7 @@ std::optional<Bytes> Archive::find(const std::string& name) const {
   header.skip(name_size + header.number(2));
   Bytes content = content_.share(header.take(member.stored_size));
   if (member.method == kDeflated) {
-    content = Bytes(inflate(content.view(), Framing::kNone, member.size).value_or(""));
+    content = Bytes(inflate(content.view(), Framing::kNone, addressable(member.size)).value_or(""));
   }
   if (content.size() != member.size || zip_checksum(content.view()) != member.crc) {
     damaged("its member '{}' fails its checksum", name);

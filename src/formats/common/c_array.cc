@@ -57,7 +57,8 @@ bool is_cpp_source(const std::string& path) {
 CArrayFiles::CArrayFiles(const std::string& path, const std::vector<std::string>& source_files)
     : identifier_(array_name_for(path)),
       source_(other_than(source_files, path)),
-      header_(other_than(source_files, std::filesystem::path(path).replace_extension(".h"))) {}
+      header_(
+          other_than(source_files, std::filesystem::path(path).replace_extension(".h").string())) {}
 
 void CArrayFiles::write(const std::function<void(const Output&)>& write_model) {
   source_.write(fmt::format(kSourceStart, identifier_));

@@ -27,7 +27,7 @@ bool is_among(const std::vector<std::string>& files, const fs::path& path) {
 }
 
 bool is_data_file(const fs::path& path) {
-  const std::string digits = path.stem().extension();
+  const std::string digits = path.stem().extension().string();
   return path.extension() == kDataExtension && digits.size() == 1 + kChecksumDigits &&
          digits.find_first_not_of("0123456789abcdef", 1) == digits.npos;
 }
@@ -38,7 +38,7 @@ bool names(const fs::path& file, const fs::path& data_file) {
   // A binary one opens with its version's field.
   const bool could_be_model = content.view().starts_with('\x08') || is_text(content.view());
   if (!could_be_model || content.size() > std::numeric_limits<int32_t>::max()) return false;
-  const std::string name = data_file.filename();
+  const std::string name = data_file.filename().string();
   bool found = false;
   read_in_steps(content.view(), [&](std::string_view step) {
     const size_t at = step.data() - content.data();
@@ -97,7 +97,7 @@ std::string OutputFiles::write_data_file(const FileContent& content) {
   });
   data.redirect(other_than(source_files_, fmt::format("{}.{:0{}x}{}", file_.path(), checksum,
                                                       kChecksumDigits, kDataExtension)));
-  return fs::path(data.path()).filename();
+  return fs::path(data.path()).filename().string();
 }
 
 void OutputFiles::commit() {

@@ -28,7 +28,7 @@ class Shards {
   [[nodiscard]] size_t left() const { return left_; }
 
   /// Only what spans two files is copied.
-  Bytes take(size_t count) {
+  Bytes take(uint64_t count) {
     if (count > left_) damaged("its weight files are too short for the weights that it lists");
     left_ -= count;
     std::string joined;
@@ -57,7 +57,7 @@ DType weight_dtype(const std::string& name) {
 }
 
 Tensor take_tensor(DType dtype, const Ints& shape, Shards& shards) {
-  const size_t count = element_count(shape);
+  const uint64_t count = element_count(shape);
   if (dtype != DType::kString) return {dtype, shape, shards.take(count * size_of(dtype))};
   std::vector<std::string> strings;
   while (strings.size() < count) {
@@ -102,7 +102,8 @@ ManifestWeight take_weight(const Json& entry, Shards& shards) {
 }
 
 std::string shard_path(const std::string& model_file, const std::string& name) {
-  std::string path = std::filesystem::path(model_file).replace_filename(name).lexically_normal();
+  std::string path =
+      std::filesystem::path(model_file).replace_filename(name).lexically_normal().string();
   if (!is_in_folder_of(model_file, path)) {
     throw FileError(
         fmt::format("'{}' names the weight file '{}', which is outside its folder; move the file "

@@ -39,8 +39,10 @@ bool is_unpacked_archive(const fs::path& folder) {
 
 std::optional<Location> locate_in_folder(const fs::path& folder) {
   if (is_present(folder / "saved_model.pb")) return std::nullopt;
-  if (is_unpacked_archive(folder)) return {{Location::kUnpackedArchive, folder / kConfigMember}};
-  if (is_json_of_layers(folder / "model.json")) return {{Location::kJson, folder / "model.json"}};
+  if (is_unpacked_archive(folder))
+    return {{Location::kUnpackedArchive, (folder / kConfigMember).string()}};
+  if (is_json_of_layers(folder / "model.json"))
+    return {{Location::kJson, (folder / "model.json").string()}};
   return std::nullopt;
 }
 
@@ -73,7 +75,7 @@ std::optional<Location> locate_model(const std::string& path) {
 }
 
 std::string weights_beside(const std::string& json_file) {
-  const std::string stem = fs::path(json_file).replace_extension();
+  const std::string stem = fs::path(json_file).replace_extension().string();
   for (const char* ending : {".weights.h5", ".weights.json", "_weights.h5", ".h5", ".hdf5"}) {
     if (is_present(stem + ending)) return stem + ending;
   }

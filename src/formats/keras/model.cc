@@ -34,7 +34,7 @@ std::optional<std::string> folder_of_config(const Archive& archive) {
   for (const std::string& name : archive.names()) {
     if (name == kConfigMember) return "";
     if (fs::path(name).filename() == kConfigMember) {
-      folders.push_back(fs::path(name).remove_filename());
+      folders.push_back(fs::path(name).remove_filename().string());
     }
   }
   if (folders.size() > 1) throw Unsupported("holds several models", "unpack it and give one");
@@ -92,9 +92,9 @@ class ModelReader {
       if (!(shows_what_it_is ? is_checkpoint_of : is_in_folder_of)(file_, path)) {
         reject_foreign_link(path);
       }
-      reject_placeholder_content(path, content.view());
+      reject_placeholder_content(path.string(), content.view());
       allowance_->add_file(content.size());
-      model_.files.push_back(path);
+      model_.files.push_back(path.string());
       return content;
     };
   }
@@ -119,7 +119,8 @@ class ModelReader {
     std::set<std::string> names;
     // For each group a file, or several.
     for (const Json& files : index.at("weight_map")) {
-      for (const Json& name : files) names.insert(fs::path(name.get<std::string>()).filename());
+      for (const Json& name : files)
+        names.insert(fs::path(name.get<std::string>()).filename().string());
     }
     hdf5::Objects objects;
     for (const std::string& name : names) {
@@ -161,7 +162,7 @@ class ModelReader {
     set_config(std::move(topology.contains("model_config") ? topology["model_config"] : topology),
                version);
     if (is_tfjs) return attach_manifest(json_member(root, {"weightsManifest"}));
-    const std::string name = fs::path(weights_beside(file_)).filename();
+    const std::string name = fs::path(weights_beside(file_)).filename().string();
     const FindMember find = files_beside();
     const Bytes weights = *find(name);
     reading_file(model_.files.back(), weights.view(), [&] {

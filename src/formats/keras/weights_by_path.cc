@@ -86,7 +86,7 @@ class PathWalk {
 
   /// A list names its layers by their classes: "dense", "dense_1" and so on.
   void visit_list(Layer& owner, const std::string& path) {
-    const auto* attribute = std::ranges::find_if(
+    const auto attribute = std::ranges::find_if(
         kLists, [&](const char* name) { return has_group(path + "/" + name); });
     const std::string list = path + "/" + (attribute == kLists.end() ? kLists[0] : *attribute);
     std::map<std::string, int> counts;

@@ -101,7 +101,7 @@ std::optional<DataType> data_type_spelt(std::string_view symbol) {
 }
 
 std::optional<DType> dtype_of_elements(DataType type) {
-  const auto* found = std::ranges::find(kDTypes, type, &std::pair<DataType, DType>::first);
+  const auto found = std::ranges::find(kDTypes, type, &std::pair<DataType, DType>::first);
   return found == kDTypes.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -116,7 +116,7 @@ ElementType element_type(DataType type) {
 }
 
 DataType data_type_for(const ElementType& type) {
-  const auto* found = std::ranges::find(kTypes, type.name, &TypeFacts::name);
+  const auto found = std::ranges::find(kTypes, type.name, &TypeFacts::name);
   return found == kTypes.end() ? DataType::kInvalid : static_cast<DataType>(found - kTypes.begin());
 }
 

@@ -70,7 +70,7 @@ std::string asset_path(const fs::path& file, std::string_view name) {
         "model's own file, replace it with a copy",
         file.string(), name));
   }
-  return path;
+  return path.string();
 }
 
 std::vector<Asset> parse_assets(std::string_view meta_graph, const MessageMap& collections,
@@ -101,7 +101,7 @@ std::string keras_description(std::string_view meta_graph, const fs::path& folde
     return std::string(bytes_of(root, UserObjectField::kDescription));
   }
   const Bytes content = map_file(path);
-  return reading_file(path, content.view(), [&] {
+  return reading_file(path.string(), content.view(), [&] {
     for (const std::string_view object : all_of(content.view(), KerasFileField::kObject)) {
       if (bytes_of(object, KerasObjectField::kPath) == "root") {
         return std::string(bytes_of(object, KerasObjectField::kDescription));

@@ -79,7 +79,7 @@ Model parse_graph_file(const GraphFile& file, const Tags& tags) {
 }
 
 void list_if_present(const fs::path& path, Model& model) {
-  if (is_present(path)) model.files.push_back(path);
+  if (is_present(path)) model.files.push_back(path.string());
 }
 
 void attach_checkpoint(const std::string& prefix, Model& model) {
@@ -93,14 +93,14 @@ void attach_checkpoint(const std::string& prefix, Model& model) {
 }
 
 void attach_saved_model_files(const fs::path& folder, Model& model) {
-  attach_checkpoint(folder / "variables" / "variables", model);
+  attach_checkpoint((folder / "variables" / "variables").string(), model);
   list_if_present(folder / "fingerprint.pb", model);
   list_if_present(folder / "keras_metadata.pb", model);
 }
 
 // Weights under another prefix may be of another step, so the user has to ask for them.
 void attach_weights_of_meta_graph(const fs::path& path, Model& model) {
-  const std::string prefix = fs::path(path).replace_extension();
+  const std::string prefix = fs::path(path).replace_extension().string();
   if (prefix != path) attach_checkpoint(prefix, model);
   if (model.checkpoint || model.restore_node.empty()) return;
   const std::vector<std::string> others = checkpoints_in(path.parent_path());
@@ -189,7 +189,7 @@ Model read_folder(const fs::path& folder, const Tags& tags) {
 
 std::optional<std::string> saved_model_file_in(const fs::path& folder) {
   for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (is_present(folder / name)) return folder / name;
+    if (is_present(folder / name)) return (folder / name).string();
   }
   return std::nullopt;
 }

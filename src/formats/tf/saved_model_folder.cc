@@ -13,6 +13,8 @@
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/links.h"
+#include "support/os/failure.h"
+#include "support/os/file_system.h"
 #include "support/pages.h"
 #include "support/paths.h"
 #include "support/text.h"
@@ -31,7 +33,7 @@ fs::path folder_of(const Model& model) {
 
 bool lies_in(const fs::path& path, const fs::path& folder) {
   std::error_code absent;
-  fs::path around = fs::weakly_canonical(fs::path(".") / path, absent);
+  fs::path around = os::real_path(path, absent);
   for (; around.has_relative_path(); around = around.parent_path()) {
     if (fs::equivalent(around, folder, absent)) return true;
   }
@@ -51,9 +53,7 @@ void list_companions(const Model& source, const fs::path& within, Companions& fo
     if (name == kGraphFile || name == "saved_model.pbtxt" || name == "fingerprint.pb") continue;
     // Such as .git and .dvc.
     if ((within.empty() && is_hidden(name)) || is_draft(name)) continue;
-    std::error_code unreadable;
-    if (is_folder(path) &&
-        (!fs::is_symlink(path, unreadable) || name == "variables" || name == "assets")) {
+    if (is_folder(path) && (!os::is_link(path) || name == "variables" || name == "assets")) {
       found.folders.insert(name);
       list_companions(source, name, found);
     } else if (!is_folder(path) && is_in_folder_of(source.files.front(), path)) {
@@ -92,10 +92,11 @@ std::vector<std::string> files_of_assets(const std::string& graph) {
 std::vector<std::string> saved_model_files(const fs::path& folder) {
   const std::optional<std::string> graph = saved_model_file_in(folder);
   if (!graph) return {};
-  std::vector<std::string> files{*graph, folder / "fingerprint.pb", folder / "keras_metadata.pb",
-                                 folder / "debug" / "saved_model_debug_info.pb"};
+  const auto at = [&](const fs::path& name) { return (folder / name).string(); };
+  std::vector<std::string> files{*graph, at("fingerprint.pb"), at("keras_metadata.pb"),
+                                 at("debug/saved_model_debug_info.pb")};
   for (const auto& more :
-       {files_of_variables(folder / "variables" / "variables"), files_of_assets(*graph)}) {
+       {files_of_variables(at("variables/variables")), files_of_assets(*graph)}) {
     files.insert(files.end(), more.begin(), more.end());
   }
   return files;
@@ -106,14 +107,14 @@ std::vector<std::string> saved_model_files(const fs::path& folder) {
 FileNames names_of_model_in(const fs::path& folder) {
   FileNames names{"assets", "variables"};
   std::erase_if(names, [&](const fs::path& name) {
-    return is_present(folder / name) && !fs::is_directory(fs::symlink_status(folder / name));
+    return is_present(folder / name) && !is_real_folder(folder / name);
   });
   for (const fs::path file : watching_sources([&] { return saved_model_files(folder); })) {
     if (!is_present(file) || is_folder(file)) continue;
     fs::path name;
     for (const fs::path& step : file.lexically_normal().lexically_relative(folder)) {
       names.insert(name /= step);
-      if (fs::is_symlink(folder / name)) break;
+      if (os::is_link(folder / name)) break;
     }
   }
   return names;
@@ -131,7 +132,7 @@ FileNames replaced_in(const fs::path& folder, const fs::path& from, const Compan
   FileNames kept_folders{""};
   for (const fs::path& name : companions.folders) {
     if (!kept_folders.contains(name.parent_path()) || !is_present(folder / name)) continue;
-    if (fs::is_directory(fs::symlink_status(folder / name))) {
+    if (is_real_folder(folder / name)) {
       kept_folders.insert(name);
     } else if (!replaced.contains(name)) {
       refuse_to_replace(name);
@@ -175,7 +176,7 @@ void write_saved_model(const Model& source, std::string_view saved_model,
   try {
     replaced = replaced_in(resolved(folder), folder_of(source), companions);
   } catch (const fs::filesystem_error& error) {
-    fail_to("write", folder, error.code().value());
+    os::fail_to("write", folder, error.code());
   }
   AtomicDirectory output(folder, kGraphFile);
   for (const fs::path& name : companions.folders) output.add_folder(name);

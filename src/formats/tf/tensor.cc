@@ -10,6 +10,7 @@
 #include "formats/common/wire.h"
 #include "formats/tf/data_type.h"
 #include "formats/tf/fields.h"
+#include "support/addressable.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -72,7 +73,7 @@ Bytes read_listed_numbers(const Bytes& message, DataType dtype) {
 }
 
 Bytes read_numbers(const Bytes& message, DataType dtype, size_t count) {
-  const size_t full_size = count * size_of(dtype);
+  const size_t full_size = addressable(uint64_t{count} * size_of(dtype));
   const std::string_view content = bytes_of(message.view(), TensorField::kContent);
   if (!content.empty()) {
     if (content.size() != full_size) {
@@ -114,7 +115,7 @@ std::vector<int64_t> parse_full_shape(std::string_view message) {
 }
 
 size_t element_count(const std::vector<int64_t>& shape) {
-  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+  return addressable(std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies()));
 }
 
 TensorData parse_tensor(const Bytes& message) {

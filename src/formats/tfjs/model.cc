@@ -86,7 +86,7 @@ std::optional<std::string> find_model_file(const std::string& path) {
     const bool is_json = is_json_object(content.view()) || is_wrapped_json(content.view());
     return is_json ? std::optional(path) : std::nullopt;
   }
-  const std::string file = fs::path(path) / "model.json";
+  const std::string file = (fs::path(path) / "model.json").string();
   if (!is_present(file) || tf::saved_model_file_in(path)) return std::nullopt;
   // Training scripts keep their settings under this name, beside a checkpoint.
   const bool has_graph = map_file(file).view().find("\"modelTopology\"") != std::string_view::npos;

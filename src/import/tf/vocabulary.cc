@@ -1,13 +1,13 @@
 #include "import/tf/vocabulary.h"
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 
 #include "import/tf/importer.h"
 #include "support/checked.h"
 #include "support/files.h"
 #include "support/links.h"
+#include "support/os/reals.h"
 #include "support/paths.h"
 #include "support/text.h"
 
@@ -45,7 +45,7 @@ std::string locate_asset(Importer& importer, const std::string& name) {
     }
     importer.import().note(
         fmt::format("the vocabulary '{}' is read from '{}'", name, path.string()));
-    return path;
+    return path.string();
   }
   throw missing(beside);
 }
@@ -64,15 +64,22 @@ Lines read_lines(const std::string& path, int64_t count) {
   return {lines.begin(), lines.end()};
 }
 
+std::optional<double> real_in_field(std::string_view text) {
+  double value = 0;
+  return os::parse_real(text, value) == std::errc() ? std::optional(value) : std::nullopt;
+}
+
 template <typename Number>
-std::vector<Number> parse_numbers(const Lines& fields) {
+std::vector<Number> parse_numbers(const Lines& fields,
+                                  std::optional<Number> (*parse)(std::string_view)) {
   std::vector<Number> numbers;
   for (const std::string& field : fields) {
     std::string_view text = trim(field);
     if (text.starts_with('+')) text.remove_prefix(1);
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), numbers.emplace_back());
-    require(error == std::errc() && end == text.end(),
-            "line {} of its vocabulary lacks a number of the table's type", numbers.size());
+    const std::optional<Number> number = parse(text);
+    require(number.has_value(), "line {} of its vocabulary lacks a number of the table's type",
+            numbers.size() + 1);
+    numbers.push_back(*number);
   }
   return numbers;
 }
@@ -95,8 +102,8 @@ Tensor read_column(const SourceNode& node, const Lines& lines, int64_t column, D
   }
   const Ints shape{std::ssize(fields)};
   if (dtype == DType::kString) return Tensor::of_strings(shape, std::move(fields));
-  return is_float(dtype) ? Tensor::of_reals(dtype, shape, parse_numbers<double>(fields))
-                         : Tensor::of_ints(dtype, shape, parse_numbers<int64_t>(fields));
+  return is_float(dtype) ? Tensor::of_reals(dtype, shape, parse_numbers(fields, real_in_field))
+                         : Tensor::of_ints(dtype, shape, parse_numbers(fields, parse_integer));
 }
 
 }  // namespace

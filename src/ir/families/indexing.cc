@@ -20,7 +20,7 @@ std::optional<Tensor> updates_by_row(const Ints& rows, int64_t row_count) {
   for (int64_t i = 0; i < count; ++i) {
     if (rows[i] < 0 || rows[i] >= row_count) return std::nullopt;
     updates[rows[i]].push_back(i);
-    most = std::max(most, std::ssize(updates[rows[i]]));
+    most = std::max<int64_t>(most, std::ssize(updates[rows[i]]));
   }
   if (row_count * most > kMostSlotsPerUpdate * count) return std::nullopt;
   Ints slots;

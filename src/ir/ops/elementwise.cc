@@ -197,7 +197,8 @@ Tensor multiply_floats(const Tensor& x, const Tensor& y) {
   Ints varying = y.shape();
   while (varying.size() > 1 && varying.front() == 1) varying.erase(varying.begin());
   const Ints& shape = x.shape();
-  const int64_t row_rank = std::min(std::max<int64_t>(std::ssize(varying), 1), std::ssize(shape));
+  const int64_t row_rank =
+      std::min<int64_t>(std::max<int64_t>(std::ssize(varying), 1), std::ssize(shape));
   const Ints row(shape.end() - row_rank, shape.end());
   const Bytes factors = broadcasted(y.reshaped(varying), row).bytes();
   const Bytes numbers = x.bytes();

@@ -8,6 +8,7 @@
 #include "formats/keras/hdf5/elements.h"
 #include "formats/keras/hdf5/filters.h"
 #include "ir/constants/strided.h"
+#include "support/addressable.h"
 
 namespace tensorferry::keras::hdf5 {
 namespace {
@@ -29,7 +30,7 @@ std::string_view fill_value(const ObjectHeader& dataset) {
 std::string filled(Storage& storage, const ObjectHeader& dataset, const Datatype& type,
                    uint64_t size) {
   storage.spend(size);
-  std::string content(size, '\0');
+  std::string content(addressable(size), '\0');
   if (const std::string_view value = fill_value(dataset); value.size() == type.size) {
     for (uint64_t at = 0; at < size; at += type.size) value.copy(&content[at], type.size);
   }
@@ -70,8 +71,8 @@ Bytes join_chunks(Storage& storage, const ObjectHeader& dataset, const Chunks& c
   for (const Chunk& chunk : chunks.written) {
     const std::string_view stored = storage.at(chunk.address).take(chunk.size.value_or(size));
     storage.spend(std::max<uint64_t>(size, stored.size()));
-    place_chunk(chunk, filters.undo(stored, chunk.skipped_filters, size), chunks.shape, whole,
-                shape, type.size);
+    place_chunk(chunk, filters.undo(stored, chunk.skipped_filters, addressable(size)), chunks.shape,
+                whole, shape, type.size);
   }
   return Bytes(std::move(whole));
 }

@@ -2,17 +2,18 @@
 
 #include <charconv>
 
+#include "support/os/reals.h"
+
 namespace tensorferry::mlir {
 namespace {
 
 constexpr std::string_view kHexPrefix = "0x";
 
 /// No value unless all of `digits` is such a number.
-template <typename Number, typename... Base>
-std::optional<Number> number_in(std::string_view digits, Base... base) {
-  Number value = 0;
+std::optional<uint64_t> number_in(std::string_view digits, int base) {
+  uint64_t value = 0;
   const char* first = digits.data();
-  const auto [stop, error] = std::from_chars(first, first + digits.size(), value, base...);
+  const auto [stop, error] = std::from_chars(first, first + digits.size(), value, base);
   return stop == first + digits.size() && error == std::errc() ? std::optional(value)
                                                                : std::nullopt;
 }
@@ -20,7 +21,7 @@ std::optional<Number> number_in(std::string_view digits, Base... base) {
 uint64_t magnitude_of(const Scanner& in, std::string_view digits) {
   const bool is_hex = digits.starts_with(kHexPrefix);
   if (is_hex) digits.remove_prefix(kHexPrefix.size());
-  const auto value = number_in<uint64_t>(digits, is_hex ? 16 : 10);
+  const auto value = number_in(digits, is_hex ? 16 : 10);
   if (!value) in.fail("an integer of at most 64 bits is expected");
   return *value;
 }
@@ -40,9 +41,9 @@ void append_element(Scanner& in, DType dtype, std::string& bytes) {
 double parse_real(Scanner& in, DType dtype) {
   const std::string_view digits = in.number();
   if (digits.starts_with(kHexPrefix)) return real_with_bits(dtype, magnitude_of(in, digits));
-  const auto value = number_in<double>(digits);
-  if (!value) in.fail("a float is expected");
-  return *value;
+  double value = 0;
+  if (os::parse_real(digits, value) != std::errc()) in.fail("a float is expected");
+  return value;
 }
 
 int64_t parse_whole(Scanner& in) {

@@ -227,7 +227,7 @@ class Bundle : public Checkpoint, public std::enable_shared_from_this<Bundle> {
   [[nodiscard]] TensorData load_stored(std::string_view key, const Entry& entry) const {
     if (entry.shard >= shards_.size()) damaged("there is no shard {}", entry.shard);
     if (entry.dtype != DataType::kString &&
-        entry.size != element_count(entry.shape) * size_of(entry.dtype)) {
+        entry.size != uint64_t{element_count(entry.shape)} * size_of(entry.dtype)) {
       damaged("its size does not fit its shape");
     }
     const CheckpointFile& shard = shards_[entry.shard];

@@ -70,11 +70,11 @@ std::string prefix_of(const std::string& path) {
 }
 
 CheckpointPaths checkpoint_paths(const std::string& prefix) {
-  const std::string name = fs::path(prefix).filename();
+  const std::string name = fs::path(prefix).filename().string();
   CheckpointPaths paths;
   std::optional<ShardName> v1_shard;
   for (const std::string& path : paths_in(fs::path(prefix).parent_path())) {
-    const std::string file_name = fs::path(path).filename();
+    const std::string file_name = fs::path(path).filename().string();
     if (file_name == name || prefix_of(file_name) != name) continue;
     if (const auto shard = parse_shard_name(file_name); shard && shard->stem == name) {
       v1_shard = ShardName{prefix, shard->count};
@@ -107,8 +107,8 @@ std::optional<std::string> recorded_checkpoint(const fs::path& state_file) {
   if (!is_present(state_file) || is_folder(state_file)) return std::nullopt;
   const Bytes text = map_file(state_file);
   if (trim(text.view()).empty() || is_table(text.view())) return std::nullopt;
-  reject_foreign_content(state_file, text.view());
-  const Bytes state = text_to_wire(state_file, text.view(), FileKind::kCheckpointState);
+  reject_foreign_content(state_file.string(), text.view());
+  const Bytes state = text_to_wire(state_file.string(), text.view(), FileKind::kCheckpointState);
   std::string recorded =
       prefix_of(std::string(bytes_of(state.view(), CheckpointStateField::kLatest)));
   if (recorded.empty()) return std::nullopt;
@@ -116,8 +116,9 @@ std::optional<std::string> recorded_checkpoint(const fs::path& state_file) {
   // The recorded path is often that of the machine that trained, so the folder itself is tried too.
   const fs::path folder = state_file.parent_path();
   for (const fs::path& prefix : {folder / recorded, folder / fs::path(recorded).filename()}) {
-    if (stays_beside(state_file, prefix.parent_path()) && !checkpoint_paths(prefix).empty()) {
-      return prefix;
+    if (stays_beside(state_file, prefix.parent_path()) &&
+        !checkpoint_paths(prefix.string()).empty()) {
+      return prefix.string();
     }
   }
   constexpr size_t kMostOffered = 5;

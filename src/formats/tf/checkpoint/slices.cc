@@ -8,6 +8,7 @@
 #include "formats/common/wire.h"
 #include "formats/tf/fields.h"
 #include "formats/tf/tensor.h"
+#include "support/addressable.h"
 
 namespace tensorferry::tf {
 namespace {
@@ -46,9 +47,9 @@ std::string sortable_string(std::string_view text) {
 
 void check_pieces(DataType dtype, const std::vector<int64_t>& shape,
                   const std::vector<Piece>& pieces) {
-  size_t total = 0;
+  uint64_t total = 0;
   for (const auto& [slice, data] : pieces) {
-    const size_t count = element_count(data.shape);
+    const uint64_t count = element_count(data.shape);
     const bool full = dtype == DataType::kString ? data.strings.size() == count
                                                  : data.bytes.size() == count * size_of(dtype);
     if (data.dtype != dtype || data.shape != shape_of_slice(slice, shape) || !full) {
@@ -148,7 +149,7 @@ TensorData join_pieces(DataType dtype, const std::vector<int64_t>& shape,
       place(piece, piece.data.strings.data(), 1, shape, whole.strings.data(), filled);
     }
   } else {
-    std::string bytes(element_count(shape) * size_of(dtype), '\0');
+    std::string bytes(addressable(uint64_t{element_count(shape)} * size_of(dtype)), '\0');
     for (const Piece& piece : pieces) {
       place(piece, piece.data.bytes.data(), size_of(dtype), shape, bytes.data(), filled);
     }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "formats/common/damage.h"
+#include "support/os/reals.h"
 #include "support/text.h"
 
 namespace tensorferry::tf {
@@ -19,10 +20,9 @@ bool is_word_letter(char c) {
          c == '+' || c == '-' || c == '/';
 }
 
-template <typename Number, typename... Base>
-std::errc parse_whole(std::string_view text, Number& value, Base... base) {
+std::errc parse_whole(std::string_view text, uint64_t& value, int base) {
   const char* first = std::to_address(text.begin());
-  const auto [stop, error] = std::from_chars(first, first + text.size(), value, base...);
+  const auto [stop, error] = std::from_chars(first, first + text.size(), value, base);
   return stop == first + text.size() ? error : std::errc::invalid_argument;
 }
 
@@ -172,7 +172,7 @@ double TextScanner::real() {
   const bool numeral = !digits.empty() && (is_digit(digits[0]) || digits[0] == '.');
   if (numeral && (digits.ends_with('f') || digits.ends_with('F'))) digits.remove_suffix(1);
   double magnitude = 0;
-  const std::errc error = parse_whole(digits, magnitude);
+  const std::errc error = os::parse_real(digits, magnitude);
   if (error == std::errc::result_out_of_range) {
     const bool tiny = digits.find('-') != kNone;
     magnitude = tiny ? 0 : std::numeric_limits<double>::infinity();

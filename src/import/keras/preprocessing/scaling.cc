@@ -34,7 +34,7 @@ Value normalization(Builder& b, const LayerCall& layer) {
         is_adapted ? layer.next_weight(pick(x.shape(), axes)) : constant_setting(b, layer, key);
     // What was given broadcasts to the sizes of the axes.
     Dims shape(x.rank(), 1);
-    for (int64_t i = 1; i <= std::min(given.rank(), std::ssize(axes)); ++i) {
+    for (int64_t i = 1; i <= std::min<int64_t>(given.rank(), std::ssize(axes)); ++i) {
       shape[axes[axes.size() - i]] = given.dim(-i);
     }
     return b.reshape(given, shape);

@@ -37,7 +37,7 @@ Value reshape(Builder& b, const SourceNode& node) {
   const Value x = node.input(0);
   Dims shape = node.dims(1, {.lower = -1});
   if (!node.flag("allowzero")) {
-    for (int64_t axis = 0; axis < std::min(x.rank(), std::ssize(shape)); ++axis) {
+    for (int64_t axis = 0; axis < std::min<int64_t>(x.rank(), std::ssize(shape)); ++axis) {
       shape[axis] = size_or_copy(b, shape[axis], x.dim(axis));
     }
   }

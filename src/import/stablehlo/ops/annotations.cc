@@ -13,7 +13,7 @@ Operands pass_on(Builder& /*b*/, const Operation& op) {
 /// only if that is the whole.
 Operands whole_computation(Builder& /*b*/, const Operation& op) {
   const mlir::ValueIds& arguments = op.region(0).arguments;
-  for (int64_t i = 0; i < std::min(op.input_count(), std::ssize(arguments)); ++i) {
+  for (int64_t i = 0; i < std::min<int64_t>(op.input_count(), std::ssize(arguments)); ++i) {
     if (op.module().values[arguments[i]]->shape == op.operand_type(i).shape) continue;
     throw Refusal("it works on a share of its operands, and a converted model runs on one device",
                   "export the function without shard_map");

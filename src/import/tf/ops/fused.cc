@@ -37,7 +37,7 @@ Value fused(Builder& b, const SourceNode& node, std::string_view first_op) {
   Value y = apply_as(b, node, first_op, node.inputs(0, taken));
   for (const std::string& name : node.list("fused_ops").strings) {
     if (name == "NoOp") continue;
-    const auto* step = std::ranges::find(kFusedSteps, name, &FusedStep::name);
+    const auto step = std::ranges::find(kFusedSteps, name, &FusedStep::name);
     require(step != kFusedSteps.end(), "the fused op {} is not supported", name);
     y = apply_as(b, node, name, chain({y}, node.inputs(taken, taken + step->operands)));
     taken += step->operands;

@@ -55,7 +55,7 @@ Value ensure_shape(Builder& b, const SourceNode& node) {
   const auto& promised = node.list("shape").shapes;
   if (promised.empty() || !promised.front()) return x;
   Dims shape = to_dims(*promised.front());
-  for (int64_t axis = 0; axis < std::min(x.rank(), std::ssize(shape)); ++axis) {
+  for (int64_t axis = 0; axis < std::min<int64_t>(x.rank(), std::ssize(shape)); ++axis) {
     if (shape[axis] == -1) shape[axis] = x.dim(axis);
   }
   return b.assume(x, shape);

@@ -1,4 +1,4 @@
-#include "support/truncation_guard.h"
+#include "support/os/posix/truncation_guard.h"
 
 #include <sys/mman.h>
 
@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <mutex>
 
-namespace tensorferry {
+namespace tensorferry::os {
 
 /// The handler can take no lock, so slots are used again but never freed.
 struct TruncationGuard::Slot {
@@ -100,4 +100,4 @@ TruncationGuard::~TruncationGuard() {
   if (--guard_count == 0) stop_handling();
 }
 
-}  // namespace tensorferry
+}  // namespace tensorferry::os

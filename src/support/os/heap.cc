@@ -1,4 +1,4 @@
-#include "cli/heap.h"
+#include "support/os/heap.h"
 
 #include <cstdint>
 #include <cstdlib>
@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #endif
 
-namespace tensorferry::cli {
+namespace tensorferry::os {
 
 void tune_heap() {
 #ifdef __GLIBC__
@@ -33,4 +33,4 @@ void tune_heap() {
 #endif
 }
 
-}  // namespace tensorferry::cli
+}  // namespace tensorferry::os

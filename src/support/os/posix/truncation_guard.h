@@ -3,7 +3,7 @@
 #include <atomic>
 #include <string_view>
 
-namespace tensorferry {
+namespace tensorferry::os {
 
 /// Reading a mapped file past where it was truncated raises SIGBUS. While this lives, such a read
 /// of `mapping` gives zeros instead, and sets the flag. The signal's handler is ours only as long
@@ -21,4 +21,4 @@ class TruncationGuard {
   Slot* slot_;
 };
 
-}  // namespace tensorferry
+}  // namespace tensorferry::os

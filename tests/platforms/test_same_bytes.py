@@ -1,0 +1,52 @@
+"""Every platform writes the same files, and says the same, as x86-64 Linux."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+import pytest
+from machines import ARM, AWKWARD_NAME, LINUX, MODELS, WEB, WINDOWS, files_in
+
+OUTPUTS = {"onnx": "ä b.onnx", "tflite": "ä b.tflite", "stablehlo": "ä b.mlir", "xla": "ä b"}
+
+
+def outcome(command, arguments, target):
+    written = Path("résultat ü")
+    written.mkdir()
+    result = command(
+        "convert", *arguments, "--to", target, "-o", written / OUTPUTS[target], status=None
+    )
+    files = {name: hashlib.sha256(data).hexdigest() for name, data in files_in(written).items()}
+    shutil.rmtree(written)
+    text = (result.stdout + result.stderr).decode().replace("\\", "/")
+    assert result.returncode in range(3) and "internal error" not in text, text
+    return result.returncode, text, files
+
+
+def assert_all_agree(command_on, arguments, target):
+    expected = outcome(command_on(LINUX), arguments, target)
+    for machine in (ARM, WINDOWS, WEB):
+        assert outcome(command_on(machine), arguments, target) == expected, machine.name
+    return expected[0]
+
+
+@pytest.mark.parametrize("target", OUTPUTS)
+def test_a_model(source, target, command_on, folder):
+    model, *flags = source
+    Path(AWKWARD_NAME).symlink_to(model.parent)
+    assert_all_agree(command_on, [f"{AWKWARD_NAME}/{model.name}", *flags], target)
+
+
+@pytest.mark.parametrize("name", ["network", "network.keras", "network.h5", "table", "onnx"])
+def test_a_copy_with_an_awkward_name_converts(name, command_on, folder):
+    model = Path(AWKWARD_NAME, f"é {name}")
+    model.parent.mkdir()
+    (shutil.copytree if (MODELS / name).is_dir() else shutil.copy)(MODELS / name, model)
+    path = model / "model.onnx" if name == "onnx" else model
+    assert assert_all_agree(command_on, [path], "onnx") == 0
+
+
+@pytest.mark.parametrize("name", ["é.onnx", "é.tflite", "é.mlir"])
+def test_what_was_written_is_read_back(name, command_on, folder):
+    command_on(LINUX)("convert", MODELS / "network.keras", "-o", name)
+    assert assert_all_agree(command_on, [name], "onnx") == 0
