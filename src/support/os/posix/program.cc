@@ -39,7 +39,13 @@ std::filesystem::path own_folder() {
 
 int process_id() { return ::getpid(); }
 
-bool is_terminal(std::FILE* stream) { return ::isatty(fileno(stream)) != 0; }
+bool is_terminal([[maybe_unused]] std::FILE* stream) {
+#ifdef __EMSCRIPTEN__
+  return false;  // Its isatty is true of every standard stream.
+#else
+  return ::isatty(fileno(stream)) != 0;
+#endif
+}
 
 bool enable_escapes(std::FILE* stream) { return is_terminal(stream); }
 
