@@ -25,4 +25,7 @@ if(WIN32)
 elseif(EMSCRIPTEN)
   add_compile_options(-fwasm-exceptions)
   add_link_options(-fwasm-exceptions -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=1MB)
+  # The page is built for size, but every weight passes through these.
+  set_source_files_properties(src/ir/tensor.cc src/support/crc32c.cc src/support/strided_copy.cc
+    PROPERTIES COMPILE_OPTIONS "-O2;-msimd128")
 endif()
