@@ -11,6 +11,10 @@ function(keep_system_sources list)
   set(${list} ${${list}} PARENT_SCOPE)
 endfunction()
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  add_compile_options(-fsigned-char) # As on every other platform.
+endif()
+
 if(WIN32)
   include(CheckCXXSourceCompiles)
   check_cxx_source_compiles("#include <version>

@@ -4,10 +4,11 @@ import shutil
 import subprocess
 import zipfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
-from machines import ARM, AWKWARD_NAME, CHECKOUT, LINUX, MODELS, WEB, WINDOWS
+from machines import ARM, AWKWARD_NAME, CHECKOUT, LINUX, MODELS, OUTPUTS, WEB, WINDOWS
 
 
 def pytest_addoption(parser):
@@ -32,10 +33,11 @@ def pytest_generate_tests(metafunc):
     """`source` is a model with its flags."""
     if "source" in metafunc.fixturenames:
         lines = map(shlex.split, (MODELS / "index.txt").read_text().splitlines())
-        sources = [[MODELS / model, *flags] for model, *flags in lines]
+        rows = [(target, [MODELS / model, *flags]) for target, model, *flags in lines]
         for folder in metafunc.config.getoption("models"):
-            sources += further_models(folder)
-        metafunc.parametrize("source", sources, ids=lambda words: "/".join(words[0].parts[-2:]))
+            rows += product(OUTPUTS, further_models(folder))
+        ids = [f"{target}-{source[0].parent.name}/{source[0].name}" for target, source in rows]
+        metafunc.parametrize(("target", "source"), rows, ids=ids)
 
 
 @pytest.fixture(scope="session")

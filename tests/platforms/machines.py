@@ -9,6 +9,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ["TENSORFERRY_CACHE"])
 MODELS = CHECKOUT / "build" / "platform-models"
 AWKWARD_NAME = "mes modèles 模型 🙂"
+OUTPUTS = {"onnx": "ä b.onnx", "tflite": "ä b.tflite", "stablehlo": "ä b.mlir", "xla": "ä b"}
 HANG_SECONDS = 1800
 
 

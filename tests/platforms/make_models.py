@@ -1,7 +1,11 @@
-"""Writes models of every container into a new folder. It needs the main tests' environment."""
+"""Writes models of every container into a new folder.
+
+Each line of its index.txt is a target, a model and its flags.
+"""
 
 import shlex
 import sys
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +19,7 @@ from harness.reference import Reference
 from harness.tfjs_files import write_tfjs
 
 CASE_STEP = 8
+TARGETS = ["onnx", "tflite", "stablehlo", "xla"]
 
 
 def keras_models(folder):
@@ -83,8 +88,9 @@ def main(folder):
     table_model(folder)
     graph_models(folder)
     names = ["network.keras", "network.h5", "network", "table", "graph.pbtxt", "tfjs"]
-    lines = [*([name] for name in names), ["checkpoint", "--outputs=y"], ["onnx/model.onnx"]]
-    lines += op_cases(folder)
+    sources = [*([name] for name in names), ["checkpoint", "--outputs=y"], ["onnx/model.onnx"]]
+    lines = [[target, *source] for source in sources for target in TARGETS]
+    lines += [[target, *source] for target, source in zip(cycle(TARGETS), op_cases(folder))]
     (folder / "index.txt").write_text("".join(shlex.join(map(str, line)) + "\n" for line in lines))
 
 

@@ -5,9 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from machines import ARM, AWKWARD_NAME, LINUX, MODELS, WEB, WINDOWS, files_in
-
-OUTPUTS = {"onnx": "ä b.onnx", "tflite": "ä b.tflite", "stablehlo": "ä b.mlir", "xla": "ä b"}
+from machines import ARM, AWKWARD_NAME, LINUX, MODELS, OUTPUTS, WEB, WINDOWS, files_in
 
 
 def outcome(command, arguments, target):
@@ -30,7 +28,6 @@ def assert_all_agree(command_on, arguments, target):
     return expected[0]
 
 
-@pytest.mark.parametrize("target", OUTPUTS)
 def test_a_model(source, target, command_on, folder):
     model, *flags = source
     Path(AWKWARD_NAME).symlink_to(model.parent)
