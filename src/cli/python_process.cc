@@ -88,6 +88,7 @@ Json ask_python(std::string_view purpose, const Json& request,
         purpose, python));
   }
   if (ending.was_interrupted) throw Interrupted();
+  if (answer.contains("obstacles")) throw ConversionError(obstacles_from_json(answer["obstacles"]));
   if (answer.contains("error")) throw UsageError(answer.at("error").get<std::string>());
   if (!answer.contains("result")) {
     throw std::runtime_error("Python stopped without an answer\n" + end_of_log(child));
