@@ -68,3 +68,11 @@ WEB = Machine("wasm32", launcher=(CACHE / "emscripten" / "bin" / "node",))
 def files_in(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def write_constant(path, dtype, fields):
+    """A graph in text of one constant, y."""
+    Path(path).write_text(
+        f'node {{ name: "y" op: "Const" attr {{ key: "dtype" value {{ type: {dtype} }} }} '
+        f'attr {{ key: "value" value {{ tensor {{ dtype: {dtype} {fields} }} }} }} }}'
+    )

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from machines import ARM, CHECKOUT, LINUX, MODELS, WEB, WINDOWS, files_in
+from machines import ARM, CHECKOUT, LINUX, MODELS, WEB, WINDOWS, files_in, write_constant
 
 EXAMPLE = CHECKOUT / "examples" / "patches.pb"
 NATIVE = [LINUX, ARM, WINDOWS]
@@ -111,11 +111,7 @@ def test_a_file_beyond_32_bits_is_not_cut_short(command):
 def test_a_tensor_beyond_32_bits_is_not_cut_short(command):
     """Cut to 32 bits, its size would be the four bytes that it has."""
     shape = f"tensor_shape {{ dim {{ size: {2**30 + 1} }} }}"
-    tensor = f'tensor {{ dtype: DT_FLOAT {shape} tensor_content: "abcd" }}'
-    Path("model.pbtxt").write_text(
-        'node { name: "y" op: "Const" attr { key: "dtype" value { type: DT_FLOAT } } '
-        f'attr {{ key: "value" value {{ {tensor} }} }} }}'
-    )
+    write_constant("model.pbtxt", "DT_FLOAT", f'{shape} tensor_content: "abcd"')
     result = command("convert", "model.pbtxt", "--outputs=y", "-o", "model.onnx", status=1)
     assert result.stderr == b"error: out of memory\n"
 

@@ -5,7 +5,17 @@ import shutil
 from pathlib import Path
 
 import pytest
-from machines import ARM, AWKWARD_NAME, LINUX, MODELS, OUTPUTS, WEB, WINDOWS, files_in
+from machines import (
+    ARM,
+    AWKWARD_NAME,
+    LINUX,
+    MODELS,
+    OUTPUTS,
+    WEB,
+    WINDOWS,
+    files_in,
+    write_constant,
+)
 
 
 def outcome(command, arguments, target):
@@ -47,3 +57,14 @@ def test_a_copy_with_an_awkward_name_converts(name, command_on, folder):
 def test_what_was_written_is_read_back(name, command_on, folder):
     command_on(LINUX)("convert", MODELS / "network.keras", "-o", name)
     assert assert_all_agree(command_on, [name], "onnx") == 0
+
+
+@pytest.mark.parametrize(
+    ("numbers", "status"),
+    [("0.1, .5f, 1e999, -1e-999, 4.9e-324, inf, -Infinity, nan", 0), ("0x10", 2), ("1e", 2)],
+)
+def test_floats_in_text(numbers, status, command_on, folder):
+    """WebAssembly's library has no from_chars for them."""
+    fields = f"tensor_shape {{ dim {{ size: 8 }} }} double_val: [{numbers}]"
+    write_constant("model.pbtxt", "DT_DOUBLE", fields)
+    assert assert_all_agree(command_on, ["model.pbtxt", "--outputs=y"], "onnx") == status
