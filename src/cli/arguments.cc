@@ -306,6 +306,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
       "Converts TensorFlow, Keras, TFLite, JAX and ONNX models to ONNX, TFLite or StableHLO,\n"
       "exactly, and with no framework installed.",
       "tensorferry");
+  app.allow_windows_style_options(false);  // A path may begin with a slash there too.
   app.set_help_flag("-h,--help", "Show this help");
   app.set_version_flag("--version", "tensorferry " + std::string(version()));
   app.require_subcommand(0, 1);
