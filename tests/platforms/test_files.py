@@ -61,8 +61,8 @@ def test_abandoned_drafts_are_removed(command, folder):
 
 @on([*NATIVE, WEB])
 def test_drafts_in_use_stay(command, folder):
-    command("convert", MODELS / "graph.pbtxt", "--to=tflite", "-o", "model.c")
-    assert sorted(files_in(folder)) == ["model.c", "model.h"]
+    command("convert", MODELS / "graph.pbtxt", "--to=tflite", "-o", "model.cc")
+    assert sorted(files_in(folder)) == ["model.cc", "model.h"]
 
 
 @on([*NATIVE, WEB])
