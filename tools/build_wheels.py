@@ -88,13 +88,12 @@ def build(platform: Platform, version: str, folder: Path) -> Path:
     return wheel
 
 
-def publish(wheel: Path, platform: Platform) -> None:
+def add_to_dist(wheel: Path, platform: Platform) -> None:
     if platform.is_windows:
         shutil.copy(wheel, DIST)
-        return
-    tag = platform.tag.replace("linux", "manylinux_2_28")
-    repair = [sys.executable, "-m", "auditwheel", "repair", "--only-plat", "--wheel-dir", str(DIST)]
-    subprocess.run([*repair, str(wheel)], env=os.environ | {"AUDITWHEEL_PLAT": tag}, check=True)
+    else:
+        repair = [sys.executable, "-m", "auditwheel", "repair", "--only-plat"]
+        subprocess.run([*repair, "--wheel-dir", str(DIST), str(wheel)], check=True)
 
 
 def main() -> None:
@@ -106,7 +105,7 @@ def main() -> None:
     for name in chosen.platform or PLATFORMS:
         for version in chosen.python or VERSIONS:
             with tempfile.TemporaryDirectory() as folder:
-                publish(build(PLATFORMS[name], version, Path(folder)), PLATFORMS[name])
+                add_to_dist(build(PLATFORMS[name], version, Path(folder)), PLATFORMS[name])
 
 
 if __name__ == "__main__":
