@@ -48,13 +48,14 @@ class Machine:
 
 
 _ARM_ROOT = CACHE / "cross" / "aarch64-conda-linux-gnu"
+(_ARM_GCC,) = (CACHE / "cross" / "lib" / "gcc" / _ARM_ROOT.name).iterdir()
 LINUX = Machine("linux-64", "manylinux_2_28_x86_64")
 # With the oldest glibc that the wheel is for.
 ARM = Machine(
     "linux-aarch64",
     "manylinux_2_28_aarch64",
     ("qemu-aarch64", "-cpu", "cortex-a72", "-L", _ARM_ROOT / "sysroot"),
-    {"QEMU_SET_ENV": f"LD_LIBRARY_PATH={_ARM_ROOT / 'lib'}"},
+    {"QEMU_SET_ENV": f"LD_LIBRARY_PATH={_ARM_GCC}"},
 )
 WINDOWS = Machine(
     "win-64",
