@@ -1,13 +1,12 @@
 #include "cli/arguments.h"
 
-#include <unistd.h>
-
 #include <CLI/CLI.hpp>
 #include <utility>
 #include <vector>
 
 #include "cli/tf2onnx_flags.h"
 #include "formats/common/c_array.h"
+#include "support/os/program.h"
 #include "support/text.h"
 
 namespace tensorferry::cli {
@@ -294,7 +293,7 @@ void require_streamable(const Arguments& arguments) {
   if (arguments.verify) {
     throw UsageError("--verify cannot read back from standard output; give -o a path");
   }
-  if (isatty(STDOUT_FILENO) != 0) {
+  if (os::is_terminal(stdout)) {
     throw UsageError("-o - would write the model to a terminal; redirect it, or give -o a path");
   }
 }
@@ -307,6 +306,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
       "Converts TensorFlow, Keras, TFLite, JAX and ONNX models to ONNX, TFLite or StableHLO,\n"
       "exactly, and with no framework installed.",
       "tensorferry");
+  app.allow_windows_style_options(false);  // A path may begin with a slash there too.
   app.set_help_flag("-h,--help", "Show this help");
   app.set_version_flag("--version", "tensorferry " + std::string(version()));
   app.require_subcommand(0, 1);

@@ -2,8 +2,8 @@
 
 #include "api/calibrating.h"
 #include "cli/python_process.h"
-#include "cli/terminal.h"
 #include "formats/keras/model.h"
+#include "support/os/program.h"
 #include "xla/xla.h"
 
 namespace tensorferry::cli {
@@ -53,8 +53,7 @@ Source::Source(const Arguments& arguments, Purpose purpose)
 }
 
 std::filesystem::path Source::folder() {
-  const std::string_view temporary = environment("TMPDIR");
-  if (!folder_) folder_ = std::make_unique<DraftFolder>(temporary.empty() ? "/tmp" : temporary);
+  if (!folder_) folder_ = std::make_unique<DraftFolder>(os::temporary_folder());
   return folder_->path();
 }
 
