@@ -5,7 +5,7 @@ from tensorferry._accuracy import Accuracy, LayerLoss, OutputAccuracy
 from tensorferry._api import check, convert, inspect, verify
 from tensorferry._errors import ConversionError, Error, FileError, UsageError
 from tensorferry._options import Options
-from tensorferry._report import Endpoint, Layer, Obstacle, Report, Variable
+from tensorferry._report import Endpoint, Layer, Obstacle, QuantizedEndpoint, Report, Variable
 from tensorferry._verification import Comparison, Verification
 
 __version__: str = _native.version
@@ -22,6 +22,7 @@ __all__ = [
     "Obstacle",
     "Options",
     "OutputAccuracy",
+    "QuantizedEndpoint",
     "Report",
     "UsageError",
     "Variable",

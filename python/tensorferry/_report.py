@@ -13,9 +13,14 @@ class Endpoint:
     name: str
     dtype: str | None
     shape: tuple[int | str, ...] | None
-    scale: float | None = field(default=None, repr=False)
-    """If `io` has made it integers, each stands for scale * (integer - zero_point)."""
-    zero_point: int = field(default=0, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuantizedEndpoint(Endpoint):
+    """One that `io` has made integers. Each stands for scale * (integer - zero_point)."""
+
+    scale: float
+    zero_point: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,4 +110,6 @@ def _frozen(kind: type, fields: Mapping[str, Any]) -> Any:
             return tuple(_frozen(_KINDS_OF_ITEMS[key], item) for item in items)
         return tuple(items) if isinstance(items, list) else items
 
+    if kind is Endpoint and "scale" in fields:
+        kind = QuantizedEndpoint
     return kind(**{key: value(key, items) for key, items in fields.items()})

@@ -243,7 +243,8 @@ def test_a_missed_budget_writes_nothing(command, tmp_path):
 def test_check_needs_no_data(tmp_path):
     report = tensorferry.check(NETWORK.write(tmp_path), to="tflite", quantize="int8", io="int8")
     assert not report.obstacles
-    assert (report.inputs[0].dtype, report.inputs[0].scale) == ("int8", None)
+    assert report.inputs[0].dtype == "int8"
+    assert not isinstance(report.inputs[0], tensorferry.QuantizedEndpoint)
 
 
 def test_verify_needs_a_bound(tmp_path):

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tensorferry._report import Endpoint, Report
+from tensorferry._report import Endpoint, QuantizedEndpoint, Report
 from tensorferry._verify import onnx_runtime
 from tensorferry._verify.protocols import Array, Arrays
 
@@ -52,12 +52,12 @@ class Stream:
         return results | {
             port.name: (results[port.name].astype(np.float32) - port.zero_point) * port.scale
             for port in self._report.outputs
-            if port.scale is not None
+            if isinstance(port, QuantizedEndpoint)
         }
 
 
 def _as_taken(reals: Array, port: Endpoint) -> Array:
-    if port.scale is None:  # Micro takes int64 indices as int32.
+    if not isinstance(port, QuantizedEndpoint):  # Micro takes int64 indices as int32.
         return reals.astype(np.int32) if port.dtype == "int32" else reals
     limits: Any = np.iinfo(np.dtype(port.dtype))
     steps = np.rint(reals / np.float32(port.scale)) + port.zero_point
