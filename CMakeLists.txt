@@ -57,6 +57,7 @@ target_include_directories(tensorferry_front PUBLIC src)
 target_link_libraries(tensorferry_front
   PUBLIC tensorferry fmt::fmt-header-only nlohmann_json::nlohmann_json
   PRIVATE CLI11::CLI11 Threads::Threads)
+include(cmake/Picture.cmake)
 
 add_executable(tensorferry_cli src/cli/main.cc)
 set_target_properties(tensorferry_cli PROPERTIES OUTPUT_NAME tensorferry)

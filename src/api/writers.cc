@@ -127,6 +127,8 @@ std::string name_for_key(std::string key, std::set<std::string>& taken) {
 
 }  // namespace
 
+std::span<const BackEnd> back_ends() { return kBackEnds; }
+
 Options settle_runtime(Options options, const std::optional<std::string>& output) {
   if (output && is_cpp_source(*output)) options.runtime = runtime_for_array(options, *output);
   if (options.runtime.empty()) return options;

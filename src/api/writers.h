@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "export/common/profile.h"
 #include "formats/common/metadata.h"
@@ -40,6 +41,9 @@ struct BackEnd {
   /// others for that, and says so in `notes`.
   void (*prepare_for_text)(const Graph&, Options&, std::vector<std::string>& notes) = nullptr;
 };
+
+/// Every target but XLA, which patches a model instead.
+std::span<const BackEnd> back_ends();
 
 /// Adds what `runtime` implies to the options, and clears it if it is the format's own.
 /// An `output` in C++ implies TFLite Micro. Throws UsageError if they contradict it.

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "import/common/traced_node.h"
 #include "import/keras/call_order.h"
 #include "import/keras/dispatch.h"
 #include "import/keras/dtype_policy.h"
@@ -124,6 +125,7 @@ class Frame {
     const NodeRun run{.origin = {layer.class_name, site.path},
                       .forwards_failures = layer.is_model() || !is_known(layer, site.session)};
     import_.count(&call, run.origin, site.path, operands.size());
+    TracedNode traced(import_, &call, run.origin, site.path, operands, names);
     MaskedTensors masked;
     Operands results = import_.run_node(run, operands, names, [&](const Operands& /*same*/) {
       require(layer.class_name != "InputLayer", "it is not among the inputs of its model");
@@ -132,6 +134,7 @@ class Frame {
       return without_masks(masked);
     });
     import_.finish_node(site.path, results);
+    traced.finish(results);
     masked.resize(results.size(), Operand());
     for (size_t i = 0; i < results.size(); ++i) masked[i].tensor = results[i];
     return masked;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/common/traced_node.h"
 #include "import/onnx/operands.h"
 #include "import/onnx/registry.h"
 #include "ir/short_sizes.h"
@@ -117,6 +118,7 @@ class GraphRun {
     const NodeRun run{{op, name}, /*forwards_failures=*/entry == nullptr};
     import_.count(&node, run.origin, prefix_ + name,
                   operands.size() + node.outputs.size() + node.attributes.size());
+    TracedNode traced(import_, &node, run.origin, prefix_ + name, operands, names);
     const Operands results = import_.run_node(run, operands, names, [&](const Operands& ready) {
       if (!is_call && entry == nullptr) throw refusal_of_unknown(node);
       Operands made = is_call ? call_function(node, function->second, prefix_ + name, ready)
@@ -130,6 +132,18 @@ class GraphRun {
       for (Value& part : result.parts) part = with_short_sizes(import_.builder(), part);
       if (!node.outputs[i].empty()) values_[node.outputs[i]] = std::move(result);
     }
+    if (traced) trace_results(node, traced);
+  }
+
+  void trace_results(const StoredNode& node, TracedNode& traced) const {
+    Operands results;
+    std::vector<std::string> paths;
+    for (const std::string_view output : node.outputs) {
+      if (output.empty()) continue;
+      results.push_back(values_.at(output));
+      paths.push_back(path_of(output));
+    }
+    traced.finish(results, paths);
   }
 
   /// An attribute that refers to one that the caller left out is left out too.

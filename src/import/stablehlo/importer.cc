@@ -4,6 +4,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "import/common/traced_node.h"
 #include "import/stablehlo/numbers.h"
 
 namespace tensorferry::stablehlo {
@@ -90,6 +91,7 @@ void Importer::run_op(const mlir::StoredOp& op) {
     broadcasts.push_back(stays_compact ? slot.held.shape : std::nullopt);
     names.push_back(slot.path);
   }
+  TracedNode traced(import_, &op, origin, path, operands, names);
   std::optional<Dims> shape;
   const Operands results = import_.run_node(
       {origin, translation.forwards_failures()}, operands, names, [&](const Operands& ready) {
@@ -107,11 +109,12 @@ void Importer::run_op(const mlir::StoredOp& op) {
   if (is_refused && results[0].failure->refusal && std::ranges::all_of(op.results, is_a_token)) {
     failed_effects_.push_back(results[0]);
   }
-  keep_results(op, path, std::move(held));
+  const Operands whole = keep_results(op, path, std::move(held));
+  traced.finish(whole.empty() ? results : whole);
 }
 
-void Importer::keep_results(const mlir::StoredOp& op, const std::string& path,
-                            std::vector<Held> results) {
+Operands Importer::keep_results(const mlir::StoredOp& op, const std::string& path,
+                                std::vector<Held> results) {
   const bool is_compact = results.size() == 1 && results[0].shape;
   Operands whole;
   if (!is_compact) {
@@ -125,6 +128,7 @@ void Importer::keep_results(const mlir::StoredOp& op, const std::string& path,
     if (!is_compact) results[i].operand = whole[i];
     frame_->slots[op.results[i]] = {std::move(results[i]), fmt::format("{}:{}", path, i)};
   }
+  return whole;
 }
 
 const Importer::Slot& Importer::slot_of(mlir::ValueId value) const {

@@ -51,7 +51,9 @@ class Importer final : public RegionRunner {
                       std::string prefix, bool maps);
   void bind_arguments(const mlir::StoredRegion& region, const Operands& arguments);
   void run_op(const mlir::StoredOp& op);
-  void keep_results(const mlir::StoredOp& op, const std::string& path, std::vector<Held> results);
+  /// Gives them with any broadcast carried out, or none for a constant that is broadcast.
+  Operands keep_results(const mlir::StoredOp& op, const std::string& path,
+                        std::vector<Held> results);
 
   [[nodiscard]] const Slot& slot_of(mlir::ValueId value) const;
   /// The whole tensor, or what is fed in its place.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/tf/op_defs.h"
+#include "import/common/traced_node.h"
 #include "import/tf/edge.h"
 #include "import/tf/frame.h"
 #include "import/tf/image_sniffing.h"
@@ -86,14 +87,18 @@ Operands Importer::translate(const NodeDef& def, const std::string& path, Operan
   if (run.writes) keep_references(def, operands);
   constexpr int kLoopCost = 4;
   import_.count(&def, run.origin, path, operands.size(), def.find("body") ? kLoopCost : 1);
-  return import_.run_node(run, std::move(operands), operand_names, [&](const Operands& ready) {
+  TracedNode traced(import_, &def, run.origin, path, operands, operand_names);
+  const auto apply = [&](const Operands& ready) {
     std::optional<Nesting> compiling;
     if (must_compile(def)) compiling.emplace(compiled_depth_);
     if (const Value known = sniffed(import_.builder(), def, ready)) return Operands{known};
     if (entry != nullptr) return entry->apply(import_.builder(), {*this, def, path, ready});
     require(model().graph.library.find(def.op) != nullptr, "this op is not supported");
     return call(def.op, ready, path);
-  });
+  };
+  Operands results = import_.run_node(run, std::move(operands), operand_names, apply);
+  traced.finish(results);
+  return results;
 }
 
 }  // namespace tensorferry::tf

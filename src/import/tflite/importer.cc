@@ -1,6 +1,7 @@
 #include "import/tflite/importer.h"
 
 #include "formats/tflite/option_slots.h"
+#include "import/common/traced_node.h"
 #include "import/tflite/builtins.h"
 #include "ir/axes.h"
 
@@ -78,10 +79,20 @@ class Importer::Frame {
       operands.push_back(operand(link));
       names.push_back(path_of(link));
     }
-    if (step.kind == Step::Kind::kOperator) {
-      return importer_.run_operator(*flow_.subgraph, step, prefix_ + step.name, std::move(operands),
-                                    names);
-    }
+    if (step.kind == Step::Kind::kStored) return translate_tensor(step, operands, names);
+    const std::string path = prefix_ + step.name;
+    const Origin origin{step.op != nullptr ? step.op->name : "(limit)", step.name};
+    TracedNode traced(import_, &step, origin, path, operands, names);
+    Operands results =
+        step.kind == Step::Kind::kOperator
+            ? importer_.run_operator(*flow_.subgraph, step, path, std::move(operands), names)
+            : translate_tensor(step, operands, names);
+    traced.finish(results);
+    return results;
+  }
+
+  Operands translate_tensor(const Step& step, const Operands& operands,
+                            const std::vector<std::string>& names) {
     const StoredTensor& tensor = flow_.subgraph->tensors[step.results.front()];
     const bool is_stored = step.kind == Step::Kind::kStored;
     const auto value = [&](const Operands& given) {
