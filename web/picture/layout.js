@@ -20,7 +20,9 @@ function affordableLinks({ boxes, links }) {
   /** @param {Link} link */
   const span = ({ from, to }) => Math.max(Math.abs(rows[to] - rows[from]), 1);
   let crossed = 0;
-  const shortest = [...links].sort((a, b) => span(a) - span(b)).slice(0, MOST_LINKS);
+  // Nobody can follow so many, and with just a few the boxes stay together.
+  const most = links.length > MOST_LINKS ? 1.25 * boxes.length : MOST_LINKS;
+  const shortest = [...links].sort((a, b) => span(a) - span(b)).slice(0, most);
   return new Set(shortest.filter((link) => (crossed += span(link)) <= MOST_ROWS_CROSSED));
 }
 

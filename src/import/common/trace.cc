@@ -123,7 +123,7 @@ void Trace::end(const Operands& results, const std::vector<std::string>& names) 
   }
   if (begun_ > open.number) {
     if (!open.has_body && pass_on_results(results, paths)) return;
-    enclose_inner_nodes(open);
+    enclose_inner_nodes(open, results);
   }
   add_run(open, results, paths);
 }
@@ -143,7 +143,15 @@ bool Trace::pass_on_results(const Operands& results, const std::vector<std::stri
 }
 
 /// The body of a loop or a branch leads to the node that holds it, and cannot be cut.
-void Trace::enclose_inner_nodes(OpenNode& owner) {
+void Trace::enclose_inner_nodes(OpenNode& owner, const Operands& own_results) {
+  for (const Operand& result : own_results) {
+    const auto made = by_value_.find(identity_of(result));
+    if (made != by_value_.end() &&
+        picture_.edges[made->second].producer >= static_cast<int>(owner.first_inner_node)) {
+      owner.node.inputs.push_back(made->second);
+      is_read_[made->second] = true;
+    }
+  }
   for (size_t inner = owner.first_inner_node; inner < picture_.nodes.size(); ++inner) {
     const std::vector<int>& results = picture_.nodes[inner].outputs;
     for (const int edge : results) {

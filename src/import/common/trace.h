@@ -66,7 +66,7 @@ class Trace {
   void name_edge(const std::string& name, int edge);
   [[nodiscard]] bool is_computed(int edge) const;
   bool pass_on_results(const Operands& results, const std::vector<std::string>& names);
-  void enclose_inner_nodes(OpenNode& owner);
+  void enclose_inner_nodes(OpenNode& owner, const Operands& own_results);
   void add_run(OpenNode& open, const Operands& results, const std::vector<std::string>& names);
   void show(Picture::Node node, Runs& runs);
 
