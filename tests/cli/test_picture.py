@@ -2,6 +2,7 @@
 
 import json
 from html.parser import HTMLParser
+from itertools import pairwise
 
 import jax
 import jax.numpy as jnp
@@ -119,7 +120,7 @@ def drawn(request, tmp_path_factory):
 def test_edges_lead_through_calls_and_have_sizes(drawn):
     _, page, (first, inner, last) = drawn
     chain = ["Placeholder", first, inner, last, "(output)"]
-    for before, after in zip(chain, chain[1:], strict=False):
+    for before, after in pairwise(chain):
         assert page.only(before) in page.ancestors(page.only(after))
     assert [page.result(op)["shape"] for op in (first, inner)] == [["N", "3"], ["N", "5"]]
     assert page.result(last)["dtype"] == "float32"

@@ -1,4 +1,7 @@
-"""Debian's Chromium, the page's server and the models, as fixtures."""
+"""Debian's Chromium, the page's server and the models, as fixtures.
+
+Tests also import it before pytest loads it as a plugin, hence PYTEST_DONT_REWRITE.
+"""
 
 import subprocess
 import sys
@@ -55,7 +58,7 @@ def tab(browser, requests):
         context.on("weberror", lambda error: errors.append(error.error))
         context.on("console", lambda line: line.type == "error" and errors.append(line.text))
         yield context.new_page()
-    assert errors == []
+    assert errors == [], errors
 
 
 def box(tab, text):

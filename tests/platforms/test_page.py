@@ -194,6 +194,7 @@ def test_markup_stays_text(page, models):
     name = page.tab.inner_text("#inputs span.name")
     assert name.startswith("</script><img")
     expect(page.problems).to_contain_text(name)
+    page.problems.get_by_role("button").click()
     expect(box(page.tab, "Exp")).to_contain_text("<b>&amp;")
     with page.working():
         cut(page.tab, name + "1", "Stop here")

@@ -56,7 +56,7 @@ def test_markup_stays_text(tab, show):
     model = show("markup.onnx")
     name = tab.inner_text("#inputs .name")
     assert name.startswith("</script><img")
-    tab.locator(".box.refused").click()
+    tab.get_by_role("list", name="Obstacles").get_by_role("button").click()
     expect(tab.get_by_role("region", name="Details")).to_contain_text(name)
     cut(tab, name + "1", "Stop here")
     assert tab.locator("img, b").count() == 0
