@@ -17,7 +17,7 @@ Report report_to_draw(const std::string& model, const Source& source, const Opti
   if (signature.to.empty()) {
     return import_module(source, {signature}, destination_for(signature)).reports.front();
   }
-  const Compiler compiler(given, std::nullopt);
+  const Compiler compiler(given, std::nullopt, Compiler::kToCheck);
   return compiler.compile(source, compiler.signatures_of(source)).reports.front();
 }
 

@@ -1,11 +1,13 @@
 #include "cli/arguments.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <utility>
 #include <vector>
 
+#include "cli/completion.h"
 #include "cli/tf2onnx_flags.h"
 #include "formats/common/c_array.h"
 #include "support/text.h"
@@ -31,13 +33,15 @@ constexpr const char* kConvertFooter = R"(Examples:
   tensorferry convert saved_model -o model.tflite --for litert-gpu
   tensorferry convert model.keras -o model.tflite --quantize int8 --data samples.npz
   tensorferry convert model.ckpt.meta -o model.onnx --inputs images:0 --outputs logits:0
+  tensorferry convert *.keras --output-dir converted --to tflite --json
 
 The flags of tf2onnx, such as --saved-model and --signature_def, are accepted too.)";
 
 constexpr const char* kInspectFooter = R"(Examples:
   tensorferry inspect saved_model
   tensorferry inspect frozen.pb --shape N,H,W,3 --json
-  tensorferry inspect frozen.pb --graph)";
+  tensorferry inspect frozen.pb --graph
+  tensorferry inspect frozen.pb --html > graph.html)";
 
 constexpr const char* kCheckFooter = R"(Examples:
   tensorferry check saved_model
@@ -49,6 +53,11 @@ constexpr const char* kVerifyFooter = R"(Examples:
   tensorferry verify model.keras model.onnx --data samples.npz
 
 It needs TensorFlow and ONNX Runtime: pip install 'tensorferry[verify]'.)";
+
+constexpr const char* kCompletionFooter = R"(Examples:
+  source <(tensorferry completion bash)    # in ~/.bashrc
+  source <(tensorferry completion zsh)     # in ~/.zshrc, after compinit
+  tensorferry completion fish | source     # in ~/.config/fish/config.fish)";
 
 constexpr const char* kShapeHelp =
     "An input's shape, such as x=N,32*h,32*w,3; repeat it for each input.\n"
@@ -186,8 +195,15 @@ void add_convert(CLI::App& app, Arguments& arguments, Tf2onnxFlags& tf2onnx) {
       .add_option("-o,--output", arguments.output,
                   "The file to write, - for standard output, or for xla the folder.\n"
                   "NAME.cc is an array for micro, and gets NAME.h beside it")
-      ->type_name("OUT")
-      ->required();
+      ->type_name("OUT");
+  command
+      .add_option("--output-dir", arguments.output_dir,
+                  "The folder for the results of one or more models, each called after\n"
+                  "its model. They are ONNX unless --to or --for says otherwise")
+      ->type_name("DIR")
+      ->excludes("--output");
+  command.add_option("MORE", arguments.more_models, "Further models, with --output-dir")
+      ->type_name("PATH");
   command
       .add_option("--to", arguments.options.to,
                   "onnx, tflite, stablehlo or xla (default: from OUT's extension)")
@@ -201,8 +217,14 @@ void add_convert(CLI::App& app, Arguments& arguments, Tf2onnxFlags& tf2onnx) {
   command.add_flag_callback(
       "--verify", [&arguments] { arguments.verify.emplace(); },
       "Then run both models and compare them");
+  command.add_flag("--json", arguments.json, "Print the report as JSON");
   tf2onnx.add_to(command);
   command.add_flag("-q,--quiet", arguments.quiet, "Print nothing on success");
+}
+
+CLI::Option* add_html(CLI::App& command, Arguments& arguments) {
+  return command.add_flag("--html", arguments.html, "Print a page with a picture of the graph")
+      ->excludes("--json");
 }
 
 void add_inspect(CLI::App& app, Arguments& arguments) {
@@ -212,6 +234,7 @@ void add_inspect(CLI::App& app, Arguments& arguments) {
   CLI::Option* json = command.add_flag("--json", arguments.json, "Print the report as JSON");
   command.add_flag("--graph", arguments.graph, "List the graph as tensorferry understands it")
       ->excludes(json);
+  add_html(command, arguments)->excludes("--graph");
   add_opset(command, arguments.options);
   add_model_options(command, arguments);
 }
@@ -224,6 +247,7 @@ void add_check(CLI::App& app, Arguments& arguments) {
       ->type_name("TARGET");
   add_runtime(command, arguments.options);
   command.add_flag("--json", arguments.json, "Print the report as JSON");
+  add_html(command, arguments);
   add_opset(command, arguments.options);
   add_weights(command, arguments.options);
   add_quantization(command, arguments.options);
@@ -254,6 +278,15 @@ void add_verify(CLI::App& app, Arguments& arguments, VerifyArguments& verify) {
   command.add_flag("--json", arguments.json, "Print the result as JSON");
   add_model_options(command, arguments);
   command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings on success");
+}
+
+CLI::App& add_completion(CLI::App& app, std::string& shell) {
+  CLI::App& command = *app.add_subcommand("completion", "Print a script for a shell's Tab key");
+  command.footer(kCompletionFooter);
+  command.add_option("SHELL", shell, "bash, zsh or fish: the shell that will read it")
+      ->type_name("NAME")
+      ->required();
+  return command;
 }
 
 // CLI11 would say only that a command is required.
@@ -291,11 +324,31 @@ void require_streamable(const Arguments& arguments) {
     throw UsageError(
         "--to xla writes a folder, which cannot go to standard output; give -o a path");
   }
+  if (arguments.json) {
+    throw UsageError("--json and the model cannot share standard output; give -o a path");
+  }
   if (arguments.verify) {
     throw UsageError("--verify cannot read back from standard output; give -o a path");
   }
   if (isatty(STDOUT_FILENO) != 0) {
     throw UsageError("-o - would write the model to a terminal; redirect it, or give -o a path");
+  }
+}
+
+void require_outputs(const Arguments& arguments, const std::string& hint) {
+  if (arguments.output.empty() && arguments.output_dir.empty()) {
+    throw UsageError("--output is required, or --output-dir" + hint);
+  }
+  if (arguments.output == kStandardOutput) require_streamable(arguments);
+  if (arguments.more_models.empty()) return;
+  if (arguments.output_dir.empty()) {
+    throw UsageError(
+        fmt::format("-o takes one model, but there is '{}' beside '{}'; for several, "
+                    "give --output-dir",
+                    arguments.more_models.front(), arguments.model));
+  }
+  if (!arguments.calibration.data.empty() || !arguments.options.ranges.empty()) {
+    throw UsageError("--data and --ranges belong to one model; convert each by itself");
   }
 }
 
@@ -317,6 +370,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   add_inspect(app, arguments);
   add_check(app, arguments);
   add_verify(app, arguments, verify);
+  std::string shell;
+  const CLI::App& completion = add_completion(app, shell);
 
   if (argc > 1 && argv[1][0] != '-') reject_unknown_command(app, argv[1]);
   try {
@@ -333,11 +388,10 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   if (app.get_subcommands().empty()) {
     throw UsageError("a command is required\n\n" + std::string(trim(app.help())));
   }
+  if (completion.parsed()) return {.text = completion_script(app, shell)};
   tf2onnx.apply();
   if (arguments.model.empty()) throw UsageError("MODEL is required" + help_hint(app));
-  if (arguments.command == Command::kConvert && arguments.output == kStandardOutput) {
-    require_streamable(arguments);
-  }
+  if (arguments.command == Command::kConvert) require_outputs(arguments, help_hint(app));
   if (arguments.command == Command::kVerify) arguments.verify = verify;
   if (arguments.verify && is_cpp_source(arguments.output)) {
     throw UsageError(

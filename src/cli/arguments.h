@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tensorferry/tensorferry.h"
 
@@ -31,6 +32,9 @@ struct Arguments {
   std::string model;
   /// The file that `convert` writes or `verify` checks.
   std::string output;
+  /// In the place of `output`, for `model` and any more.
+  std::string output_dir;
+  std::vector<std::string> more_models;
   Options options;
   /// Set for `verify` and `convert --verify`.
   std::optional<VerifyArguments> verify;
@@ -41,8 +45,9 @@ struct Arguments {
   std::optional<int> concrete_function;
   bool json = false;
   bool graph = false;
+  bool html = false;
   bool quiet = false;
-  /// The help or the version, for kShowText.
+  /// The help, the version or a completion script, for kShowText.
   std::string text;
 };
 

@@ -38,7 +38,9 @@ def test_version():
     assert re.fullmatch(r"tensorferry \d+\.\d+\.\d+\n", run_command("--version").stdout)
 
 
-@pytest.mark.parametrize("command", [[], ["convert"], ["inspect"], ["check"], ["verify"]])
+@pytest.mark.parametrize(
+    "command", [[], ["convert"], ["inspect"], ["check"], ["verify"], ["completion"]]
+)
 def test_help_has_examples(command):
     examples = run_command(*command, "--help").stdout.partition("Examples:")[2]
     assert " ".join(["tensorferry", *command]) in examples

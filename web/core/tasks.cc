@@ -23,7 +23,8 @@ cli::Arguments arguments_of(const std::vector<std::string>& words) {
   for (const std::string& word : words) pointers.push_back(word.c_str());
   cli::Arguments arguments = cli::parse_arguments(std::ssize(pointers), pointers.data());
   if (arguments.command != cli::Command::kConvert) throw UsageError(arguments.text);
-  if (arguments.verify || arguments.trust_code || arguments.concrete_function) {
+  if (arguments.verify || arguments.trust_code || arguments.concrete_function ||
+      !arguments.options.quantize.empty()) {
     throw UsageError("that flag needs Python, which the page lacks; run the command instead");
   }
   return arguments;
