@@ -1,7 +1,6 @@
 #include "cli/arguments.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <utility>
@@ -10,6 +9,7 @@
 #include "cli/completion.h"
 #include "cli/tf2onnx_flags.h"
 #include "formats/common/c_array.h"
+#include "support/os/program.h"
 #include "support/text.h"
 
 namespace tensorferry::cli {
@@ -330,7 +330,7 @@ void require_streamable(const Arguments& arguments) {
   if (arguments.verify) {
     throw UsageError("--verify cannot read back from standard output; give -o a path");
   }
-  if (isatty(STDOUT_FILENO) != 0) {
+  if (os::is_terminal(stdout)) {
     throw UsageError("-o - would write the model to a terminal; redirect it, or give -o a path");
   }
 }
