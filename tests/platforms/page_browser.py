@@ -3,6 +3,7 @@
 Tests also import it before pytest loads it as a plugin, hence PYTEST_DONT_REWRITE.
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,8 +12,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-BUILD_DIR = CHECKOUT / "build" / "dev"
-COMMAND = BUILD_DIR / "tensorferry"
+# A wheel's. GCC may put nodes in another order than Clang, which builds the wheels and the page.
+WHEELS_COMMAND = CHECKOUT / "build" / "wheel-linux-64-3.12" / "tensorferry"
+COMMAND = Path(os.environ.get("TENSORFERRY", WHEELS_COMMAND)).absolute()
 # Only so that a hang fails one test.
 HANG_MILLISECONDS = 60_000
 
@@ -23,7 +25,7 @@ expect.set_options(timeout=HANG_MILLISECONDS)
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     maker = Path(__file__).with_name("page_models.py")
-    subprocess.run([BUILD_DIR / "python3", maker, folder], check=True)
+    subprocess.run([CHECKOUT / "build" / "dev" / "python3", maker, folder], check=True)
     return folder
 
 

@@ -9,7 +9,7 @@ import zipfile
 from contextlib import contextmanager
 
 import pytest
-from page_browser import BUILD_DIR, CHECKOUT, box, cut
+from page_browser import CHECKOUT, COMMAND, box, cut
 from playwright.sync_api import expect
 
 pytest_plugins = ["page_browser"]
@@ -68,7 +68,7 @@ class Page:
         folder.mkdir()
         for path in self.given:
             (shutil.copytree if path.is_dir() else shutil.copy)(path, folder / path.name)
-        environment = {**os.environ, "PATH": f"{BUILD_DIR}{os.pathsep}{os.environ['PATH']}"}
+        environment = {**os.environ, "PATH": f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}"}
         script = self.tab.inner_text("#command")
         subprocess.run(["sh", "-ec", script], cwd=folder, env=environment, check=True)
         return folder
