@@ -14,13 +14,12 @@ export class Problem extends Error {
 
 export class Cancelled extends Error {}
 
-const startWorker = () => new Worker("page/worker.js", { type: "module" });
-
 export class Engine {
   /** @param {(progress: Progress) => void} onProgress */
   constructor(onProgress) {
     this.onProgress = onProgress;
-    this.worker = startWorker();
+    this.hasFailed = false;
+    this.worker = this.start();
     /** @type {Tasks["load"]["request"] | undefined} What a new worker must be given first. */
     this.upload = undefined;
     this.hasFiles = false;
@@ -38,9 +37,24 @@ export class Engine {
     this.restart();
   }
 
+  /** @param {string} cause */
+  crash(cause) {
+    this.cancel(new Problem(`The converter stopped: ${cause}. Try again, or use the command.`));
+  }
+
+  start() {
+    const worker = new Worker("page/worker.js", { type: "module" });
+    worker.onerror = ({ message }) => {
+      this.hasFailed = true;
+      this.crash(message || "its files did not load");
+    };
+    return worker;
+  }
+
   restart() {
     this.worker.terminate();
-    this.worker = startWorker();
+    this.worker = this.start();
+    this.hasFailed = false;
     this.hasFiles = false;
     this.abort = undefined;
   }
@@ -48,7 +62,7 @@ export class Engine {
   /** @param {Tasks["load"]["request"]} upload */
   async load(upload) {
     // A worker never gives memory back.
-    if (this.hasFiles) this.restart();
+    if (this.hasFiles || this.hasFailed) this.restart();
     this.upload = upload;
     this.hasFiles = true;
     return this.send("load", upload);
@@ -61,6 +75,7 @@ export class Engine {
    * @param {Tasks[Task]["request"]} request
    */
   async run(task, request) {
+    if (this.hasFailed) this.restart();
     if (this.upload && !this.hasFiles) await this.load(this.upload);
     return this.send(task, request);
   }
@@ -74,13 +89,9 @@ export class Engine {
   send(task, request) {
     return new Promise((resolve, reject) => {
       this.abort = reject;
-      /** @param {string} cause */
-      const crash = (cause) =>
-        this.cancel(new Problem(`The converter stopped: ${cause}. Try again, or use the command.`));
-      this.worker.onerror = ({ message }) => crash(message || "its files did not load");
       this.worker.onmessage = ({ data }) => {
         if ("step" in data) return this.onProgress(data);
-        if ("crash" in data) return crash(data.crash);
+        if ("crash" in data) return this.crash(data.crash);
         this.abort = undefined;
         if ("error" in data) reject(new Problem(data.error, data.obstacles));
         else resolve(data.result);

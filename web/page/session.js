@@ -89,7 +89,9 @@ export class Session {
     const words = wordsFor({ ...choices, shapes, cuts: { inputs: [], outputs: [] } });
     if (this.graph && this.drawnFor === commandLine(words)) return this.graph.drawing.report;
     const drawing = await this.engine.run("draw", { words });
+    const earlier = this.graph;
     this.graph = new Graph(picture, drawing, this.cuts, () => this.followCuts());
+    if (earlier) this.graph.resume(earlier);
     this.drawnFor = commandLine(words);
     return drawing.report;
   }

@@ -41,6 +41,11 @@ export class Canvas {
     );
     this.size = { width: 0, height: 0 };
     this.scale = 1;
+    /** The pane forgets it once it leaves the page. */
+    this.position = { left: 0, top: 0 };
+    this.pane.addEventListener("scroll", () => {
+      this.position = { left: this.pane.scrollLeft, top: this.pane.scrollTop };
+    });
     /** @type {HTMLElement[]} From top to bottom. */
     this.items = [];
     this.pane.addEventListener("keydown", (event) => this.step(event));

@@ -73,6 +73,20 @@ export class Graph {
     if (refused) this.canvas.centre(refused[1]);
   }
 
+  /**
+   * Goes to where the user was in an earlier picture of the same nodes, unless one is now refused.
+   * @param {Graph} earlier
+   */
+  resume(earlier) {
+    const { nodes, report } = this.drawing;
+    if (report.obstacles.length > 0 || nodes.length !== earlier.drawing.nodes.length) return;
+    const [first] = earlier.trail[earlier.trail.length - 1].nodes;
+    const trail = trailTo(this.scopes.root, this.scopes.leaves[first] || this.scopes.root);
+    if (earlier.trail.length > 1) this.open(trail.slice(0, earlier.trail.length));
+    this.canvas.setScale(earlier.canvas.scale);
+    this.canvas.pane.scrollTo(earlier.canvas.position);
+  }
+
   /** Each Enter goes to the next node that has the text in its name or op. */
   searchField() {
     const label = "Find a node";
