@@ -35,7 +35,7 @@ struct Directory {
 /// record with fields of 64 bits.
 Directory find_directory(std::string_view archive) {
   constexpr size_t kLocatorSize = 20;
-  const size_t end = archive.rfind(kEndSignature);
+  const size_t end = find_from_end(archive, kEndSignature);
   if (end == archive.npos || end < kLocatorSize) {
     damaged("the list of members is missing from the end of its zip archive");
   }
@@ -84,6 +84,11 @@ void put_fields(std::string& record, std::initializer_list<std::pair<int, uint64
 }
 
 }  // namespace
+
+size_t find_from_end(std::string_view content, std::string_view text) {
+  const auto found = std::search(content.rbegin(), content.rend(), text.rbegin(), text.rend());
+  return found == content.rend() ? content.npos : content.rend() - found - text.size();
+}
 
 bool ends_in_archive(std::string_view content) {
   const size_t longest = kEndSize + UINT16_MAX;  // With a comment.

@@ -41,6 +41,9 @@ class Archive {
   std::map<std::string, Member> members_;
 };
 
+/// As `rfind`, which in libc++ reads all from the start. An archive lists its members at its end.
+size_t find_from_end(std::string_view content, std::string_view text);
+
 /// Whether an archive seems to be appended to it, or to be all of it.
 bool ends_in_archive(std::string_view content);
 

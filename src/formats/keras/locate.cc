@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "formats/common/archive.h"
 #include "formats/common/json.h"
 #include "formats/keras/hdf5/file.h"
 #include "support/files.h"
@@ -18,7 +19,7 @@ namespace fs = std::filesystem;
 bool is_keras_archive(std::string_view content) {
   constexpr size_t kFirstName = 30;
   return content.find("metadata.json") == kFirstName ||
-         content.rfind("model.weights.") != content.npos;
+         find_from_end(content, "model.weights.") != content.npos;
 }
 
 /// A TensorFlow.js graph model has nodes in place of layers.
