@@ -145,9 +145,10 @@ def test_the_flags_take_every_cut_that_is_offered(drawn):
 
 
 def test_a_cut_inside_a_call_is_offered(tmp_path):
-    tensor = Page(saved_model(tmp_path)).result("Relu")
-    assert "PartitionedCall/" in tensor["name"]
-    assert (tensor["start"], tensor["stop"]) == (True, True)
+    page = Page(saved_model(tmp_path))
+    tensor = page.result("Relu")
+    assert "PartitionedCall/" in page.only("Relu")["path"]
+    assert (tensor["name"], tensor["start"], tensor["stop"]) == ("Relu:0", True, True)
 
 
 @pytest.mark.parametrize("flags", [[], ["--unroll"]])

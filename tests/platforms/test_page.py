@@ -117,15 +117,24 @@ def test_every_target_and_runtime(page, models):
             page.assert_matches_command(name)
 
 
-def test_a_result_that_is_a_folder_comes_as_a_zip(page, models):
+@pytest.mark.parametrize(
+    ("target", "flags", "name", "pattern"),
+    [
+        ("xla", "", "saved model-xla.zip", "saved model-xla/**/*"),
+        ("onnx", "--signature all", "saved model.onnx.zip", "*.onnx"),
+    ],
+)
+def test_a_result_of_several_files_comes_as_a_zip(page, models, target, flags, name, pattern):
     page.pick(models / "saved model")
-    page.choose("Target", "xla")
-    name, content = page.download()
+    page.type("More flags", flags + " ")
+    page.choose("Target", target)
+    expect(page.problems).to_be_hidden()
+    download, content = page.download()
     folder = page.run_command()
-    files = [path for path in (folder / "saved model-xla").rglob("*") if path.is_file()]
+    files = [path for path in folder.glob(pattern) if path.is_file()]
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = {each: archive.read(each) for each in archive.namelist() if each[-1] != "/"}
-    assert name == "saved model-xla.zip"
+    assert (download, len(files) > 1) == (name, True)
     assert members == {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 

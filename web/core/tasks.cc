@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "api/drawing.h"
+#include "api/pipeline.h"
 #include "api/readers.h"
 #include "api/writers.h"
 #include "cli/arguments.h"
 #include "cli/error_report.h"
 #include "cli/picture_json.h"
 #include "core/zips.h"
+#include "import/common/signature_options.h"
 #include "support/paths.h"
 #include "xla/xla.h"
 
@@ -49,6 +51,11 @@ Json targets() {
 Json drawing_of(const cli::Arguments& arguments) {
   Options options = settle_runtime(arguments.options, arguments.output);
   if (options.to.empty()) options.to = choose_back_end(options, arguments.output).name;
+  // Of several signatures, the page shows the first, and converts them all.
+  if (asked_signatures(options).size() > 1 || options.signature == kAllSignatures) {
+    options = split_by_signature(arguments.model, options).front();
+    options.signatures.clear();
+  }
   return cli::drawing_json(draw(arguments.model, options));
 }
 

@@ -242,6 +242,8 @@ export class Graph {
     const close = button({ class: "close", "aria-label": "Close" }, () => this.back(), "×");
     this.card.replaceChildren(...details, close);
     this.card.focus();
+    const [place, cover] = [item.getBoundingClientRect(), this.card.getBoundingClientRect()];
+    if (place.right > cover.left && place.bottom > cover.top) this.canvas.centre(item);
   }
 
   /**

@@ -10,11 +10,8 @@ namespace {
 
 /// The tensor's name without the calls that it is in, if that names no other.
 std::string short_name(const std::string& path, const Tensors& tensors) {
-  constexpr std::string_view kCall = "PartitionedCall";
-  const size_t call = path.rfind(kCall);
-  const size_t slash = call == std::string::npos ? call : path.find('/', call);
-  if (slash == std::string::npos) return path;
-  const std::string name = path.substr(slash + 1);
+  const std::string name = without_calls(path);
+  if (name == path) return path;
   const auto is_alike = [&](const auto& tensor) {
     return tensor.first == name || tensor.first.ends_with("/" + name);
   };
@@ -116,6 +113,12 @@ class Remainder {
 };
 
 }  // namespace
+
+std::string without_calls(const std::string& path) {
+  const size_t call = path.rfind("PartitionedCall");
+  const size_t slash = call == std::string::npos ? call : path.find('/', call);
+  return slash == std::string::npos ? path : path.substr(slash + 1);
+}
 
 Cuts find_cuts(const Operands& failed, const Cuts::Names& sound_outputs, const Tensors& tensors) {
   if (failed.empty()) return {};

@@ -16,6 +16,9 @@ struct Cuts {
   Names before_last;
 };
 
+/// The end of a path, behind the calls that TensorFlow wraps a function in.
+std::string without_calls(const std::string& path);
+
 /// `sound_outputs` are the names of the outputs that did not fail.
 Cuts find_cuts(const Operands& failed, const Cuts::Names& sound_outputs, const Tensors& tensors);
 

@@ -1,6 +1,7 @@
 #include "import/common/picture.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "import/common/attempt.h"
 #include "import/common/fixed_sizes.h"
@@ -49,6 +50,25 @@ bool has_result_number(const std::string& name) {
   return colon != name.npos && parse_integer(name.substr(colon + 1));
 }
 
+/// A cut's name becomes that of an endpoint, so it loses its calls if it then names no other.
+void shorten_cuts(Picture& picture, const Source& source, const Plan& plan,
+                  const Tensors& tensors) {
+  std::unordered_map<std::string_view, int> endings;
+  for (const auto& [path, operand] : tensors) {
+    for (std::string_view rest = path; !rest.empty();) {
+      ++endings[rest];
+      rest.remove_prefix(std::min(rest.find('/'), rest.size() - 1) + 1);
+    }
+  }
+  for (Picture::Edge& edge : picture.edges) {
+    const std::string name = without_calls(edge.tensor.name);
+    if (edge.can_stop && name != edge.tensor.name && endings.at(name) == 1 &&
+        !source.find_tensor(plan, name)) {
+      edge.tensor.name = name;
+    }
+  }
+}
+
 /// Keeps only the cuts that plan_endpoints would take, by asking what it asks. That also tells the
 /// types of tensors behind a refused node.
 void confirm_cuts(Picture& picture, const Source& source, const Options& options,
@@ -82,6 +102,8 @@ void confirm_cuts(Picture& picture, const Source& source, const Options& options
     tensor.dtype = input.type.name;
     if (input.sizes) tensor.shape = sizes_of_cut(*input.sizes);
   }
+  // With other outputs, the probe has not seen every tensor that a name could mean.
+  if (options.outputs.empty()) shorten_cuts(picture, source, whole, probe.tensors());
 }
 
 /// Functions may have nodes of one name, and then it is those that failed, if any did.
