@@ -43,11 +43,14 @@ std::optional<SizeSpec> parse_size(std::string_view text) {
 ShapeSpec parse_shape_spec(std::string_view text) {
   ShapeSpec spec;
   std::string_view sizes = text;
-  if (const size_t at = text.find('='); at != std::string_view::npos) {
-    if (at == 0 || text[at - 1] != '<') {
-      spec.input = trim(text.substr(0, at));
-      sizes.remove_prefix(at + 1);
-    }
+  // A name may hold any character, and the sizes have '=' only in a comparison.
+  size_t at = text.rfind('=');
+  while (at != text.npos && at > 0 && (text[at - 1] == '<' || text[at - 1] == '>')) {
+    at = text.rfind('=', at - 1);
+  }
+  if (at != text.npos) {
+    spec.input = trim(text.substr(0, at));
+    sizes.remove_prefix(at + 1);
   }
   sizes = trim(sizes);
   if ((sizes.starts_with('[') && sizes.ends_with(']')) ||

@@ -5,6 +5,7 @@ import re
 import pytest
 from harness import convert, run_command, tf, weights
 from harness.handmade import EXAMPLE, graph_written_to, inspect, placeholder, refusal
+from harness.raw_graph import RawGraph
 
 
 @pytest.fixture
@@ -52,6 +53,13 @@ def test_shapes_reach_the_report_and_the_file(shape, expected, tmp_path):
 
 def test_the_model_may_follow_a_shape():
     assert "[1, 2, 2, 72]" in run_command("inspect", "--shape", "1,8,8,3", EXAMPLE).stdout
+
+
+def test_a_name_may_hold_an_equals_sign(tmp_path):
+    graph = RawGraph()
+    graph.add("Neg", graph.placeholder([None, None], name="a=b"), T=tf.float32)
+    report = inspect(graph.write(tmp_path), "--shape", "a=b=n<=4,2")
+    assert report["inputs"][0]["shape"] == ["n", 2]
 
 
 def test_one_name_in_two_inputs_means_equal(two_inputs):
