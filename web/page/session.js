@@ -75,7 +75,9 @@ export class Session {
   async listSignatures() {
     const keys = await this.engine.run("signatures", { words: this.words() });
     signatureMenu.replaceChildren(...keys.map((key) => element("option", { value: key }, key)));
-    signatureMenu.selectedIndex = Math.max(keys.indexOf("serving_default"), 0);
+    // The second is a Hub module's.
+    signatureMenu.value =
+      ["serving_default", "default"].find((key) => keys.includes(key)) || keys[0];
     byId("signature-row", HTMLElement).hidden = keys.length < 2;
     this.knowsSignatures = true;
   }
