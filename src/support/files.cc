@@ -54,11 +54,11 @@ Bytes map_file(const std::filesystem::path& path) {
   const std::string_view bytes = mapping.bytes;
   if (bytes.empty()) return {};
   file->version = mapping.version;
-  auto unmap = [mapping = std::move(mapping), file](const char* /*start*/) mutable {
+  auto unmap = [mapping = std::move(mapping), file](const void* /*file*/) mutable {
     forget_pages(mapping.bytes);
     mapping.owner.reset();
   };
-  const std::shared_ptr<const char> owner(bytes.data(), std::move(unmap));
+  const std::shared_ptr<const void> owner(file.get(), std::move(unmap));
   if (newest_watch != nullptr) newest_watch->files_.push_back(file);
   watch_pages(bytes);
   return {owner, bytes};

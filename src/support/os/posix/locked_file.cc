@@ -55,7 +55,8 @@ bool LockedFile::create_nameless([[maybe_unused]] const std::filesystem::path& f
 #ifdef __linux__
   handle_ = open_like(folder, O_TMPFILE, replaced);
   if (handle_ != kClosed && ::access(link_to(handle_).c_str(), F_OK) == 0) {
-    lock(handle_);
+    // For the moment in which it has a name. Where there are no locks, nobody takes it over.
+    [[maybe_unused]] const std::error_code unlocked = lock(handle_);
     return true;
   }
   close();
