@@ -223,24 +223,36 @@ IntegerForm integer_form(const Node& node, DType dtype, const Profile& profile) 
                               Op::kFold,      Op::kSumPool, Op::kHardSigmoid};
   if (std::ranges::count(kSpeltOut, node.op) > 0) return IntegerForm::kInParts;
   const Rule* rule = find_rule(node.op);
+  if (node.is(Trait::kMovesData)) {
+    const bool moves_only_bytes = rule != nullptr &&
+                                  has_kernel(profile, rule->builtin, DType::kI8) &&
+                                  !has_kernel(profile, rule->builtin, dtype);
+    return moves_only_bytes ? IntegerForm::kNone : IntegerForm::kAsOperands;
+  }
   const bool is_written =
       rule != nullptr && (rule->supports == nullptr || rule->supports(node, DType::kF32));
-  if (node.op == Op::kClamp && !is_written) return IntegerForm::kInParts;
+  constexpr Op kSometimesSpeltOut[] = {Op::kClamp,   Op::kConvTranspose, Op::kMaxPool,
+                                       Op::kAvgPool, Op::kSoftmax,       Op::kLogSoftmax};
+  if (std::ranges::count(kSometimesSpeltOut, node.op) > 0 &&
+      (!is_written || (node.op == Op::kConvTranspose && needs_cropping(node)))) {
+    return IntegerForm::kInParts;
+  }
   // Their grids imply them.
   if (node.op == Op::kRelu || node.op == Op::kClamp) return IntegerForm::kAsOperands;
   Builtin builtin = rule != nullptr ? rule->builtin : kReshape;
   if (node.op == Op::kLeakyRelu && node.inputs.size() > 1) builtin = kPrelu;
   const auto* kernel = std::ranges::find(kKernels, builtin, &IntegerKernel::builtin);
   // Small values make up a logarithm, and 8 bits lose those.
-  if (builtin == kLog) return IntegerForm::kNone;
+  if (node.op == Op::kLog || node.op == Op::kLog1p) return IntegerForm::kNone;
   // One that is not written as it is, such as a mean of an open number, may yet be in parts.
   if (kernel != std::end(kKernels) && (kernel->dtypes & dtypes(dtype)) != 0 &&
       (profile.is_litert() || has_kernel(profile, builtin, dtype))) {
     return kernel->scaling;
   }
   const bool is_curve = node.is(Trait::kElementwise) && node.inputs.size() == 1;
-  return is_curve && dtype == DType::kI8 && !profile.is_litert() ? IntegerForm::kByTable
-                                                                 : IntegerForm::kNone;
+  // LiteRT's one float kernel is faster than a table.
+  const bool is_left = profile.is_litert() && builtin != kReshape;
+  return is_curve && dtype == DType::kI8 && !is_left ? IntegerForm::kByTable : IntegerForm::kNone;
 }
 
 void use_integer_kernels(Model& model, StoredForms& stored, const Profile& profile) {
@@ -249,22 +261,6 @@ void use_integer_kernels(Model& model, StoredForms& stored, const Profile& profi
     if (Fuser(subgraph, model, stored, profile).run())
       Fuser(subgraph, model, stored, profile).run();
   }
-}
-
-std::vector<const Operator*> float_operators(const Model& model) {
-  const auto is_real = [&](Id id) { return id != kAbsent && is_float(model.tensors[id].dtype); };
-  std::vector<const Operator*> found;
-  for (const Subgraph& subgraph : model.subgraphs) {
-    for (const Operator& op : subgraph.operators) {
-      // Wherever else those are, they lead to an operator that is found.
-      const bool converts = op.builtin == kQuantize || op.builtin == kDequantize;
-      if (converts || op.builtin == kShape) continue;
-      if (std::ranges::any_of(op.inputs, is_real) || std::ranges::any_of(op.outputs, is_real)) {
-        found.push_back(&op);
-      }
-    }
-  }
-  return found;
 }
 
 }  // namespace tensorferry::tflite

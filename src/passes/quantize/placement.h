@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "ir/families/quantization.h"
 #include "ir/target.h"
 #include "ir/value_map.h"
@@ -25,13 +27,15 @@ struct Activation {
   std::string name;
   /// The one whose range that is. Values before it that are out of range never reach it.
   Value observed;
+  /// What no value can pass.
+  Range bounds{-HUGE_VAL, HUGE_VAL};
   /// Unless kFree, its kernel or its table decides the scale.
   IntegerForm form = IntegerForm::kFree;
   /// The dequantize or quantize node that training has given it, or null.
   const Node* trained = nullptr;
   /// The op that alone reads it, if that saturates; or else kCount.
   Op reader = Op::kCount;
-  /// Whether it is the sum of scores and an auxiliary mask.
+  /// Whether it is scores plus an auxiliary mask, or with a constant in some places.
   bool is_masked = false;
   /// The source nodes that write or read it in integers.
   std::vector<std::string> neighbours;

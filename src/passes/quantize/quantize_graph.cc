@@ -115,19 +115,32 @@ class GraphQuantizer : public Rewriter {
     return quotient;
   }
 
-  Value on_grid(Value x, const Grid& grid) {
-    return dequantize(b, quantize(b, x, grid.q, grid.dtype), grid.q);
+  /// The builder folds the op itself only for small constants.
+  Value integers_of(Value x, const Grid& grid) {
+    const Value integers = quantize(b, x, grid.q, grid.dtype);
+    if (x.constant() == nullptr || !integers.is(Op::kQuantize)) return integers;
+    const auto [lowest, highest] = integer_range(grid.dtype);
+    Reals steps = x.constant()->reals();
+    for (double& each : steps) {
+      each = std::nearbyint(each / grid.step()) + static_cast<double>(grid.q.zero_points.front());
+      each = std::clamp<double>(each, lowest, highest);
+    }
+    return b.constant(Tensor::of_reals(grid.dtype, x.constant()->shape(), steps));
   }
+
+  Value on_grid(Value x, const Grid& grid) { return dequantize(b, integers_of(x, grid), grid.q); }
 
   // Nodes without weights.
 
   Values pass_on(Values inputs, const Node& node, const Grid& grid) {
-    const bool moves = node.is(Trait::kMovesData);
+    // The guards round an extreme of no elements would part it from its kernel.
+    const bool moves = node.is(Trait::kMovesData) ||
+                       (node.is(Trait::kReduction) && !reduced_count(node).is_constant());
     for (Value& x : inputs) {
       // Limits stay numbers, so that a range which implies them is seen to.
       const bool is_limit = node.op == Op::kClamp && x.constant() != nullptr;
       if (x.dtype() != DType::kF32 || is_limit || is_implied(node, x, grid)) continue;
-      x = moves ? quantize(b, x, grid.q, grid.dtype) : on_grid(x, grid);
+      x = moves ? integers_of(x, grid) : on_grid(x, grid);
     }
     Values results = b.make_all(node.op, inputs, without_flags(node.attrs));
     for (Value& x : results) x = moves ? dequantize(b, x, grid.q) : on_grid(x, grid);
@@ -145,28 +158,34 @@ class GraphQuantizer : public Rewriter {
   Value compute(Values inputs, const Node& old, DType dtype) {
     const Grid result = grid_of({&old}, dtype);
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const Tensor* constant = inputs[i].constant();
-      inputs[i] = on_grid(inputs[i], constant != nullptr ? grid_over(extent_of(*constant), dtype)
-                                                         : operand_grid(old, i, dtype));
+      inputs[i] = on_grid(inputs[i], operand_grid(inputs[i], old, i, dtype));
     }
-    if (target_.integer_form(old, dtype) == IntegerForm::kByTable) {
-      return on_grid(tabulated(b, old.op, inputs.front(), without_flags(old.attrs)), result);
-    }
-    return on_grid(b.make(old.op, inputs, without_flags(old.attrs)), result);
+    Attrs attrs = without_flags(old.attrs);
+    if (old.op == Op::kSigmoid) attrs = attrs.with(NodeFlag::kGate);
+    const bool is_tabulated = target_.integer_form(old, dtype) == IntegerForm::kByTable;
+    return on_grid(
+        is_tabulated ? tabulated(b, old.op, inputs.front(), attrs) : b.make(old.op, inputs, attrs),
+        result);
   }
 
-  /// A mask ahead of a softmax need only push a score out of range. It must be able to, even if
+  /// A term need only be low enough to push a sum out of range. A mask must be able to, even if
   /// no sample had anything to hide.
-  [[nodiscard]] Grid operand_grid(const Node& old, size_t place, DType dtype) const {
+  [[nodiscard]] Grid operand_grid(Value operand, const Node& old, size_t place, DType dtype) const {
     const Value x = old.input(place);
+    const Tensor* constant = operand.constant();
     const Activation& result = placement_.activations[placement_.activation_of({&old})];
-    if (old.op != Op::kAdd || !result.is_masked || result.reader != Op::kSoftmax ||
-        !placement_.is_auxiliary.get(x) || old.input(1 - place).constant() != nullptr) {
-      return grid_of(x, dtype);
+    const bool is_mask =
+        result.is_masked && result.reader == Op::kSoftmax && placement_.is_auxiliary.get(x);
+    const bool may_mask = old.op == Op::kAdd && (constant != nullptr || is_mask) &&
+                          old.input(1 - place).constant() == nullptr;
+    if (!may_mask) {
+      return constant != nullptr ? grid_over(extent_of(*constant), dtype) : grid_of(x, dtype);
     }
-    const double low = grid_of({&old}, dtype).range().low;
-    const double high = grid_of(old.input(1 - place), dtype).range().high;
-    return grid_over({low - high, ranges_.range_of(x, dtype).high}, dtype);
+    const double enough =
+        grid_of({&old}, dtype).range().low - grid_of(old.input(1 - place), dtype).range().high;
+    if (constant == nullptr) return grid_over({enough, ranges_.range_of(x, dtype).high}, dtype);
+    const Range extent = extent_of(*constant);
+    return grid_over({std::max(extent.low, enough), extent.high}, dtype);
   }
 
   // Layers.

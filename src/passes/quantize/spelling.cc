@@ -1,5 +1,7 @@
+#include <algorithm>
+#include <cmath>
+
 #include "ir/axes.h"
-#include "ir/families/quantization.h"
 #include "ir/families/spatial.h"
 #include "ir/numbers.h"
 #include "ir/op_info.h"
@@ -8,26 +10,6 @@
 
 namespace tensorferry::quantizer {
 namespace {
-
-class Standardizer : public Rewriter {
- public:
-  using Rewriter::Rewriter;
-
- private:
-  Values rewrite(const Node& node, const Node& /*old*/) override {
-    const bool widens = node.op == Op::kCast && node.type().dtype == DType::kF32;
-    if (!widens && node.op != Op::kDequantize) return {};
-    const Value x = node.input(0);
-    if (widens) {
-      const bool are_pixels = is_integer(x.dtype()) && size_of(x.dtype()) == 1;
-      return are_pixels ? Values{dequantize(b, x, {.scales = {1}})} : Values();
-    }
-    if (x.constant() != nullptr) return info_of(node.op).decompose(b, node);
-    if (!x.is(Op::kQuantize) || x.dtype() != DType::kU8) return {};
-    const Value bytes = quantize(b, x.input(0), as_signed(quantization_of(*x.node)), DType::kI8);
-    return {dequantize(b, bytes, as_signed(quantization_of(node)))};
-  }
-};
 
 /// Whether `c` is a constant with a number for each channel of `x`.
 bool spans_channels(Value c, Value x) {
@@ -69,17 +51,75 @@ class Speller : public Rewriter {
         return x * -1;
       case Op::kPow:
         return node.input(1).single_number() == 2.0 && x.type() == node.type() ? x * x : Value();
-      case Op::kDiv: {
-        const bool is_fixed = node.input(1).constant() != nullptr;
-        return is_fixed && !node.has(NodeFlag::kExact) ? x * (1 / node.input(1)) : Value();
-      }
+      case Op::kDiv:
+        return node.has(NodeFlag::kExact) ? Value() : as_product(x, node.input(1));
       case Op::kMul:
         if (node.has(NodeFlag::kExact)) return {};
         if (spans_channels(x, node.input(1))) return scaled_by_layer(node.input(1), x);
         return spans_channels(node.input(1), x) ? scaled_by_layer(x, node.input(1)) : Value();
+      case Op::kConv:
+      case Op::kMatMul:
+        return with_factor_in_weights(node);
+      case Op::kScatterNd:
+        return as_gathered_sums(node);
       default:
         return {};
     }
+  }
+
+  /// A factor ahead of a layer would cost a kernel, and round once more.
+  Value with_factor_in_weights(const Node& layer) {
+    const Value product = layer.input(0);
+    if (!product.is(Op::kMul) || uses(product) != 1 || layer.input(1).constant() == nullptr ||
+        uses(layer.input(1)) != 1) {
+      return {};
+    }
+    const bool is_first = product.input(0).constant() != nullptr;
+    const Value factor = product.input(is_first ? 0 : 1);
+    const Value x = product.input(is_first ? 1 : 0);
+    const bool fits = std::isfinite(factor.single_number().value_or(NAN)) ||
+                      (spans_channels(factor, x) && x.dim(-1) == layer.input(1).dim(-2));
+    if (!fits || x.type() != product.type()) return {};
+    Values inputs = layer.inputs;
+    inputs[0] = x;
+    inputs[1] = inputs[1] * b.reshape(factor, {factor.size(), 1});
+    return inputs[1].constant() != nullptr ? b.make(layer.op, inputs, layer.attrs) : Value();
+  }
+
+  /// A fold of a fixed size arrives as a scatter, which has no integer kernel. Instead each row
+  /// gathers its few terms, or a zero, and adds them up.
+  Value as_gathered_sums(const Node& scatter) {
+    constexpr int64_t kMostTerms = 64;
+    const Tensor* rows = scatter.input(1).constant();
+    const Value updates = scatter.input(2);
+    if (scatter.as<ScatterAttrs>().combine != Combine::kAdd || rows == nullptr ||
+        rows->shape() != Ints{rows->size(), 1} || !scatter.input(0).dim(0).is_constant() ||
+        !is_all_zeros(scatter.input(0))) {
+      return {};
+    }
+    const int64_t count = scatter.input(0).dim(0).value();
+    std::vector<Ints> terms(count);
+    int64_t most = 1;
+    int64_t place = 0;
+    for (const int64_t row : rows->ints()) {
+      if (row < 0 || row >= count || most > kMostTerms) return {};
+      terms[row].push_back(place++);
+      most = std::max<int64_t>(most, std::ssize(terms[row]));
+    }
+    Ints places;
+    for (Ints& each : terms) {
+      each.resize(most, rows->size());
+      places.insert(places.end(), each.begin(), each.end());
+    }
+    const Value indices = b.constant(Tensor::of_ints(DType::kI64, {count, most}, places));
+    return b.reduce(Op::kReduceSum, b.gather(b.pad_axis(updates, 0, 0, 1), indices, 0), {1});
+  }
+
+  Value as_product(Value dividend, Value divisor) {
+    if (divisor.constant() != nullptr) return dividend * (1 / divisor);
+    const Value root = divisor.is(Op::kReshape) ? divisor.input(0) : divisor;
+    if (!root.is(Op::kSqrt)) return {};
+    return dividend * b.reshape(b.apply(Op::kRsqrt, root.input(0)), divisor.shape());
   }
 
   /// A pool's result has the scale of its operand, which is too coarse for a whole image's mean.
@@ -105,10 +145,21 @@ class Speller : public Rewriter {
     return b.conv(x, filter, Window(axes), x.dim(-1).value());
   }
 
+  /// Where a decomposition would round too often, there is a form of its own.
   Values in_parts(const Node& node) {
-    if (node.op != Op::kLayerNorm && node.op != Op::kRmsNorm) {
-      return info_of(node.op).decompose(b, node);
+    if (node.op == Op::kLayerNorm || node.op == Op::kRmsNorm) return {normalized(node)};
+    if (node.op == Op::kConvTranspose && window_of(node) != without_padding(window_of(node))) {
+      return {conv_transpose_then_crop(b, node)};
     }
+    if (node.op == Op::kSoftmax || node.op == Op::kLogSoftmax) {
+      const int64_t axis = node.as<AxisAttrs>().axis;
+      const Value rows = b.move_axis(node.input(0), axis, -1);
+      if (axis != rows.rank() - 1) return {b.move_axis(b.softmax(rows, -1, node.op), -1, axis)};
+    }
+    return info_of(node.op).decompose(b, node);
+  }
+
+  Value normalized(const Node& node) {
     const bool is_centred = node.op == Op::kLayerNorm;
     const Dims& shape = node.type().shape;
     const Dim width = shape.back();
@@ -122,7 +173,7 @@ class Speller : public Rewriter {
     x = b.reshape(x * b.apply(Op::kRsqrt, squares + size * epsilon), {count, 1, 1, width});
     const Value factors = node.input(1) * b.apply(Op::kSqrt, size);
     x = spans_channels(factors, x) ? depthwise(x, factors) : x * factors;
-    return {b.reshape(is_centred ? x + node.input(2) : x, shape)};
+    return b.reshape(is_centred ? x + node.input(2) : x, shape);
   }
 
   const Target& target_;
@@ -130,8 +181,6 @@ class Speller : public Rewriter {
 };
 
 }  // namespace
-
-Graph standardize(const Graph& graph) { return Standardizer(graph).run(); }
 
 Graph spell_for_kernels(Graph graph, const Target& target) {
   for (bool changed = true; changed;) {
