@@ -40,8 +40,10 @@ def assert_all_agree(command_on, arguments, target):
 
 def test_a_model(source, target, command_on, folder):
     model, *flags = source
-    Path(AWKWARD_NAME).symlink_to(model.parent)
-    assert_all_agree(command_on, [f"{AWKWARD_NAME}/{model.name}", *flags], target)
+    # Not to the model's own folder: Emscripten's file system for Node.js cannot list a link.
+    Path(AWKWARD_NAME).symlink_to(model.parents[1])
+    path = Path(AWKWARD_NAME, *model.parts[-2:])
+    assert_all_agree(command_on, [path, *flags], target)
 
 
 @pytest.mark.parametrize("name", ["network", "network.keras", "network.h5", "table", "onnx"])
