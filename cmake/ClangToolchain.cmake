@@ -10,14 +10,15 @@ if(NOT gcc)
 endif()
 
 string(REGEX MATCH "^[^-]+" CMAKE_SYSTEM_PROCESSOR ${TENSORFERRY_TRIPLE})
-set(CMAKE_C_COMPILER clang-19)
+# Only dependencies are in C, and under Clang libdeflate misses its fast checksum.
+set(CMAKE_C_COMPILER ${prefix}/bin/${TENSORFERRY_TRIPLE}-gcc)
 set(CMAKE_CXX_COMPILER clang++-19)
-set(CMAKE_C_COMPILER_TARGET ${TENSORFERRY_TRIPLE})
 set(CMAKE_CXX_COMPILER_TARGET ${TENSORFERRY_TRIPLE})
 
 if(TENSORFERRY_TRIPLE MATCHES mingw32$)
   set(CMAKE_SYSTEM_NAME Windows)
   set(CMAKE_SYSROOT ${prefix}/${TENSORFERRY_TRIPLE}/sysroot/usr)
+  set(CMAKE_C_FLAGS_INIT "-B${CMAKE_SYSROOT}/lib -isystem ${CMAKE_SYSROOT}/include")
   set(CMAKE_RC_COMPILER llvm-windres-19)
   # GCC's libraries keep thread-local variables so.
   set(CMAKE_CXX_FLAGS_INIT "-femulated-tls -nostdinc++ -isystem ${gcc}/include/c++ \
@@ -26,10 +27,9 @@ if(TENSORFERRY_TRIPLE MATCHES mingw32$)
 else()
   set(CMAKE_SYSTEM_NAME Linux)
   set(CMAKE_SYSROOT ${prefix}/${TENSORFERRY_TRIPLE}/sysroot)
-  set(CMAKE_C_FLAGS_INIT --gcc-install-dir=${gcc})
   set(CMAKE_CXX_FLAGS_INIT --gcc-install-dir=${gcc})
   # The C++ library of the oldest manylinux system is too old.
   set(link_flags -static-libstdc++)
 endif()
-set(CMAKE_EXE_LINKER_FLAGS_INIT "-fuse-ld=lld ${link_flags}")
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-fuse-ld=lld -B/usr/lib/llvm-19/bin ${link_flags}")
 set(CMAKE_MODULE_LINKER_FLAGS_INIT ${CMAKE_EXE_LINKER_FLAGS_INIT})
