@@ -105,6 +105,7 @@ class GraphRun {
 
   void run(const StoredNode& node) {
     const std::string name(name_of_node(node));
+    const std::string path = prefix_ + name;
     const auto function = context_.model.functions.find({node.domain, node.op_type, node.overload});
     const std::string op = qualified_name(node);
     const bool is_call = function != context_.model.functions.end();
@@ -116,13 +117,13 @@ class GraphRun {
       names.push_back(path_of(input));
     }
     const NodeRun run{{op, name}, /*forwards_failures=*/entry == nullptr};
-    import_.count(&node, run.origin, prefix_ + name,
+    import_.count(&node, run.origin, path,
                   operands.size() + node.outputs.size() + node.attributes.size());
-    TracedNode traced(import_, &node, run.origin, prefix_ + name, operands, names);
+    TracedNode traced(import_, &node, run.origin, path, operands, names);
     const Operands results = import_.run_node(run, operands, names, [&](const Operands& ready) {
       if (!is_call && entry == nullptr) throw refusal_of_unknown(node);
-      Operands made = is_call ? call_function(node, function->second, prefix_ + name, ready)
-                              : translate(node, *entry, prefix_ + name, ready);
+      Operands made = is_call ? call_function(node, function->second, path, ready)
+                              : translate(node, *entry, path, ready);
       made.resize(std::max(made.size(), node.outputs.size()), no_value());
       return made;
     });

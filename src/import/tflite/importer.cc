@@ -79,28 +79,22 @@ class Importer::Frame {
       operands.push_back(operand(link));
       names.push_back(path_of(link));
     }
-    if (step.kind == Step::Kind::kStored) return translate_tensor(step, operands, names);
-    const std::string path = prefix_ + step.name;
-    const Origin origin{step.op != nullptr ? step.op->name : "(limit)", step.name};
-    TracedNode traced(import_, &step, origin, path, operands, names);
-    Operands results =
-        step.kind == Step::Kind::kOperator
-            ? importer_.run_operator(*flow_.subgraph, step, path, std::move(operands), names)
-            : translate_tensor(step, operands, names);
-    traced.finish(results);
-    return results;
-  }
-
-  Operands translate_tensor(const Step& step, const Operands& operands,
-                            const std::vector<std::string>& names) {
+    if (step.kind == Step::Kind::kOperator) {
+      return importer_.run_operator(*flow_.subgraph, step, prefix_ + step.name, std::move(operands),
+                                    names);
+    }
     const StoredTensor& tensor = flow_.subgraph->tensors[step.results.front()];
     const bool is_stored = step.kind == Step::Kind::kStored;
     const auto value = [&](const Operands& given) {
       return as_operands(is_stored ? importer_.stored(tensor)
                                    : importer_.numbers().reals_to_held(given[0].tensor(), tensor));
     };
-    return import_.run_node({{is_stored ? "(constant)" : "(limit)", step.name}}, operands, names,
-                            value);
+    const NodeRun run{{is_stored ? "(constant)" : "(limit)", step.name}};
+    if (is_stored) return import_.run_node(run, operands, names, value);
+    TracedNode traced(import_, &step, run.origin, prefix_ + step.name, operands, names);
+    Operands results = import_.run_node(run, operands, names, value);
+    traced.finish(results);
+    return results;
   }
 
   Importer& importer_;
@@ -207,7 +201,8 @@ Operands Importer::run_operator(const StoredSubgraph& subgraph, const Step& step
                     .forwards_failures = entry == nullptr || entry->traits.calls,
                     .writes = entry == nullptr || entry->traits.writes};
   import_.count(&op, run.origin, path, operands.size());
-  return import_.run_node(run, std::move(operands), names, [&](const Operands& ready) {
+  TracedNode traced(import_, &op, run.origin, path, operands, names);
+  Operands results = import_.run_node(run, std::move(operands), names, [&](const Operands& ready) {
     if (entry == nullptr) throw refusal_of_unknown(op.name);
     try {
       TrackedOptions options(op.options);
@@ -222,6 +217,8 @@ Operands Importer::run_operator(const StoredSubgraph& subgraph, const Step& step
       throw;
     }
   });
+  traced.finish(results);
+  return results;
 }
 
 }  // namespace tensorferry::tflite
