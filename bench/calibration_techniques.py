@@ -37,7 +37,7 @@ def ratios(name: str, models: Path, count: int, folder: Path) -> list[float]:
     tensorferry.convert(model, file, **options)
     expected = outputs_of(file, unseen)
     options["quantize"] = "int8"
-    settled = _native.require_quantizable(os.fsencode(model), b"", encode(to_native(options)))
+    settled = _native.require_quantizable(os.fsencode(model), b"", b"", encode(to_native(options)))
     study = Study(str(model), json.loads(settled), samples, folder, lambda: None)
     calibrator = Calibrator(study, lambda _: None)
     options["ranges"] = ranges

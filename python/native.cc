@@ -112,10 +112,11 @@ nb::tuple by_signature(const nb::bytes& model, const nb::bytes& output,
 
 /// An empty `output` stands for none.
 std::string quantizable_options(const nb::bytes& model, const nb::bytes& output,
-                                const std::string& options) {
-  return run(model, options, [to = text_of(output)](const auto& path, const Options& parsed) {
+                                const nb::bytes& data, const std::string& options) {
+  const std::string samples = text_of(data);
+  return run(model, options, [&, to = text_of(output)](const auto& path, const Options& parsed) {
     const auto file = to.empty() ? std::nullopt : std::optional(to);
-    return cli::options_json(require_quantizable(path, file, parsed));
+    return cli::options_json(require_quantizable(path, file, samples, parsed));
   });
 }
 

@@ -59,9 +59,9 @@ def calibrated(
         return
     if not source.options.get("quantize"):
         raise UsageError("data needs quantize")
-    settled = _native.require_quantizable(
-        os.fsencode(source.path), os.fsencode(output or ""), encode(source.options)
-    )
+    paths = source.path, output or "", data if isinstance(data, str | os.PathLike) else ""
+    model, to, samples = map(os.fsencode, paths)
+    settled = _native.require_quantizable(model, to, samples, encode(source.options))
     with tempfile.TemporaryDirectory(prefix="tensorferry-") as folder, _progress_bar() as progress:
         ranges = Path(source.options.get("ranges") or Path(folder, "ranges.json"))
         accuracy = calibrate(

@@ -77,7 +77,10 @@ void write_onnx(Graph graph, const std::filesystem::path& path, const Options& g
 }  // namespace
 
 Options require_quantizable(const std::string& model, const std::optional<std::string>& output,
-                            Options options) {
+                            const std::string& data, Options options) {
+  if (std::error_code absent; output && std::filesystem::equivalent(*output, data, absent)) {
+    throw UsageError(fmt::format("the output '{}' is the file of the samples", *output));
+  }
   options.ranges.clear();
   options = Compiler(options, output, Compiler::kToCheck).options();
   if (options.to.empty()) options.to = "onnx";

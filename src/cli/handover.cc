@@ -72,7 +72,7 @@ void Source::stage(const Arguments& arguments, std::string_view reason) {
 
 void Source::calibrate(const Arguments& arguments) {
   const std::optional<std::string> output = written_file(arguments);
-  const Options settled = require_quantizable(path_, output, options_);
+  const Options settled = require_quantizable(path_, output, arguments.calibration.data, options_);
   if (options_.ranges.empty()) options_.ranges = (folder() / "ranges.json").string();
   const Json answer =
       ask_python("--data",

@@ -108,7 +108,8 @@ Json report_json(const Report& report) {
           {"notes", report.notes},
           {"obstacles", array_of(report.obstacles, obstacle_json)},
           {"file", text_or_null(report.file)},
-          {"others", array_of(report.others, report_json)}};
+          {"others", array_of(report.others, report_json)},
+          {"accuracy", nullptr}};
 }
 
 Json options_json(const Options& options) {

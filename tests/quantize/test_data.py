@@ -234,6 +234,18 @@ def test_flags_that_do_not_fit(output, flags, cause, command, tmp_path):
     assert np.array_equal(np.load(tmp_path / "samples.npz")["x"], X)
 
 
+def test_the_output_does_not_replace_the_samples(command, tmp_path):
+    flags = ["--to=onnx", "--quantize=int8", "--data", tmp_path / "samples.npz"]
+    assert "is the file of the samples" in command("samples.npz", *flags, status=2).stderr
+
+
+def test_json_holds_the_accuracy_and_the_scales(command, tmp_path):
+    flags = ["--quantize=int8", "--io=int8", "--data", tmp_path / "samples.npz", "--json"]
+    report = json.loads(command("a.tflite", *flags).stdout)
+    assert report["accuracy"]["outputs"][0]["snr_db"] > 20
+    assert (report["outputs"][0]["scale"], report["outputs"][0]["zero_point"]) == (1 / 256, -128)
+
+
 def test_a_missed_budget_writes_nothing(command, tmp_path):
     flags = ["--quantize=int8", "--data", tmp_path / "samples.npz", "--max-error=1e-9"]
     assert "the least error is" in command("a.onnx", *flags, status=1).stderr

@@ -1,6 +1,7 @@
 """Finds how much of the outputs' noise each activation and each layer's weights cause."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -57,7 +58,11 @@ def find_losses(
 
     writers = {layer.output: layer.source for layer in layout.layers}
     losses = [
-        Loss(writers.get(index, each.name), noise, frozenset(each.neighbours))
+        Loss(
+            writers.get(index, re.sub(r"(#[0-9a-f]+)+$", "", each.name)),
+            noise,
+            frozenset(each.neighbours),
+        )
         for index, noise in noises.items()
         for each in [layout.activations[index]]
     ]

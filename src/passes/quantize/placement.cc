@@ -2,27 +2,15 @@
 #include "passes/quantize/placement.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <utility>
 
 #include "formats/common/encodings.h"
 #include "ir/op_info.h"
 #include "ir/uses.h"
+#include "passes/quantize/names.h"
 
 namespace tensorferry::quantizer {
 namespace {
-
-/// Numbers the repeats of a name.
-class Namer {
- public:
-  std::string unique(const std::string& stem) {
-    std::string name = stem;
-    while (!counts_.try_emplace(name, 1).second) name = fmt::format("{}#{}", stem, ++counts_[stem]);
-    return name;
-  }
-
- private:
-  std::unordered_map<std::string, int> counts_;
-};
 
 /// Whether each of its results is the same if its operands are first limited to the results' range.
 bool commutes_with_limits(const Node& node) {
@@ -90,7 +78,7 @@ class RangeSharer {
     if (placement_.activation_of(x) == kNoIndex) {
       placement_.activation_indices[x] = static_cast<int>(activations_.size());
       members_.push_back({x});
-      activations_.push_back({source_name(writer != nullptr ? *writer : *x.node), x});
+      activations_.push_back({source_name(writer != nullptr ? *writer : *x.node), x, x});
     }
     return placement_.activation_of(x);
   }
@@ -177,13 +165,11 @@ class RangeSharer {
   }
 
   void drop_merged() {
-    Namer namer;
     for (size_t i = 0; i < activations_.size(); ++i) {
       if (members_[i].empty()) continue;
       for (const Value x : members_[i]) {
         placement_.activation_indices[x] = static_cast<int>(placement_.activations.size());
       }
-      activations_[i].name = namer.unique(activations_[i].name);
       placement_.activations.push_back(std::move(activations_[i]));
     }
   }
@@ -207,10 +193,9 @@ int64_t Layer::channel_axis() const {
 Placement place(const Graph& graph, const Target& target) {
   Placement placement;
   assign_roles(graph, target, placement);
-  Namer namer;
-  for (Layer& layer : placement.layers) layer.name = namer.unique(source_name(*layer.node));
   RangeSharer(graph, target, placement).run();
   find_channel_groups(graph, placement);
+  give_names(graph, placement);
   return placement;
 }
 

@@ -25,6 +25,8 @@ enum class Role {
 /// The tensors that share a range.
 struct Activation {
   std::string name;
+  /// The one that it is named after.
+  Value first;
   /// The one whose range that is. Values before it that are out of range never reach it.
   Value observed;
   /// What no value can pass.

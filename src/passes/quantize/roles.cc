@@ -129,7 +129,8 @@ class RoleFinder {
     const int index = static_cast<int>(placement_.layers.size());
     placement_.layer_indices[{&node}] = index;
     const Value bias = node.inputs.size() > 2 ? node.input(2) : Value();
-    placement_.layers.push_back({.node = &node, .bias = bias, .result = {&node}});
+    placement_.layers.push_back(
+        {.name = source_name(node), .node = &node, .bias = bias, .result = {&node}});
     if (const int* earlier = users_of_weights_.find(node.input(1))) {
       placement_.layers[*earlier].is_shared = placement_.layers.back().is_shared = true;
     }
