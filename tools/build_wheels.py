@@ -39,6 +39,8 @@ class Platform:
                 "Python_INCLUDE_DIR": home / "include",
                 "Python_LIBRARY": home / "libs" / f"python{digits}.lib",
                 "Python_SABI_LIBRARY": home / "libs" / "python3.lib",
+                # nanobind takes a name of two parts for a mistake, and asks the host's Python.
+                "NB_SUFFIX": f".cp{digits}-{self.tag}.pyd",
             }
             own_abi, stable_abi = f"cp{digits}-{self.tag}", ""
         else:

@@ -73,10 +73,13 @@ def test_the_module_of_another_platform(machine, version, folder, expected):
 
 
 def test_the_windows_command_starts_the_python_beside_it(wine, folder):
-    WINDOWS.run(WINDOWS.python("3.12"), "-m", "venv", "environment")
-    install = "-m", "pip", "install", "--no-index", f"Z:{WINDOWS.wheel()}"
-    WINDOWS.run("environment/Scripts/python.exe", *install)
-    command = "environment/Scripts/tensorferry.exe"
+    # Wine lacks a function that pip calls, so the files are put where pip would put them.
+    WINDOWS.run(WINDOWS.python("3.12"), "-m", "venv", "--without-pip", "environment")
+    packages = Path("environment/Lib/site-packages")
+    with zipfile.ZipFile(WINDOWS.wheel()) as wheel:
+        wheel.extractall(packages)
+    (script,) = packages.glob("*.data/scripts/tensorferry.exe")
+    command = shutil.move(script, "environment/Scripts")
     shutil.copy(KERAS_FILE, "é.keras")
     # Only Python knows what is missing, and it has read the request and the path to say so.
     result = WINDOWS.run(command, "check", "é.keras", "--trust-code", "--to=xla", status=2)
