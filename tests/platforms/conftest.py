@@ -45,6 +45,8 @@ def wine():
     """Keeps its server running, which else starts anew for each command."""
     Path(WINDOWS.settings["WINEPREFIX"]).mkdir(exist_ok=True)
     quiet = {"env": WINDOWS.environment(), "stdout": subprocess.DEVNULL, "check": True}
+    # An interrupted run may have left one, beside which no other starts.
+    subprocess.run(["wineserver", "--kill"], env=WINDOWS.environment(), check=False)
     # Wine's own services would keep a test's pipes open.
     subprocess.run(["wineserver", "--persistent"], stderr=subprocess.DEVNULL, **quiet)
     subprocess.run(["wine", "wineboot"], stderr=subprocess.DEVNULL, **quiet)
