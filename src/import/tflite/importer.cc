@@ -1,6 +1,7 @@
 #include "import/tflite/importer.h"
 
 #include "formats/tflite/option_slots.h"
+#include "import/common/traced_node.h"
 #include "import/tflite/builtins.h"
 #include "ir/axes.h"
 
@@ -88,8 +89,12 @@ class Importer::Frame {
       return as_operands(is_stored ? importer_.stored(tensor)
                                    : importer_.numbers().reals_to_held(given[0].tensor(), tensor));
     };
-    return import_.run_node({{is_stored ? "(constant)" : "(limit)", step.name}}, operands, names,
-                            value);
+    const NodeRun run{{is_stored ? "(constant)" : "(limit)", step.name}};
+    if (is_stored) return import_.run_node(run, operands, names, value);
+    TracedNode traced(import_, &step, run.origin, prefix_ + step.name, operands, names);
+    Operands results = import_.run_node(run, operands, names, value);
+    traced.finish(results);
+    return results;
   }
 
   Importer& importer_;
@@ -196,7 +201,8 @@ Operands Importer::run_operator(const StoredSubgraph& subgraph, const Step& step
                     .forwards_failures = entry == nullptr || entry->traits.calls,
                     .writes = entry == nullptr || entry->traits.writes};
   import_.count(&op, run.origin, path, operands.size());
-  return import_.run_node(run, std::move(operands), names, [&](const Operands& ready) {
+  TracedNode traced(import_, &op, run.origin, path, operands, names);
+  Operands results = import_.run_node(run, std::move(operands), names, [&](const Operands& ready) {
     if (entry == nullptr) throw refusal_of_unknown(op.name);
     try {
       TrackedOptions options(op.options);
@@ -211,6 +217,8 @@ Operands Importer::run_operator(const StoredSubgraph& subgraph, const Step& step
       throw;
     }
   });
+  traced.finish(results);
+  return results;
 }
 
 }  // namespace tensorferry::tflite
