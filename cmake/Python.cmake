@@ -17,6 +17,16 @@ endif()
 if(SKBUILD)
   install(TARGETS _native DESTINATION tensorferry COMPONENT python)
   install(TARGETS tensorferry_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  if(TENSORFERRY_SOURCES)
+    # The libraries that are linked in ask for their notices to go with them.
+    file(GLOB notices RELATIVE ${TENSORFERRY_SOURCES}
+         ${TENSORFERRY_SOURCES}/*/debian/copyright ${TENSORFERRY_SOURCES}/*/share/doc/*/copyright)
+    foreach(notice IN LISTS notices)
+      string(REGEX MATCH "^[^/]+" library ${notice})
+      install(FILES ${TENSORFERRY_SOURCES}/${notice}
+              DESTINATION ${SKBUILD_METADATA_DIR}/licenses/${library} COMPONENT python)
+    endforeach()
+  endif()
   return()
 endif()
 

@@ -52,6 +52,13 @@ def test_the_last_wheel_keeps_to_the_stable_abi(machine):
     LINUX.run(sys.executable, "-m", "abi3audit", "--strict", machine.wheel())
 
 
+@pytest.mark.parametrize("machine", [LINUX, ARM, WINDOWS], ids=names)
+def test_a_wheel_has_the_notice_of_each_library(machine):
+    with zipfile.ZipFile(machine.wheel()) as wheel:
+        noticed = {Path(name).parent.name for name in wheel.namelist() if "/copyright" in name}
+    assert noticed == {source.name for source in (CACHE / "sources").iterdir()}
+
+
 @pytest.mark.parametrize("version", [*VERSIONS, "newest"])
 def test_a_wheel_installs_with_no_compiler(version, folder, expected):
     programs = fresh_environment(version, folder / "environment")

@@ -64,7 +64,7 @@ class _Worker:
             pickle.dump(request, self._requests, pickle.HIGHEST_PROTOCOL)
             self._requests.flush()
             answer = pickle.load(self._answers)
-        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        except (OSError, EOFError, pickle.UnpicklingError):  # Windows has no BrokenPipeError here.
             message = f"{runtime} {_fate(self._process.wait())}{self._last_words(log_start)}"
             self._stop()
             raise CrashError(message) from None
@@ -88,7 +88,7 @@ class _Worker:
         self._process.kill()
         self._process.wait()
         for file in (self._requests, self._answers, self._log):
-            with suppress(BrokenPipeError):
+            with suppress(OSError):
                 file.close()
 
 
