@@ -143,6 +143,7 @@ def test_json(command):
         "layers": [],
         "file": None,
         "others": [],
+        "accuracy": None,
         "obstacles": [],
     }
 
