@@ -5,6 +5,9 @@ export interface Core {
   FS: {
     chdir(path: string): void;
     isDir(mode: number): boolean;
+    filesystems: {
+      MEMFS: { expandFileStorage: (node: { contents: Uint8Array | null }, size: number) => void };
+    };
     mkdirTree(path: string): void;
     readdir(path: string): string[];
     readFile(path: string): Uint8Array;

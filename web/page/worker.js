@@ -4,7 +4,21 @@ import createCore from "./core.js";
 /** @typedef {import("./core.js").Core} Core */
 
 const HOME = "/files";
-const started = createCore();
+const started = createCore().then(withDoublingFiles);
+
+/**
+ * Emscripten grows a file by an eighth at a time, and so copies a large result nine times over.
+ * @param {Core} core
+ */
+function withDoublingFiles(core) {
+  const storage = core.FS.filesystems.MEMFS;
+  const grow = storage.expandFileStorage;
+  storage.expandFileStorage = (node, size) => {
+    const capacity = node.contents ? node.contents.length : 0;
+    if (size > capacity) grow(node, Math.max(size, 2 * capacity));
+  };
+  return core;
+}
 
 /**
  * @param {Core} core
